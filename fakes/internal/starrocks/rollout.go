@@ -1,0 +1,155 @@
+package starrocks
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const hashAnnotation = "starrocks.com/hash"
+
+// sync writes the StatefulSets and, once their controller has caught up, takes the rollout one pod further.
+func (o *operator) sync(ctx context.Context, c *cluster) error {
+	current := true
+	for _, comp := range c.components {
+		// On a new cluster the others must find an FE to register with.
+		if fe := c.components[0]; comp != fe && comp.set == nil && !fe.healthy() {
+			continue
+		}
+		wrote, err := o.write(ctx, c, comp)
+		if err != nil {
+			return err
+		}
+		current = current && !wrote && comp.set.Status.ObservedGeneration == comp.set.Generation
+	}
+	if !current {
+		return nil
+	}
+	return o.roll(ctx, c)
+}
+
+func (o *operator) write(ctx context.Context, c *cluster, comp *component) (wrote bool, err error) {
+	want := o.statefulSet(c, comp)
+	rendered, err := json.Marshal(want)
+	if err != nil {
+		return false, err
+	}
+	want.Annotations = map[string]string{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(rendered))[:12]}
+	switch have := comp.set; {
+	case have == nil:
+		for _, service := range c.services(comp) {
+			if err := o.Create(ctx, service); client.IgnoreAlreadyExists(err) != nil {
+				return false, err
+			}
+		}
+		return true, o.Create(ctx, want)
+	case have.DeletionTimestamp != nil:
+		return true, nil
+	case have.Annotations[hashAnnotation] == want.Annotations[hashAnnotation], o.has(skipsFE) && comp.role == "fe":
+		return false, nil
+	case o.has(recreatesWorkload) && have.Spec.ServiceName != want.Spec.ServiceName:
+		return true, o.Delete(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	}
+	return true, o.Update(ctx, want)
+}
+
+// roll deletes one outdated pod of the first component that has any, if the cluster can spare it.
+func (o *operator) roll(ctx context.Context, c *cluster) error {
+	order := slices.Clone(c.components)
+	if len(order) > 0 && !o.has(feFirst) && !slices.ContainsFunc(order, (*component).downgrading) {
+		order = append(order[1:], order[0])
+	}
+	for _, comp := range order {
+		others := order
+		if o.has(rollsTogether) {
+			others = []*component{comp}
+		}
+		for _, pod := range o.victims(comp, others) {
+			if err := o.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+		if len(comp.outdated()) > 0 && !o.has(rollsTogether) {
+			break
+		}
+	}
+	return nil
+}
+
+// victims returns the pods of a component that may go now, given the components that must be well.
+func (o *operator) victims(comp *component, others []*component) []corev1.Pod {
+	outdated := comp.outdated()
+	if len(outdated) == 0 || slices.ContainsFunc(others, (*component).replacing) {
+		return nil
+	}
+	if o.has(allAtOnce) {
+		return outdated
+	}
+	if o.has(ignoresHealth) || !slices.ContainsFunc(others, func(other *component) bool { return !other.healthy() }) {
+		return outdated[:1]
+	}
+	// Replacing a pod that is down anyway costs nothing, and may be the fix.
+	if i := slices.IndexFunc(outdated, func(p corev1.Pod) bool { return !ready(p) }); i >= 0 {
+		return outdated[i : i+1]
+	}
+	return nil
+}
+
+// outdated returns the pods that are due a restart, less those that the user's update strategy holds back.
+func (comp *component) outdated() []corev1.Pod {
+	if comp.set == nil || comp.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		return nil
+	}
+	partition := 0
+	if rolling := comp.UpdateStrategy.RollingUpdate; rolling != nil && rolling.Partition != nil {
+		partition = int(*rolling.Partition)
+	}
+	return slices.DeleteFunc(slices.Clone(comp.pods), func(p corev1.Pod) bool { return comp.updated(p) || ordinal(p) < partition })
+}
+
+func (comp *component) updated(p corev1.Pod) bool {
+	return p.Labels[appsv1.StatefulSetRevisionLabel] == comp.set.Status.UpdateRevision
+}
+
+// replacing reports whether a pod is on its way out, missing, or up to date but not yet ready.
+func (comp *component) replacing() bool {
+	return comp.set == nil || len(comp.pods) != int(*comp.set.Spec.Replicas) ||
+		slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil || comp.updated(p) && !ready(p) })
+}
+
+func (comp *component) healthy() bool {
+	return !comp.replacing() && !slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return !ready(p) })
+}
+
+func (comp *component) downgrading() bool {
+	return slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool {
+		have, want := version(image(p.Spec)), version(comp.Image)
+		return have != nil && want != nil && want.LessThan(have)
+	})
+}
+
+func version(image string) *semver.Version {
+	v, _ := semver.NewVersion(image[strings.LastIndex(image, ":")+1:])
+	return v
+}
+
+func ready(p corev1.Pod) bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func ordinal(p corev1.Pod) int {
+	n, _ := strconv.Atoi(p.Name[strings.LastIndex(p.Name, "-")+1:])
+	return n
+}

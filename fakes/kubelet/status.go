@@ -1,0 +1,147 @@
+package kubelet
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func waiting(pod *corev1.Pod, reason string) corev1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	status.Message = reason
+	return status
+}
+
+// started runs each container that is not yet running its image. None of those is ready yet.
+func started(pod *corev1.Pod) corev1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	status.Phase, status.Message = corev1.PodRunning, ""
+	if status.StartTime == nil {
+		status.StartTime = new(metav1.Now())
+	}
+	status.ContainerStatuses = run(pod, pod.Spec.Containers, status.ContainerStatuses)
+	status.InitContainerStatuses = run(pod, pod.Spec.InitContainers, status.InitContainerStatuses)
+	for i, c := range pod.Spec.InitContainers {
+		if s := &status.InitContainerStatuses[i]; c.RestartPolicy == nil {
+			finish(s)
+			s.Ready, s.RestartCount = true, 0
+		}
+	}
+	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized} {
+		set(&status, condition, true)
+	}
+	set(&status, corev1.ContainersReady, false)
+	set(&status, corev1.PodReady, false)
+	return status
+}
+
+func run(pod *corev1.Pod, containers []corev1.Container, previous []corev1.ContainerStatus) []corev1.ContainerStatus {
+	var statuses []corev1.ContainerStatus
+	for i, c := range containers {
+		s := corev1.ContainerStatus{
+			Name: c.Name, Image: c.Image, ImageID: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(c.Image))), Started: new(true),
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
+		}
+		if i < len(previous) && previous[i].Image == c.Image {
+			s = previous[i]
+		} else if i < len(previous) {
+			finish(&previous[i])
+			s.RestartCount, s.LastTerminationState = previous[i].RestartCount+1, previous[i].State
+		}
+		s.ContainerID = fmt.Sprintf("fake://%s-%s-%d", pod.UID, c.Name, s.RestartCount)
+		statuses = append(statuses, s)
+	}
+	return statuses
+}
+
+func finish(s *corev1.ContainerStatus) {
+	s.Ready, s.Started = false, new(false)
+	s.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}}
+}
+
+// outdated reports whether a container's image has been changed under it.
+func outdated(pod *corev1.Pod) bool {
+	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return c.Image == s.Image }
+	return !slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same) ||
+		!slices.EqualFunc(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, same)
+}
+
+// probed gives every running container the result of its probe. Readiness gates are others' to set.
+func probed(pod *corev1.Pod, healthy bool) corev1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	for _, statuses := range [][]corev1.ContainerStatus{status.ContainerStatuses, status.InitContainerStatuses} {
+		for i := range statuses {
+			if statuses[i].State.Running != nil {
+				statuses[i].Ready = healthy
+			}
+		}
+	}
+	status.Message = ""
+	for _, gate := range pod.Spec.ReadinessGates {
+		if c := find(&status, gate.ConditionType); c == nil || c.Status != corev1.ConditionTrue {
+			status.Message = fmt.Sprintf("readiness gate %s is not true", gate.ConditionType)
+		}
+	}
+	set(&status, corev1.ContainersReady, healthy)
+	set(&status, corev1.PodReady, healthy && status.Message == "")
+	return status
+}
+
+func ownedByJob(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOf(pod)
+	return owner != nil && owner.Kind == "Job"
+}
+
+func completed(pod *corev1.Pod) corev1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	status.Phase = corev1.PodSucceeded
+	for i := range status.ContainerStatuses {
+		finish(&status.ContainerStatuses[i])
+	}
+	return status
+}
+
+func find(status *corev1.PodStatus, condition corev1.PodConditionType) *corev1.PodCondition {
+	if i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition }); i >= 0 {
+		return &status.Conditions[i]
+	}
+	return nil
+}
+
+func set(status *corev1.PodStatus, condition corev1.PodConditionType, value bool) {
+	want := corev1.PodCondition{Type: condition, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	if value {
+		want.Status = corev1.ConditionTrue
+	}
+	if have := find(status, condition); have == nil {
+		status.Conditions = append(status.Conditions, want)
+	} else if have.Status != want.Status {
+		*have = want
+	}
+}
+
+// backdate has a pod that turns ready look as if its owner's minReadySeconds had already passed.
+func (k *Kubelet) backdate(ctx context.Context, pod *corev1.Pod, status *corev1.PodStatus) error {
+	ready, ref := find(status, corev1.PodReady), metav1.GetControllerOf(pod)
+	if ready == nil || ready.Status != corev1.ConditionTrue || ref == nil {
+		return nil
+	}
+	owner := &unstructured.Unstructured{}
+	owner.SetAPIVersion(ref.APIVersion)
+	owner.SetKind(ref.Kind)
+	if err := k.client.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.Name}, owner); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if seconds, _, _ := unstructured.NestedInt64(owner.Object, "spec", "minReadySeconds"); seconds > 0 {
+		ready.LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Duration(seconds+1) * time.Second))
+		k.note(fmt.Sprintf("Ready was backdated to skip minReadySeconds of %d", seconds))
+	}
+	return nil
+}

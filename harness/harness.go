@@ -1,0 +1,163 @@
+// Package harness rehearses a Kubernetes operator upgrade: it plays a Scenario with the real old and
+// new operator on a private control plane, and judges the trace against the scenario's invariants.
+//
+// Use Test from plain go test, Run with package matchers from Ginkgo, and Check for a saved trace.
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rolldrill/rolldrill/clusters/binaries"
+	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/invariant"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/result"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Validate returns an *InputError with every mistake that can be found without starting anything.
+func Validate(s Scenario, options Options) error {
+	_, err := validate(s, options)
+	return err
+}
+
+func validate(s Scenario, options Options) (*plan, error) {
+	p := newPlan(s)
+	if err := options.binaries().Validate(); err != nil {
+		p.problems = append(p.problems, err.Error())
+	}
+	if options.Patience < 0 {
+		p.problems = append(p.problems, fmt.Sprintf("patience %s: want a positive duration", options.Patience))
+	}
+	if p.problems != nil {
+		return nil, &InputError{p.problems}
+	}
+	return p, nil
+}
+
+// Run plays a scenario and judges it. Runs may overlap: each has a control plane of its own.
+//
+// A violation, or an operator that misbehaves, is in the result. An error means that the harness
+// could not run, or with *InputError did not start; the result then judges what was recorded, and is
+// never a pass.
+func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
+	unplayed := func(err error) (result.Run, error) {
+		return result.Run{
+			Scenario: s.Name, Releases: s.Releases, Verdict: result.Inconclusive, Doubts: []string{err.Error()},
+			Invariants: []result.Invariant{}, Restarts: []result.Restart{},
+		}, err
+	}
+	p, err := validate(s, options)
+	if err != nil {
+		return unplayed(err)
+	}
+	out, path := io.Discard, ""
+	if options.Dir != "" {
+		path = filepath.Join(options.Dir, "trace.jsonl")
+		if err := os.MkdirAll(options.Dir, 0o755); err != nil {
+			return unplayed(err)
+		}
+		file, err := os.Create(path)
+		if err != nil {
+			return unplayed(err)
+		}
+		defer file.Close()
+		out = file
+	}
+	journal, err := recorder.NewJournal(out, trace.Header{
+		Scenario: s.Name, Releases: s.Releases, Seed: options.Seed, Profile: *p.profile, Invariants: p.invariants, Again: options.Command,
+	})
+	if err != nil {
+		return unplayed(err)
+	}
+
+	if err = p.play(ctx, journal, options); err == nil {
+		p.callChecks(journal)
+		err = journal.Err()
+	}
+	run := invariant.Judge(journal.Trace())
+	run.Trace = path
+	if err != nil {
+		err = masked{err, journal.Secrets.Text(err.Error())}
+		if len(run.Doubts) == 0 {
+			run.Verdict, run.Doubts = run.Verdict.And(result.Inconclusive), []string{err.Error()}
+		}
+	}
+	return run, err
+}
+
+// masked is an error whose text is free of secrets.
+type masked struct {
+	cause error
+	text  string
+}
+
+func (m masked) Error() string { return m.text }
+func (m masked) Unwrap() error { return m.cause }
+
+// Check judges a saved trace, whole or cut short, with no control plane.
+func Check(t *trace.Trace) result.Run { return invariant.Judge(t) }
+
+func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Options) error {
+	progress := options.progress()
+	dir, err := options.binaries().Find(ctx, progress)
+	if err != nil {
+		journal.Add(trace.Event{Doubt: err.Error()})
+		return err
+	}
+	return drill.Run(ctx, drill.Config{
+		Profile: p.profile, Steps: p.steps, Kinds: p.extraKinds, Journal: journal, Binaries: dir, Logs: options.Dir,
+		Seed: options.Seed, Sandbox: options.sandbox(), WaitTimers: options.WaitTimers,
+		Patience: cmp.Or(options.Patience, time.Minute), Progress: progress,
+	})
+}
+
+// callChecks journals the outcomes of the user's own invariants, so that Check can give them too.
+func (p *plan) callChecks(journal *recorder.Journal) {
+	var restarts []result.Restart
+	recorded := journal.Trace()
+	if !recorded.Ended() {
+		return
+	}
+	for _, inv := range p.Invariants {
+		if inv.Check == nil {
+			continue
+		}
+		if restarts == nil {
+			restarts = invariant.Judge(recorded).Restarts
+		}
+		outcome := &trace.Outcome{Invariant: inv.Name}
+		errs := []error{inv.Check(recorded, restarts)}
+		if joined, ok := errs[0].(interface{ Unwrap() []error }); ok {
+			errs = joined.Unwrap()
+		}
+		for _, err := range errs {
+			if errors.Is(err, ErrInconclusive) {
+				outcome.Inconclusive = err.Error()
+			} else if err != nil {
+				outcome.Violations = append(outcome.Violations, err.Error())
+			}
+		}
+		journal.Add(trace.Event{Outcome: outcome})
+	}
+}
+
+func (o Options) binaries() binaries.Request {
+	return binaries.Request{Version: o.Kubernetes, Dir: o.Binaries}
+}
+
+func (o Options) sandbox() bool { return !o.NoSandbox && os.Getenv("ROLLDRILL_NO_SANDBOX") != "1" }
+
+func (o Options) progress() func(string) {
+	if o.Progress == nil {
+		return func(string) {}
+	}
+	return o.Progress
+}

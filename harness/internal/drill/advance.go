@@ -1,0 +1,116 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
+	"github.com/rolldrill/rolldrill/harness/internal/timeline"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+const (
+	// idlePoll is the pause between looks while only a timer could change anything.
+	idlePoll = 100 * time.Millisecond
+	// maxRounds is how many times over a step may replace every pod before it is taken for endless.
+	maxRounds = 10
+)
+
+// advance lets a step play out: settle, release pod transitions, and again, until none is left.
+func (d *Drill) advance(ctx context.Context, step Step) error {
+	removedBefore, mostPods := d.Journal.Tally().PodsRemoved, 0
+	for {
+		mostPods = max(mostPods, len(d.Journal.Live(func(o *trace.Object) bool { return o.Pod != nil })))
+		if removed := d.Journal.Tally().PodsRemoved - removedBefore; removed > maxRounds*max(mostPods, 10) {
+			return d.blame(fmt.Sprintf("pods are replaced without end: %d so far", removed))
+		}
+		// A timer that was due by now will show in the settling that follows.
+		began := time.Now()
+		if err := d.settle(ctx); err != nil {
+			return err
+		}
+		if unseen := d.attention.missing(d); unseen != "" {
+			if err := d.pause(ctx, idlePoll, fmt.Sprintf("%s never reconciled %s", d.operator.Name, unseen)); err != nil {
+				return err
+			}
+			continue
+		}
+		if step.Until > 0 && d.restartsInStep() >= step.Until {
+			return d.checkAlive()
+		}
+		pending, err := d.kubelet.Pending(ctx)
+		if err != nil {
+			return err
+		}
+		quiet := d.timers.sinceProgress(d.Journal.Tally()) - time.Since(began)
+		if wait := d.timerWait(len(pending) > 0); wait > max(quiet, 0) {
+			err = d.pause(ctx, min(wait-quiet, idlePoll), "the operator's timers never rest")
+		} else if len(pending) == 0 {
+			return d.conclude(step)
+		} else {
+			err = d.release(ctx, pending)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// release lets every transition go or, with a seed, some of them.
+func (d *Drill) release(ctx context.Context, pending []kubelet.Transition) error {
+	if d.Seed != 0 {
+		d.order.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
+		pending = pending[:1+d.order.IntN(len(pending))]
+	}
+	d.timers.newWave()
+	var words []string
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, t := range pending {
+		words = append(words, t.Verb+" "+t.Name)
+		group.Go(func() error { return t.Apply(ctx) })
+	}
+	if len(words) > 4 {
+		words = append(words[:3], fmt.Sprintf("%d more", len(words)-3))
+	}
+	d.Progress("  " + strings.Join(words, ", "))
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return d.pause(ctx, 0, "the kubelet's changes have no effect")
+}
+
+// conclude checks that a step that has come to rest is evidence.
+func (d *Drill) conclude(step Step) error {
+	if step.Until > 0 {
+		return d.blame(fmt.Sprintf("the step was to end after %d restarts, but came to rest after %d", step.Until, d.restartsInStep()))
+	}
+	if d.operator != nil {
+		if !d.timers.sighted {
+			d.note(d.operator.Name + " reports no work queues, so it was taken to be settled when its threads and requests were")
+		}
+		if d.timers.failing && !step.Setup {
+			d.Journal.Add(trace.Event{Doubt: d.blame(fmt.Sprintf("%s %s: the reconciles of %s keep failing", step.Action, step.Target, d.operator.Name)).Error()})
+		}
+	}
+	d.timers.rest()
+	return d.checkAlive()
+}
+
+// checkSteady is for the end of setup: from any other state, later restarts would prove nothing.
+func (d *Drill) checkSteady() error {
+	if shortfalls := timeline.Build(d.Journal.Trace()).Shortfalls(); shortfalls != nil && len(d.kubelet.Unready()) == 0 {
+		return d.blame("setup did not reach a steady state: " + strings.Join(shortfalls[:min(len(shortfalls), 5)], "; "))
+	}
+	return nil
+}
+
+func (d *Drill) restartsInStep() int {
+	t := timeline.Build(d.Journal.Trace())
+	return len(slices.DeleteFunc(t.Restarts, func(r *timeline.Restart) bool { return t.StepEnd(r.Down) != t.Now() }))
+}

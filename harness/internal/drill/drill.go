@@ -1,0 +1,237 @@
+// Package drill plays a scenario's steps on a fresh control plane, and journals what happens.
+package drill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/clusters/envtest"
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
+	"github.com/rolldrill/rolldrill/harness/internal/operator"
+	"github.com/rolldrill/rolldrill/harness/internal/proxy"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Config is a checked scenario, and how to play it.
+type Config struct {
+	Profile *profile.Profile
+	Steps   []Step
+	// Kinds are further built-in kinds to record.
+	Kinds   []string
+	Journal *recorder.Journal
+
+	// Binaries is the control plane's folder, and Logs the one that gets process logs, if any.
+	Binaries, Logs string
+	Seed           int64
+	Sandbox        bool
+	WaitTimers     bool
+	// Patience is how long a step may go without progress.
+	Patience time.Duration
+	Progress func(string)
+}
+
+// Step is one action, after which the system settles.
+type Step struct {
+	trace.Step
+	// Place is where the step was written.
+	Place string
+	Run   func(context.Context, *Drill) error
+	// Until, if not 0, ends the step once that many pods have gone down in it.
+	Until int
+}
+
+// inconclusive is a reason to give up that lies with the operator or the scenario, not with the harness.
+type inconclusive struct{ error }
+
+// Drill is one run. Its methods are for one goroutine.
+type Drill struct {
+	Config
+	plane     *envtest.ControlPlane
+	watcher   *recorder.Watcher
+	kubelet   *kubelet.Kubelet
+	discovery *discovery.DiscoveryClient
+	// admin is the harness's own client. user is the scenario's, whose writes are journalled.
+	admin, user client.Client
+	order       *rand.Rand
+
+	installed *release.Release
+	operator  *operator.Operator
+	starts    int
+	// custom maps the kinds of the CRDs to their resources. It is nil until the controllers run.
+	custom map[schema.GroupKind]schema.GroupVersionResource
+	// crds holds the generation of each CRD when custom was made.
+	crds      map[string]int64
+	attention attention
+	timers    timers
+}
+
+// Run plays the steps. Whatever cuts the run short is journalled as a doubt; it is also returned
+// if it was the harness that could not go on.
+func Run(ctx context.Context, config Config) error {
+	d := &Drill{Config: config, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+	d.Progress("starting the control plane")
+	// The proxy's certificate can be made meanwhile.
+	go func() { _, _ = proxy.Authority() }()
+	var err error
+	if d.plane, err = envtest.Start(ctx, d.Binaries); err != nil {
+		return d.giveUp(ctx, fmt.Errorf("starting the control plane: %w", err))
+	}
+	return d.run(ctx)
+}
+
+func (d *Drill) run(ctx context.Context) (err error) {
+	// A user's step may panic, or end the goroutine as t.Fatal does.
+	defer func() { err = errors.Join(err, d.close()) }()
+	if err := d.connect(ctx); err != nil {
+		return d.giveUp(ctx, err)
+	}
+	if err := d.play(ctx); err != nil {
+		return d.giveUp(ctx, err)
+	}
+	return nil
+}
+
+func (d *Drill) play(ctx context.Context) error {
+	for i, step := range d.Steps {
+		if i > 0 && d.Steps[i-1].Setup && !step.Setup {
+			if err := d.checkSteady(); err != nil {
+				return err
+			}
+		}
+		d.Progress(fmt.Sprintf("[%d/%d] %s %s", i+1, len(d.Steps), step.Action, step.Target))
+		if err := d.take(ctx, step); err != nil {
+			return fmt.Errorf("%s: %s %s: %w", step.Place, step.Action, step.Target, err)
+		}
+	}
+	// An operator that waits for a faulty pod has not yet shown what it means to do.
+	if len(d.kubelet.Unready()) > 0 || d.Steps[len(d.Steps)-1].Until > 0 {
+		d.Progress("lifting faults, and letting the last rollout finish")
+		if err := d.take(ctx, Step{Step: trace.Step{Action: "heal", Target: "all"}, Run: Heal("")}); err != nil {
+			return fmt.Errorf("after the last step: %w", err)
+		}
+	}
+	d.Journal.Add(trace.Event{End: true})
+	return d.Journal.Err()
+}
+
+func (d *Drill) take(ctx context.Context, step Step) error {
+	d.Journal.Add(trace.Event{Step: &step.Step})
+	d.attention.begin(d)
+	if err := step.Run(ctx, d); err != nil {
+		return err
+	}
+	if err := d.followCRDs(ctx, false); err != nil {
+		return err
+	}
+	return errors.Join(d.advance(ctx, step), d.saveLogs())
+}
+
+func (d *Drill) giveUp(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
+	} else if d.plane != nil && d.plane.Err() != nil {
+		err = d.plane.Err()
+	}
+	d.Journal.Add(trace.Event{Doubt: err.Error()})
+	if _, ok := errors.AsType[inconclusive](err); ok {
+		return nil
+	}
+	return err
+}
+
+func (d *Drill) connect(ctx context.Context) error {
+	config := d.plane.Config
+	objects, objectsErr := dynamic.NewForConfig(config)
+	names, namesErr := metadata.NewForConfig(config)
+	var err error
+	d.discovery, err = discovery.NewDiscoveryClientForConfig(config)
+	if err := errors.Join(objectsErr, namesErr, err, d.newClients()); err != nil {
+		return err
+	}
+	if d.kubelet, err = kubelet.New(ctx, d.admin, d.note); err != nil {
+		return err
+	}
+	d.watcher = &recorder.Watcher{Journal: d.Journal, Objects: objects, Metadata: names}
+	if err := d.watcher.Start(ctx); err != nil {
+		return err
+	}
+	for _, kind := range d.Kinds {
+		_, resource, err := d.resolve(kind)
+		if err != nil {
+			return err
+		}
+		if err := d.watcher.Follow(ctx, resource, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newClients is called again when CRDs change, as a client remembers the kinds that it has met.
+func (d *Drill) newClients() (err error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	config := rest.CopyConfig(d.plane.Config)
+	config.Timeout = d.Patience + time.Minute
+	if d.admin, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return proxy.NewTap(trace.ByScenario, d.Journal, next) })
+	// This one has the global scheme, in which a user's test registers its own types.
+	d.user, err = client.New(config, client.Options{})
+	return err
+}
+
+func (d *Drill) note(text string) { d.Journal.Add(trace.Event{Note: text}) }
+
+// saveLogs copies the process logs out of the scratch folder, masking the secrets known by now.
+func (d *Drill) saveLogs() error {
+	if d.Logs == "" {
+		return nil
+	}
+	entries, _ := os.ReadDir(d.plane.Dir)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".log" {
+			continue
+		}
+		log, err := os.ReadFile(filepath.Join(d.plane.Dir, entry.Name()))
+		if err != nil {
+			continue
+		}
+		if err := os.WriteFile(filepath.Join(d.Logs, entry.Name()), []byte(d.Journal.Secrets.Text(string(log))), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Drill) close() error {
+	if d.operator != nil {
+		d.operator.Stop()
+	}
+	if d.watcher != nil {
+		d.watcher.Stop()
+	}
+	return errors.Join(d.saveLogs(), d.plane.Stop())
+}

@@ -1,0 +1,138 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rolldrill/rolldrill/harness/internal/probe"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// glance is the pause between two readings. It saves CPU; nothing is inferred from it.
+const glance = 4 * time.Millisecond
+
+// A reading holds every counter that moves while the system works.
+type reading struct {
+	events              int
+	requests            int64
+	operator, workloads probe.Counts
+}
+
+// settle returns once two readings in a row show no work in hand and no work done in between.
+// It gives up, saying what was busy, when its patience has passed since the last progress.
+func (d *Drill) settle(ctx context.Context) error {
+	var previous *reading
+	for {
+		current, busy, err := d.read(ctx)
+		if err != nil {
+			return err
+		}
+		if busy == "" {
+			if busy = "requests or changes keep coming"; previous != nil && *previous == current {
+				caughtUp, err := d.watcher.CaughtUp(ctx)
+				if err != nil || caughtUp && d.Journal.Tally().Events == current.events {
+					return err
+				}
+			}
+			previous = &current
+		} else {
+			previous = nil
+		}
+		if err := d.pause(ctx, glance, "the system did not settle: "+busy); err != nil {
+			return err
+		}
+	}
+}
+
+// read says what is busy, or "" if nothing is. Cheap signs come first.
+func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
+	if err := d.awaitCalm(ctx); err != nil {
+		return r, "", err
+	}
+	r.events = d.Journal.Tally().Events
+	if stale := d.Journal.Live(func(o *trace.Object) bool {
+		return o.Workload != nil && !o.Deleting && o.Workload.ObservedGeneration < o.Generation
+	}); stale != nil {
+		return r, stale[0].Ref() + " has not been observed by its controller", nil
+	}
+	if d.operator != nil {
+		var inFlight int64
+		if inFlight, r.requests = d.operator.Activity(); inFlight > 0 {
+			return r, d.operator.Name + " has a request in flight", nil
+		}
+		queues, silent := d.operator.Queues(ctx)
+		if silent != nil {
+			return r, fmt.Sprintf("%s does not answer: %v", d.operator.Name, silent), nil
+		}
+		if d.timers.observe(queues); queues.Busy != "" {
+			return r, fmt.Sprintf("%s has not finished the work in its queue %q", d.operator.Name, queues.Busy), nil
+		}
+		r.operator = queues.Counts
+	}
+	queues, err := d.controllerQueues(ctx)
+	if queues.Busy != "" {
+		busy = fmt.Sprintf("the controllers have work in the queue %q", queues.Busy)
+	}
+	r.workloads = queues.Counts
+	return r, busy, err
+}
+
+// awaitCalm waits for a moment at which no thread of the control plane or the operator can run.
+func (d *Drill) awaitCalm(ctx context.Context) error {
+	groups := d.plane.Processes()
+	if d.operator != nil {
+		groups = append(groups, d.operator.Group())
+	}
+	for probe.Running(groups) {
+		if err := d.pause(ctx, glance, "the system did not settle: the operator or the control plane never stops running"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Drill) controllerQueues(ctx context.Context) (probe.Queues, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.Patience+time.Minute)
+	defer cancel()
+	resp, err := d.plane.ControllerMetrics(ctx)
+	if err != nil {
+		return probe.Queues{}, err
+	}
+	defer resp.Body.Close()
+	return probe.ReadQueues(resp.Body)
+}
+
+// pause waits a little, unless there is cause to give up: complaint is the one for when patience has run out.
+func (d *Drill) pause(ctx context.Context, length time.Duration, complaint string) error {
+	if err := d.checkAlive(); err != nil {
+		return err
+	}
+	if d.timers.sinceProgress(d.Journal.Tally()) > d.Patience+d.Profile.TimerHorizon.Duration {
+		return d.blame(fmt.Sprintf("%s (gave up after %s without progress)", complaint, d.Patience))
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(length):
+		return nil
+	}
+}
+
+func (d *Drill) checkAlive() error {
+	if d.operator != nil && d.operator.Exited() {
+		return d.blame(d.operator.Name + " exited")
+	}
+	if err := d.Journal.Err(); err != nil {
+		return fmt.Errorf("writing the trace: %w", err)
+	}
+	return d.plane.Err()
+}
+
+// blame ends the run as inconclusive, with the end of the operator's log.
+func (d *Drill) blame(reason string) error {
+	if d.operator == nil {
+		return inconclusive{fmt.Errorf("%s", reason)}
+	}
+	return inconclusive{fmt.Errorf("%s; %s", reason, d.operator.LastWords())}
+}

@@ -1,0 +1,67 @@
+package input
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Schema is a CRD's schema. Go types are translated to it, so that one checker serves every file.
+type Schema = apiextensionsv1.JSONSchemaProps
+
+// Formats of Go types that no CRD uses.
+const (
+	goDuration = "go-duration"
+	quantity   = "go-quantity"
+)
+
+func schemaOf(t reflect.Type) *Schema {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return schemaOf(t.Elem())
+	case t == reflect.TypeFor[metav1.Duration]():
+		return &Schema{Type: "string", Format: goDuration}
+	case t == reflect.TypeFor[resource.Quantity]():
+		return &Schema{Format: quantity}
+	case t == reflect.TypeFor[intstr.IntOrString]():
+		return &Schema{XIntOrString: true}
+	case t == reflect.TypeFor[[]byte]():
+		return &Schema{Type: "string", Format: "byte"}
+	case t == reflect.TypeFor[Schema](), reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
+		return &Schema{}
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return &Schema{Type: "string"}
+	case reflect.Bool:
+		return &Schema{Type: "boolean"}
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		return &Schema{Type: "integer"}
+	case reflect.Slice:
+		return &Schema{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: schemaOf(t.Elem())}}
+	case reflect.Map:
+		return &Schema{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Schema: schemaOf(t.Elem())}}
+	case reflect.Struct:
+		return structSchema(t)
+	}
+	return &Schema{}
+}
+
+func structSchema(t reflect.Type) *Schema {
+	schema := &Schema{Type: "object", Properties: map[string]Schema{}}
+	for field := range t.Fields() {
+		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		case name == "" && field.Anonymous:
+			maps.Copy(schema.Properties, schemaOf(field.Type).Properties)
+		case name != "" && name != "-":
+			schema.Properties[name] = *schemaOf(field.Type)
+		}
+	}
+	return schema
+}

@@ -1,0 +1,76 @@
+package invariant
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// options returns the options that are set, as name and value.
+func options(spec trace.Invariant) [][2]string {
+	budget := ""
+	if spec.Max != nil {
+		budget = strconv.Itoa(*spec.Max)
+	}
+	return slices.DeleteFunc([][2]string{
+		{"allow", strings.Join(spec.Allow, ",")},
+		{"across", spec.Across},
+		{"component", spec.Component},
+		{"max", budget},
+		{"objects", strings.Join(spec.Objects, ",")},
+	}, func(option [2]string) bool { return option[1] == "" })
+}
+
+func optionText(spec trace.Invariant) string {
+	var words []string
+	for _, option := range options(spec) {
+		words = append(words, option[0]+"="+option[1])
+	}
+	return strings.Join(words, " ")
+}
+
+// Validate returns what is wrong with a built-in invariant's name or options. The profile may be nil.
+func Validate(spec trace.Invariant, p *profile.Profile) (faults []string) {
+	def, known := definitions[spec.Name]
+	if !known {
+		return []string{input.Unknown("invariant", spec.Name, Names())}
+	}
+	for _, option := range options(spec) {
+		if !slices.Contains(def.options, option[0]) {
+			faults = append(faults, spec.Name+": "+input.Unknown("option", option[0], def.options))
+		}
+	}
+	if across := []string{"components", "clusters"}; spec.Across != "" && !slices.Contains(across, spec.Across) {
+		faults = append(faults, "across: "+input.Unknown("value", spec.Across, across))
+	}
+	if spec.Max != nil && (*spec.Max < 0 || *spec.Max == 0 && spec.Name == "no-overlap") {
+		faults = append(faults, fmt.Sprintf("max: %d is too small", *spec.Max))
+	}
+	for _, pattern := range spec.Allow {
+		if _, err := path.Match(pattern, ""); err != nil && !isField(pattern) || pattern == "" {
+			faults = append(faults, fmt.Sprintf("allow: %q is no component, pod pattern or template field", pattern))
+		}
+	}
+	if p == nil {
+		return faults
+	}
+	var components []string
+	for _, c := range p.Components {
+		components = append(components, c.Name)
+	}
+	switch {
+	case spec.Component != "" && !slices.Contains(components, spec.Component):
+		faults = append(faults, input.Unknown("component", spec.Component, components))
+	case spec.Name == "order" && len(p.Order) < 2:
+		faults = append(faults, "order needs a profile whose order has two stages or more")
+	case spec.Name == "quorum" && !slices.ContainsFunc(p.Components, func(c profile.Component) bool { return c.Quorum != "" }):
+		faults = append(faults, `quorum needs a profile with "quorum: majority" on a component`)
+	}
+	return faults
+}

@@ -1,0 +1,112 @@
+package recorder
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// convert reduces an object to an event. The data of Secrets and ConfigMaps is left out.
+func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor) (trace.Event, error) {
+	o := &trace.Object{
+		Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), UID: string(u.GetUID()), Generation: u.GetGeneration(),
+		Labels: u.GetLabels(), Deleting: u.GetDeletionTimestamp() != nil, Custom: custom, Workload: workload(u),
+	}
+	owner := metav1.GetControllerOfNoCopy(u)
+	if owners := u.GetOwnerReferences(); owner == nil && len(owners) > 0 {
+		owner = &owners[0]
+	}
+	if owner != nil {
+		o.Owner = string(owner.UID)
+	}
+	var err error
+	switch u.GroupVersionKind().GroupKind().String() {
+	case "Event":
+		var event corev1.Event
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &event)
+		return trace.Event{Write: failedCreate(&event)}, err
+	case "Secret":
+		var secret corev1.Secret
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &secret)
+		secrets.LearnSecret(&secret)
+	case "Pod":
+		var pod corev1.Pod
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &pod)
+		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Task: owner != nil && owner.Kind == "Job"}
+	}
+	section := func(name string) json.RawMessage {
+		if u.Object[name] == nil {
+			return nil
+		}
+		raw, marshalErr := json.Marshal(u.Object[name])
+		err = errors.Join(err, marshalErr)
+		return secrets.JSON(raw)
+	}
+	if o.Spec = section("spec"); custom {
+		o.Status = section("status")
+	}
+	if annotations := u.GetAnnotations(); len(annotations) > 0 {
+		if applied, ok := annotations[corev1.LastAppliedConfigAnnotation]; ok {
+			annotations[corev1.LastAppliedConfigAnnotation] = secrets.Mask(applied)
+		}
+		raw, _ := json.Marshal(annotations)
+		err = errors.Join(err, json.Unmarshal(secrets.JSON(raw), &o.Annotations))
+	}
+	return trace.Event{Rev: Revision(u.GetResourceVersion()), Object: o}, err
+}
+
+func ready(pod *corev1.Pod) bool {
+	holds := func(kind corev1.PodConditionType) bool {
+		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == kind && c.Status == corev1.ConditionTrue
+		})
+	}
+	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return c.Image == s.Image }
+	return holds(corev1.PodReady) &&
+		!slices.ContainsFunc(pod.Spec.ReadinessGates, func(g corev1.PodReadinessGate) bool { return !holds(g.ConditionType) }) &&
+		slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same) &&
+		slices.EqualFunc(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, same)
+}
+
+func workload(u *unstructured.Unstructured) *trace.Workload {
+	if u.GroupVersionKind().Group != "apps" || u.GetKind() == "ControllerRevision" {
+		return nil
+	}
+	number := func(path string) int64 {
+		n, _, _ := unstructured.NestedInt64(u.Object, strings.Split(path, ".")...)
+		return n
+	}
+	revision, _, _ := unstructured.NestedString(u.Object, "status", "updateRevision")
+	return &trace.Workload{
+		Replicas:           int(cmp.Or(number("spec.replicas"), number("status.desiredNumberScheduled"))),
+		FirstOrdinal:       int(number("spec.ordinals.start")),
+		ObservedGeneration: number("status.observedGeneration"),
+		UpdateRevision:     revision,
+	}
+}
+
+// failedCreate is how a controller's refused write, such as of a pod with too long a label, comes to light.
+func failedCreate(event *corev1.Event) *trace.Write {
+	of := event.InvolvedObject
+	w := &trace.Write{
+		By: trace.ByControllers, Verb: "create", Resource: "pods", Namespace: of.Namespace, Name: of.Name + "-*", UID: string(of.UID),
+		Code: http.StatusUnprocessableEntity, Message: event.Message,
+	}
+	if strings.Contains(event.Message, "already exists") {
+		w.Code = http.StatusConflict
+	} else if strings.Contains(event.Message, "forbidden") {
+		w.Code = http.StatusForbidden
+	}
+	return w
+}

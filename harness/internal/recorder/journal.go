@@ -1,0 +1,130 @@
+// Package recorder turns what happens on a control plane into a trace.
+package recorder
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Journal is a trace being written. It is safe for concurrent use.
+type Journal struct {
+	Secrets *redact.Redactor
+
+	mu    sync.Mutex
+	trace trace.Trace
+	file  *trace.Writer
+	err   error
+	live  map[string]*trace.Object
+	tally Tally
+}
+
+// Tally counts what has been recorded.
+type Tally struct {
+	Events int
+	// Progress counts the changes that bring a rollout on: anything about a pod, a new generation, a creation or a removal.
+	Progress    int
+	PodsRemoved int
+	// Rev is the highest revision seen.
+	Rev int64
+}
+
+// NewJournal writes the header.
+func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
+	file, err := trace.NewWriter(w, header)
+	return &Journal{Secrets: redact.New(), trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}}, err
+}
+
+// Add numbers an event, masks its messages and writes it. An event with no revision gets the highest seen.
+func (j *Journal) Add(e trace.Event) {
+	j.mask(&e)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.tally.Events++
+	j.tally.Rev = max(j.tally.Rev, e.Rev)
+	e.Seq, e.Rev, e.Time = j.tally.Events, cmp.Or(e.Rev, j.tally.Rev), time.Now().UTC()
+	if o := e.Object; o != nil {
+		if before := j.live[o.UID]; before == nil || o.Gone || o.Pod != nil || o.Generation != before.Generation {
+			j.tally.Progress++
+		}
+		if j.live[o.UID] = o; o.Gone {
+			delete(j.live, o.UID)
+			if o.Pod != nil {
+				j.tally.PodsRemoved++
+			}
+		}
+	}
+	j.trace.Events = append(j.trace.Events, e)
+	if j.err == nil {
+		j.err = j.file.Write(e)
+	}
+}
+
+func (j *Journal) mask(e *trace.Event) {
+	texts := []*string{&e.Doubt, &e.Note}
+	if e.Write != nil {
+		texts = append(texts, &e.Write.Message)
+	}
+	if e.Outcome != nil {
+		texts = append(texts, &e.Outcome.Inconclusive)
+		for i := range e.Outcome.Violations {
+			texts = append(texts, &e.Outcome.Violations[i])
+		}
+	}
+	for _, text := range texts {
+		if *text != "" {
+			*text = j.Secrets.Text(*text)
+		}
+	}
+}
+
+// Err is the first failure to write the file.
+func (j *Journal) Err() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.err
+}
+
+// Tally returns the counts so far.
+func (j *Journal) Tally() Tally {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.tally
+}
+
+// Trace returns the trace so far.
+func (j *Journal) Trace() *trace.Trace {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return &trace.Trace{Header: j.trace.Header, Events: slices.Clip(j.trace.Events)}
+}
+
+// Live returns the last state of each existing object that matches, in order of Ref.
+func (j *Journal) Live(match func(*trace.Object) bool) []*trace.Object {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var found []*trace.Object
+	for _, o := range j.live {
+		if match(o) {
+			found = append(found, o)
+		}
+	}
+	slices.SortFunc(found, func(a, b *trace.Object) int { return cmp.Compare(a.Ref(), b.Ref()) })
+	return found
+}
+
+// Lineage returns a UID and those of the object's existing owners.
+func (j *Journal) Lineage(uid string) []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	chain := []string{uid}
+	for o := j.live[uid]; o != nil && !slices.Contains(chain, o.Owner); o = j.live[o.Owner] {
+		chain = append(chain, o.Owner)
+	}
+	return chain
+}

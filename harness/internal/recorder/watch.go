@@ -1,0 +1,221 @@
+package recorder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strconv"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+var (
+	events = schema.GroupVersionResource{Version: "v1", Resource: "events"}
+
+	// Secrets come first, so that their values are known before anything that may repeat them.
+	builtin = []schema.GroupVersionResource{
+		{Version: "v1", Resource: "secrets"},
+		{Version: "v1", Resource: "configmaps"},
+		{Version: "v1", Resource: "services"},
+		{Version: "v1", Resource: "persistentvolumeclaims"},
+		{Group: "apps", Version: "v1", Resource: "statefulsets"},
+		{Group: "apps", Version: "v1", Resource: "deployments"},
+		{Group: "apps", Version: "v1", Resource: "replicasets"},
+		{Group: "apps", Version: "v1", Resource: "daemonsets"},
+		{Version: "v1", Resource: "pods"},
+		events,
+	}
+)
+
+// Watcher follows resources into a journal. Its methods are for one goroutine.
+type Watcher struct {
+	Journal  *Journal
+	Objects  dynamic.Interface
+	Metadata metadata.Interface
+
+	feeds map[schema.GroupResource]*feed
+}
+
+// A feed is one resource's resumable watch.
+type feed struct {
+	journal  *Journal
+	resource schema.GroupVersionResource
+	client   dynamic.ResourceInterface
+	selector string
+	custom   bool
+	stop     func()
+
+	mu   sync.Mutex
+	seen map[types.UID]string // the last recorded revision; nil before the first list
+}
+
+// Start follows the built-in resources that every run needs.
+func (w *Watcher) Start(ctx context.Context) error {
+	w.feeds = map[schema.GroupResource]*feed{}
+	for _, resource := range builtin {
+		if err := w.Follow(ctx, resource, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Follow starts recording a resource. For one that is already followed it starts a new watch, as a
+// changed CRD requires; that leaves a gap only if something changed in between.
+func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResource, custom bool) error {
+	f := w.feeds[resource.GroupResource()]
+	if f == nil {
+		f = &feed{journal: w.Journal, custom: custom, stop: func() {}}
+		if resource == events {
+			f.selector = "reason=FailedCreate"
+		}
+		w.feeds[resource.GroupResource()] = f
+	}
+	f.stop()
+	f.resource, f.client = resource, w.Objects.Resource(resource)
+	revision, err := f.list(ctx)
+	if err != nil {
+		return fmt.Errorf("listing %s: %w", resource.Resource, err)
+	}
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
+	var running sync.WaitGroup
+	f.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	running.Go(func() { f.run(ctx, revision) })
+	return nil
+}
+
+// CaughtUp reports whether the journal holds the current state of every followed object.
+func (w *Watcher) CaughtUp(ctx context.Context) (bool, error) {
+	var group errgroup.Group
+	behind := make(chan struct{}, len(w.feeds))
+	for _, f := range w.feeds {
+		group.Go(func() error {
+			list, err := w.Metadata.Resource(f.resource).List(ctx, metav1.ListOptions{FieldSelector: f.selector})
+			if err != nil {
+				return err
+			}
+			current := map[types.UID]string{}
+			for _, item := range list.Items {
+				current[item.UID] = item.ResourceVersion
+			}
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			if !maps.Equal(current, f.seen) {
+				behind <- struct{}{}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return len(behind) == 0, err
+}
+
+// Stop ends every watch.
+func (w *Watcher) Stop() {
+	for _, f := range w.feeds {
+		f.stop()
+	}
+}
+
+func (f *feed) run(ctx context.Context, revision string) {
+	source := &cache.ListWatch{WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.FieldSelector = f.selector
+		return f.client.Watch(ctx, options)
+	}}
+	for {
+		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, revision, source)
+		if err == nil {
+			// The channel closes when the server can no longer resume the watch.
+			for event := range watcher.ResultChan() {
+				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
+					f.record(object, event.Type == watch.Deleted)
+				}
+			}
+			revision, err = f.list(ctx)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		// Not even an unchanged list rules out a pod that came and went.
+		if err != nil || !f.custom {
+			f.journal.Add(trace.Event{Gap: f.resource.Resource})
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (f *feed) list(ctx context.Context) (revision string, err error) {
+	list, err := f.client.List(ctx, metav1.ListOptions{FieldSelector: f.selector})
+	if err != nil {
+		return "", err
+	}
+	f.mu.Lock()
+	known := maps.Clone(f.seen)
+	if f.seen == nil {
+		f.seen = map[types.UID]string{}
+	}
+	f.mu.Unlock()
+
+	missed := false
+	for _, item := range list.Items {
+		if known[item.GetUID()] != item.GetResourceVersion() {
+			missed = true
+			f.record(&item, false)
+		}
+		delete(known, item.GetUID())
+	}
+	for uid := range known {
+		missed = true
+		for _, last := range f.journal.Live(func(o *trace.Object) bool { return o.UID == string(uid) }) {
+			gone := *last
+			gone.Gone = true
+			f.journal.Add(trace.Event{Rev: Revision(list.GetResourceVersion()), Object: &gone})
+		}
+		f.mu.Lock()
+		delete(f.seen, uid)
+		f.mu.Unlock()
+	}
+	if missed && known != nil {
+		f.journal.Add(trace.Event{Gap: f.resource.Resource})
+	}
+	return list.GetResourceVersion(), nil
+}
+
+func (f *feed) record(object *unstructured.Unstructured, gone bool) {
+	event, err := convert(object, f.custom, f.journal.Secrets)
+	if err != nil {
+		event = trace.Event{Doubt: fmt.Sprintf("cannot record %s %s: %v", object.GetKind(), object.GetName(), err)}
+	} else if event.Object != nil {
+		event.Object.Gone = gone
+	}
+	f.journal.Add(event)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.seen[object.GetUID()] = object.GetResourceVersion(); gone {
+		delete(f.seen, object.GetUID())
+	}
+}
+
+// Revision reads a resourceVersion. With one etcd, those of all resources are one sequence.
+func Revision(resourceVersion string) int64 {
+	revision, _ := strconv.ParseInt(resourceVersion, 10, 64)
+	return revision
+}

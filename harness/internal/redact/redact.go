@@ -1,0 +1,158 @@
+// Package redact keeps secret values out of what a run writes down.
+package redact
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	// A value shorter than this is masked only where it is the whole string: "1" is in everything.
+	minSubstring = 4
+	// A line of a longer value is a secret of its own from this length on.
+	minLine = 12
+
+	credential = `(?:passw(?:or)?d|pwd|token|(?:access|secret|private|api)[_.-]?key|client[_.-]?secret)`
+	jsonString = `"(?:[^"\\]|\\.)*"`
+)
+
+var (
+	// A JSON string, and the colon that follows it if it is a key.
+	token = regexp.MustCompile(jsonString + `:?`)
+	// A field named like a credential, or an env entry that is.
+	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + `|secret|_pass)","value":)(` + jsonString + `)`)
+	// A credential within text: key=value, key: value, or a URL's password.
+	assignment = regexp.MustCompile(`(?i)` + credential + `["']?[ \t]*[=:][ \t]*["']?([^\s"',;&$]{4,})|://[^/:@\s]+:([^/@\s$]+)@`)
+)
+
+// Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
+// change still shows; the key behind the masks dies with the run, so they cannot be guessed at.
+type Redactor struct {
+	mu       sync.Mutex
+	key      []byte
+	masks    map[string]string
+	replacer *strings.Replacer
+	// written remembers how each string of an object was recorded. A secret that is learnt later
+	// must not make an unchanged field look changed.
+	written map[string]string
+}
+
+// New returns a Redactor that knows no secrets yet.
+func New() *Redactor {
+	return &Redactor{key: []byte(rand.Text()), masks: map[string]string{}, written: map[string]string{}}
+}
+
+// LearnSecret learns a Secret's values.
+func (r *Redactor) LearnSecret(secret *corev1.Secret) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	values := slices.Collect(maps.Values(secret.StringData))
+	for _, value := range secret.Data {
+		values = append(values, string(value))
+	}
+	for _, value := range values {
+		r.learn(value)
+		r.learn(strings.TrimSpace(value))
+		r.learnAssignments(value)
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= minLine {
+				r.learn(line)
+			}
+		}
+	}
+}
+
+// Text masks the known secrets in a log or message.
+func (r *Redactor) Text(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.replace(text)
+}
+
+// JSON masks the string values of compact JSON, after learning those that are named like credentials.
+func (r *Redactor) JSON(raw []byte) json.RawMessage {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, match := range namedValue.FindAllSubmatch(raw, -1) {
+		var value string
+		if json.Unmarshal(match[1], &value) == nil && !strings.HasPrefix(value, "$(") {
+			r.learn(value)
+		}
+	}
+	return token.ReplaceAllFunc(raw, func(quoted []byte) []byte {
+		if quoted[len(quoted)-1] == ':' {
+			return quoted
+		}
+		masked, seen := r.written[string(quoted)]
+		if !seen {
+			masked = r.maskQuoted(quoted)
+			r.written[string(quoted)] = masked
+		}
+		return []byte(masked)
+	})
+}
+
+// Mask returns what stands for a value.
+func (r *Redactor) Mask(value string) string {
+	mac := hmac.New(sha256.New, r.key)
+	mac.Write([]byte(value))
+	return fmt.Sprintf("[masked %x]", mac.Sum(nil)[:4])
+}
+
+func (r *Redactor) maskQuoted(quoted []byte) string {
+	var value string
+	_ = json.Unmarshal(quoted, &value)
+	r.learnAssignments(value)
+	masked, _ := json.Marshal(cmp.Or(r.masks[value], r.replace(value)))
+	return string(masked)
+}
+
+func (r *Redactor) learnAssignments(text string) {
+	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
+		r.learn(match[1] + match[2])
+	}
+}
+
+func (r *Redactor) learn(value string) {
+	if _, known := r.masks[value]; known || value == "" || value == "true" || value == "false" {
+		return
+	}
+	asJSON, _ := json.Marshal(value)
+	asGo := strconv.Quote(value)
+	mask := r.Mask(value)
+	for _, form := range []string{
+		value, base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value),
+		string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1],
+	} {
+		r.masks[form] = mask
+	}
+	r.replacer = nil
+}
+
+func (r *Redactor) replace(text string) string {
+	if r.replacer == nil {
+		var pairs []string
+		// Longest first, so that a secret that begins with another is masked whole.
+		for _, value := range slices.SortedFunc(maps.Keys(r.masks), func(a, b string) int { return len(b) - len(a) }) {
+			if len(value) >= minSubstring {
+				pairs = append(pairs, value, r.masks[value])
+			}
+		}
+		r.replacer = strings.NewReplacer(pairs...)
+	}
+	return r.replacer.Replace(text)
+}

@@ -1,0 +1,22 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"errors"
+	"net"
+	"syscall"
+)
+
+var errNoNamespaces = errors.New("this system has no namespaces")
+
+func processAttributes(isolate bool) (*syscall.SysProcAttr, error) {
+	if isolate {
+		return nil, errNoNamespaces
+	}
+	return &syscall.SysProcAttr{Setpgid: true}, nil
+}
+
+func furnish(Spec) error { return errNoNamespaces }
+
+func receiveSocket(*net.UnixConn, syscall.RawConn) error { return errNoNamespaces }

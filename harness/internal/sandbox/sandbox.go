@@ -1,0 +1,184 @@
+// Package sandbox runs one program the way a pod would: with its own network, files and process tree.
+//
+// The program is started by a supervisor, which is this executable run again under another name.
+// The supervisor builds the sandbox, hands out sockets that belong to its network, and takes the
+// program down with it when its line to the harness closes.
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// Resolver is the address at which a sandboxed program looks for DNS.
+const Resolver = "127.0.0.53"
+
+// Spec describes the program and its surroundings.
+type Spec struct {
+	Path string
+	// Args includes the program's name.
+	Args, Env []string
+	// Isolate asks for namespaces. Without it, Hostname, Files, Dirs and Hidden are ignored.
+	Isolate  bool
+	Hostname string
+	// Files and Dirs appear in the sandbox at these absolute paths. The host's stay as they are.
+	Files map[string][]byte
+	Dirs  []string
+	// Hidden are host paths that the sandbox lacks.
+	Hidden []string
+	// WorkDir is where the program starts, and Root an empty host folder on which its root is mounted.
+	WorkDir, Root string
+	// Log is the host file to which its output is appended.
+	Log string
+}
+
+// Process is a sandbox and the program in it.
+type Process struct {
+	cmd     *exec.Cmd
+	isolate bool
+	exited  chan struct{}
+
+	mu   sync.Mutex // one request on the line at a time
+	line *net.UnixConn
+}
+
+// Prepare builds the sandbox. The program does not run until Start, so that listeners can be set up first.
+func Prepare(spec Spec) (*Process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	attributes, err := processAttributes(spec.Isolate)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	encoded, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.OpenFile(spec.Log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	line, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{isolate: spec.Isolate, exited: make(chan struct{}), line: line, cmd: &exec.Cmd{
+		Path: self, Args: []string{supervisorName}, Env: []string{}, SysProcAttr: attributes,
+		Stdin: bytes.NewReader(encoded), Stdout: log, Stderr: log, ExtraFiles: []*os.File{theirs},
+	}}
+	err = p.cmd.Start()
+	_ = theirs.Close()
+	if err != nil {
+		_ = line.Close()
+		return nil, unavailable(err)
+	}
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.exited)
+	}()
+	if _, err := line.Read(make([]byte, 1)); err != nil {
+		p.Stop()
+		words, _ := os.ReadFile(spec.Log)
+		return nil, unavailable(errors.New(strings.TrimSpace(string(words))))
+	}
+	return p, nil
+}
+
+func unavailable(err error) error {
+	return fmt.Errorf("cannot build the sandbox: %w\nIt needs Linux with unprivileged user namespaces "+
+		"(on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0). --no-sandbox runs without it", err)
+}
+
+// Start runs the program.
+func (p *Process) Start() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, err := p.line.Write([]byte{requestStart})
+	return err
+}
+
+// Group is the id of the process group that holds the program.
+func (p *Process) Group() int { return p.cmd.Process.Pid }
+
+// Exited reports whether the program has ended. Its log then ends with the exit status.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop kills the program and all that it started, and waits for that.
+func (p *Process) Stop() {
+	if !p.Exited() {
+		_ = syscall.Kill(-p.Group(), syscall.SIGKILL)
+	}
+	_ = p.line.Close()
+	<-p.exited
+}
+
+// Listen listens on a TCP address in the sandbox's network.
+func (p *Process) Listen(ctx context.Context, address string) (net.Listener, error) {
+	return (&net.ListenConfig{Control: p.adopt}).Listen(ctx, "tcp4", address)
+}
+
+// ListenPacket listens on a UDP address in the sandbox's network.
+func (p *Process) ListenPacket(ctx context.Context, address string) (net.PacketConn, error) {
+	return (&net.ListenConfig{Control: p.adopt}).ListenPacket(ctx, "udp4", address)
+}
+
+// Dial connects to a TCP address in the sandbox's network.
+func (p *Process) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return (&net.Dialer{Control: p.adopt}).DialContext(ctx, "tcp4", address)
+}
+
+// adopt swaps a fresh socket for one that the supervisor made: a socket stays in the network of its maker.
+func (p *Process) adopt(network, _ string, conn syscall.RawConn) error {
+	if !p.isolate {
+		return nil
+	}
+	request := requestTCP
+	if strings.HasPrefix(network, "udp") {
+		request = requestUDP
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, err := p.line.Write([]byte{request}); err != nil {
+		return err
+	}
+	return receiveSocket(p.line, conn)
+}
+
+func socketPair() (*net.UnixConn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "line"), os.NewFile(uintptr(fds[1]), "line")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}

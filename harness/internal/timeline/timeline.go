@@ -1,0 +1,213 @@
+// Package timeline turns a trace into what invariants speak of: objects, members, outages and restarts.
+//
+// A moment is an index into Timeline.Events, which are in revision order.
+package timeline
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Never is the moment of what has not happened.
+const Never = math.MaxInt
+
+// Timeline is a run's history.
+type Timeline struct {
+	Profile *profile.Profile
+	Events  []trace.Event
+	// Start is the moment at which the judged steps begin.
+	Start int
+	// Ended says that the run reached its end, so that its last state is final.
+	Ended bool
+
+	Objects []*Object
+	Pods    []*Pod
+	Members []*Member
+	// Restarts are those of the judged steps, in the order in which their pods went down.
+	Restarts []*Restart
+
+	byUID  map[string]*Object
+	steps  []int
+	faults []int
+	// userWrite is the moment of the scenario's first judged write.
+	userWrite int
+}
+
+// Object is the history of one UID. The embedded state is the last one.
+type Object struct {
+	*trace.Object
+	Versions []Version
+	// Deleted is when its deletion began, and DeletedBy who asked for that, if known.
+	Deleted   int
+	DeletedBy string
+}
+
+// Version is one state of an object, and who wrote it, if known.
+type Version struct {
+	*trace.Object
+	At int
+	By string
+}
+
+// Rooted returns the spec as the one field of an object, so that paths into it start with "spec".
+func (v Version) Rooted() json.RawMessage {
+	if v.Spec == nil {
+		return nil
+	}
+	return slices.Concat([]byte(`{"spec":`), v.Spec, []byte(`}`))
+}
+
+// Created is the moment at which the object was first seen.
+func (o *Object) Created() int { return o.Versions[0].At }
+
+// AsOf returns the object's state at a moment, or its first state if it came later.
+func (o *Object) AsOf(moment int) Version {
+	i, _ := slices.BinarySearchFunc(o.Versions, moment, func(v Version, at int) int {
+		if v.At <= at {
+			return -1
+		}
+		return 1
+	})
+	return o.Versions[max(0, i-1)]
+}
+
+// Build reads a trace, whole or cut short.
+func Build(tr *trace.Trace) *Timeline {
+	t := &Timeline{Profile: &tr.Profile, Events: slices.Clone(tr.Events), Start: Never, userWrite: Never, byUID: map[string]*Object{}}
+	slices.SortStableFunc(t.Events, func(a, b trace.Event) int { return cmp.Compare(a.Rev, b.Rev) })
+	writers := map[int64]string{}
+	for _, e := range t.Events {
+		// A write that changed nothing may echo another's revision. The scenario's own are never such echoes.
+		if w := e.Write; w != nil && w.Made != 0 && (writers[w.Made] == "" || w.By == trace.ByScenario) {
+			writers[w.Made] = w.By
+		}
+	}
+	for at, e := range t.Events {
+		switch {
+		case e.Object != nil:
+			t.addVersion(Version{e.Object, at, writers[e.Rev]})
+		case e.Step != nil:
+			t.steps = append(t.steps, at)
+			if !e.Step.Setup {
+				t.Start = min(t.Start, at)
+			}
+		case e.Fault != nil:
+			t.faults = append(t.faults, at)
+		case e.Write != nil && e.Write.By == trace.ByScenario && at > t.Start:
+			t.userWrite = min(t.userWrite, at)
+		case e.End:
+			t.Ended = true
+		}
+	}
+	t.attributeDeletions()
+	t.findPods()
+	t.findRestarts()
+	t.findOutages()
+	return t
+}
+
+func (t *Timeline) addVersion(v Version) {
+	o := t.byUID[v.UID]
+	if o == nil {
+		o = &Object{Deleted: Never}
+		t.byUID[v.UID] = o
+		t.Objects = append(t.Objects, o)
+	}
+	o.Object, o.Versions = v.Object, append(o.Versions, v)
+	if (v.Deleting || v.Gone) && o.Deleted == Never {
+		o.Deleted = v.At
+	}
+}
+
+func (t *Timeline) attributeDeletions() {
+	for _, e := range t.Events {
+		if w := e.Write; w != nil && w.Code < 300 && (w.Verb == "delete" || w.Subresource == "eviction") {
+			if o := t.byUID[w.UID]; o != nil && o.DeletedBy == "" {
+				o.DeletedBy = w.By
+			}
+		}
+	}
+}
+
+// owners returns the chain of owners of a state, nearest first.
+func (t *Timeline) owners(state *trace.Object) []*Object {
+	var chain []*Object
+	for o := t.byUID[state.Owner]; o != nil && !slices.Contains(chain, o); o = t.byUID[cmp.Or(o.Owner, o.Versions[0].Owner)] {
+		chain = append(chain, o)
+	}
+	return chain
+}
+
+// workload returns the outermost workload above a state: a Deployment rather than its ReplicaSet.
+func (t *Timeline) workload(state *trace.Object) *Object {
+	var top *Object
+	for _, o := range t.owners(state) {
+		if o.Workload == nil {
+			break
+		}
+		top = o
+	}
+	return top
+}
+
+// IsWorkload reports whether an object makes pods and is not itself made by one that does.
+func (t *Timeline) IsWorkload(o *Object) bool {
+	return o.Workload != nil && t.workload(o.Versions[0].Object) == nil
+}
+
+// IsCluster reports whether an object is of one of the profile's kinds, and is owned by none that is.
+func (t *Timeline) IsCluster(o *Object) bool {
+	return t.isResource(o) && !slices.ContainsFunc(t.owners(o.Object), t.isResource)
+}
+
+func (t *Timeline) isResource(o *Object) bool { return slices.Contains(t.Profile.Resources, o.Kind) }
+
+// DeletedByScenario reports whether the scenario deleted the object, or an owner with which it went.
+func (t *Timeline) DeletedByScenario(o *Object) bool {
+	if o.DeletedBy != "" {
+		return o.DeletedBy == trace.ByScenario
+	}
+	return slices.ContainsFunc(t.owners(o.AsOf(o.Deleted).Object), func(owner *Object) bool {
+		return owner.DeletedBy == trace.ByScenario && owner.Deleted <= o.Deleted
+	})
+}
+
+// Created returns the moment at which the object with a known UID was first seen.
+func (t *Timeline) Created(uid string) int { return t.byUID[uid].Created() }
+
+// Seq returns the number by which the trace knows a moment's event.
+func (t *Timeline) Seq(moment int) int { return t.Events[moment].Seq }
+
+// StepEnd returns the last moment of the step in which a moment lies.
+func (t *Timeline) StepEnd(moment int) int {
+	if i, _ := slices.BinarySearch(t.steps, moment+1); i < len(t.steps) {
+		return t.steps[i] - 1
+	}
+	return len(t.Events) - 1
+}
+
+// Change returns the start of the latest step up to a moment that changed what is wanted.
+// Injecting and lifting faults only continue the change before them.
+func (t *Timeline) Change(moment int) int {
+	for _, at := range slices.Backward(t.steps) {
+		if action := t.Events[at].Step.Action; at <= moment && (at == t.Start || action != "fault" && action != "heal") {
+			return at
+		}
+	}
+	return 0
+}
+
+// faulted reports whether a pod is held unready at a moment.
+func (t *Timeline) faulted(pod *Pod, moment int) bool {
+	for _, at := range slices.Backward(t.faults) {
+		if f := t.Events[at].Fault; at <= moment && f.Unready == pod.Namespace+"/"+pod.Name {
+			return !f.Lifted
+		}
+	}
+	return false
+}

@@ -1,0 +1,137 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/invariant"
+	"github.com/rolldrill/rolldrill/harness/internal/profiles"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// InputError lists what is wrong with a scenario and the files that it names. Nothing was started.
+type InputError struct {
+	// Problems each begin with a file and line or, for a scenario written in Go, a field.
+	Problems []string
+}
+
+func (e *InputError) Error() string { return strings.Join(e.Problems, "\n") }
+
+// A plan is a scenario with every file read and checked.
+type plan struct {
+	Scenario
+	problems input.Problems
+
+	profile    *profile.Profile
+	steps      []drill.Step
+	invariants []trace.Invariant
+	// extraKinds are the built-in kinds that invariants name.
+	extraKinds []string
+
+	// What is known at the step being planned.
+	releases map[string]*release.Release
+	kinds    *input.Kinds
+	applied  []drill.Ref
+	faults   []string
+	// unreadable says that a release could not be loaded, so that unknown kinds are no news.
+	unreadable bool
+}
+
+func newPlan(s Scenario) *plan {
+	if s.origin.files == nil {
+		s.origin.files = input.Host
+	}
+	p := &plan{Scenario: s, problems: slices.Clone(s.origin.problems), releases: map[string]*release.Release{}, kinds: input.NewKinds()}
+	var profileFile *input.Document
+	if s.Profile == "" {
+		p.complain("profile", "name a built-in profile or a file")
+	} else {
+		p.profile, profileFile = profiles.Load(s.Profile, s.origin.files, s.origin.resolve(s.Profile), p.place("profile"), &p.problems)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Releases)) {
+		p.releases[name] = release.Load(s.Releases[name], p.place("releases."+name), &p.problems)
+	}
+	for i, step := range s.Setup {
+		p.addStep(step, fmt.Sprintf("setup[%d]", i), true)
+	}
+	for i, step := range s.Steps {
+		p.addStep(step, fmt.Sprintf("steps[%d]", i), false)
+	}
+	for i, inv := range s.Invariants {
+		p.addInvariant(inv, fmt.Sprintf("invariants[%d]", i))
+	}
+
+	if len(s.Steps) == 0 {
+		p.complain("steps", "there is no step to judge")
+	}
+	if len(s.Invariants) == 0 {
+		p.complain("invariants", "there is no invariant, so the scenario could never fail")
+	}
+	if !slices.ContainsFunc(p.steps, func(step drill.Step) bool { return step.Action == "operator" }) {
+		p.complain("setup", "no step starts an operator")
+	} else if p.profile != nil && !p.unreadable {
+		p.checkResources(profileFile)
+	}
+	return p
+}
+
+// checkResources wants one of the profile's kinds defined. The others may belong to optional CRDs.
+func (p *plan) checkResources(file *input.Document) {
+	if len(p.profile.Resources) > 0 && !slices.ContainsFunc(p.profile.Resources, func(kind string) bool { return p.kinds.Versions(kind) != nil }) {
+		p.problems.Add(file.Place("resources"), "resources: no release defines it: "+input.Unknown("kind", p.profile.Resources[0], p.kinds.Names()))
+	}
+}
+
+func (p *plan) addInvariant(inv Invariant, at string) {
+	spec := trace.Invariant{
+		Name: inv.Name, Allow: inv.Allow, Across: inv.Across, Max: inv.Max, Component: inv.Component, Custom: inv.Check != nil,
+	}
+	for i, text := range inv.Objects {
+		if ref, ok := p.ref(text, fmt.Sprintf("%s.objects[%d]", at, i)); ok && p.kinds.Builtin(ref.Kind) {
+			p.extraKinds = append(p.extraKinds, ref.Kind)
+		}
+		spec.Objects = append(spec.Objects, text)
+	}
+	taken := slices.Contains(invariant.Names(), inv.Name) || slices.ContainsFunc(p.invariants, func(i trace.Invariant) bool { return i.Name == inv.Name })
+	if !spec.Custom {
+		for _, fault := range invariant.Validate(spec, p.profile) {
+			p.complain(at, fault)
+		}
+	} else if inv.Name == "" || taken {
+		p.complain(at, fmt.Sprintf("name %q: an invariant with a Check needs a name of its own", inv.Name))
+	}
+	p.invariants = append(p.invariants, spec)
+}
+
+// ref reads Kind/namespace/name or Kind/name.
+func (p *plan) ref(text, at string) (drill.Ref, bool) {
+	parts := strings.Split(text, "/")
+	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
+		p.complain(at, fmt.Sprintf("%q: want Kind/namespace/name", text))
+		return drill.Ref{}, false
+	}
+	ref := drill.Ref{Kind: parts[0], Name: parts[len(parts)-1]}
+	if len(parts) == 3 {
+		ref.Namespace = parts[1]
+	}
+	known := p.kinds.Versions(ref.Kind) != nil
+	if !known && !p.unreadable {
+		p.complain(at, input.Unknown("kind", ref.Kind, p.kinds.Names()))
+	}
+	return ref, known
+}
+
+func (p *plan) place(path string) string { return p.origin.document.Place(path) }
+
+func (p *plan) complain(path, message string) { p.problems.Add(p.place(path), message) }
+
+func namespaced(ref drill.Ref) string {
+	return ref.Kind + "/" + cmp.Or(ref.Namespace, "default") + "/" + ref.Name
+}

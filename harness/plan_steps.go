@@ -1,0 +1,157 @@
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+func (p *plan) addStep(s Step, at string, setup bool) {
+	var chosen []string
+	step := drill.Step{Place: p.place(at)}
+	choose := func(action, target string, run drill.Action) {
+		chosen = append(chosen, action)
+		step.Step, step.Run = trace.Step{Action: action, Target: target, Setup: setup}, run
+	}
+	if s.Operator != "" {
+		choose("operator", s.Operator, p.swap(s.Operator, at+".operator"))
+	}
+	if s.Apply != "" {
+		choose("apply", s.Apply, p.apply(s.Apply, at+".apply"))
+	}
+	if s.Patch != nil {
+		choose("patch", s.Patch.Object, p.patch(s.Patch, at+".patch"))
+	}
+	if s.Delete != "" {
+		choose("delete", s.Delete, drill.Delete(p.target(s.Delete, at+".delete")))
+	}
+	if s.Fault != nil {
+		pod := p.pod(s.Fault.Unready, at+".fault")
+		p.faults = append(p.faults, pod)
+		choose("fault", "unready "+pod, drill.Unready(pod))
+	}
+	if s.Heal != "" {
+		choose("heal", s.Heal, p.heal(s.Heal, at+".heal"))
+	}
+	if s.Do != nil {
+		choose("do", at, drill.Do(s.Do))
+	}
+
+	// A misspelt action has been reported already.
+	reported := slices.ContainsFunc(p.origin.problems, func(problem string) bool { return strings.Contains(problem, " "+at) })
+	if len(chosen) > 1 {
+		p.complain(at, "a step takes one action, not "+strings.Join(chosen, " and "))
+	} else if chosen == nil && !reported {
+		p.complain(at, "a step needs one of operator, apply, patch, delete, fault and heal")
+	}
+	if s.Until != nil {
+		if step.Until = s.Until.Restarts; setup {
+			p.complain(at+".until", "until belongs in steps: setup must come to rest")
+		} else if step.Until < 1 {
+			p.complain(at+".until", fmt.Sprintf("until: restarts is %d, want 1 or more", step.Until))
+		}
+	}
+	p.steps = append(p.steps, step)
+}
+
+func (p *plan) swap(name, at string) drill.Action {
+	r, bound := p.releases[name]
+	if !bound {
+		p.complain(at, input.Unknown("release", name, slices.Collect(maps.Keys(p.releases)))+" (bind it under releases, or with --release)")
+	}
+	if r == nil {
+		p.unreadable = true
+		return nil
+	}
+	for _, crd := range r.CRDs {
+		p.kinds.Define(crd)
+	}
+	return drill.Swap(r)
+}
+
+func (p *plan) apply(file, at string) drill.Action {
+	manifests := input.ReadManifests(p.origin.files, p.origin.resolve(file), p.place(at), &p.problems)
+	for _, m := range manifests {
+		if p.kinds.Knows(m.GVK) || !p.unreadable {
+			p.kinds.Check(m, &p.problems)
+		}
+		var crd apiextensionsv1.CustomResourceDefinition
+		if m.GVK.Kind == "CustomResourceDefinition" && json.Unmarshal(m.JSON(), &crd) == nil {
+			p.kinds.Define(&crd)
+		}
+		p.applied = append(p.applied, drill.Ref{Kind: m.GVK.Kind, Namespace: m.Namespace, Name: m.Name})
+	}
+	return drill.Apply(manifests)
+}
+
+func (p *plan) patch(patch *Patch, at string) drill.Action {
+	ref := p.target(patch.Object, at+".object")
+	var problems input.Problems
+	merge := input.ParseOne(at, patch.Merge, &problems)
+	if merge == nil || !json.Valid(patch.Merge) {
+		p.complain(at+".merge", "merge: want a mapping, such as {spec: {replicas: 4}}")
+		return nil
+	}
+	// The scenario's own document has the true line numbers, if the patch still is the one from the file.
+	if d := p.origin.document; d != nil {
+		if node := d.Find(at + ".merge"); node != nil && node.Kind == yaml.MappingNode {
+			if inFile := (&input.Document{File: d.File, Root: node}); string(inFile.JSON()) == string(patch.Merge) {
+				merge = inFile
+			}
+		}
+	}
+	if schema := p.kinds.Custom(ref.Kind); schema != nil {
+		merge = merge.Clone()
+		merge.CheckPatch(merge.Root, "", schema, &p.problems)
+		return drill.Patch(ref, merge.JSON())
+	}
+	return drill.Patch(ref, patch.Merge)
+}
+
+// target reads a reference to an object that must exist. That can be told now only of the kind that users create.
+func (p *plan) target(text, at string) drill.Ref {
+	ref, ok := p.ref(text, at)
+	opaque := slices.ContainsFunc(p.steps, func(s drill.Step) bool { return s.Action == "do" })
+	if !ok || opaque || p.profile == nil || slices.Index(p.profile.Resources, ref.Kind) != 0 {
+		return ref
+	}
+	var applied []string
+	for _, a := range p.applied {
+		applied = append(applied, namespaced(a))
+	}
+	if !slices.Contains(applied, namespaced(ref)) {
+		p.complain(at, "no earlier step applies it: "+input.Unknown("object", namespaced(ref), applied))
+	}
+	return ref
+}
+
+// pod reads namespace/name or, for the default namespace, name.
+func (p *plan) pod(text, at string) string {
+	parts := strings.Split(text, "/")
+	if len(parts) > 2 || slices.Contains(parts, "") {
+		p.complain(at, fmt.Sprintf("%q: want a pod, as in {unready: namespace/name}", text))
+	} else if len(parts) == 1 {
+		return "default/" + text
+	}
+	return text
+}
+
+func (p *plan) heal(target, at string) drill.Action {
+	if target == "all" {
+		return drill.Heal("")
+	}
+	pod := p.pod(target, at)
+	if !slices.Contains(p.faults, pod) {
+		p.complain(at, input.Unknown("faulty pod", pod, append([]string{"all"}, p.faults...)))
+	}
+	return drill.Heal(pod)
+}

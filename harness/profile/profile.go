@@ -1,0 +1,63 @@
+// Package profile describes a product to rolldrill: which pods form which cluster and component,
+// and the rules that hold for them. See docs/profiles.md for the file format.
+package profile
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Profile is a product's description. A trace carries a copy, so it can be judged without the file.
+type Profile struct {
+	Name string `json:"name"`
+	// Resources are the custom kinds of which each object is one cluster.
+	Resources []string `json:"resources"`
+	// ClusterLabel is a pod label that holds the cluster's name. Without it, owner references are followed.
+	ClusterLabel string      `json:"clusterLabel,omitempty"`
+	Components   []Component `json:"components"`
+	// Order lists the stages of an upgrade, each a list of components.
+	Order [][]string `json:"order,omitempty"`
+	// TimerHorizon is the longest delay after which the operator may act of its own accord.
+	TimerHorizon *metav1.Duration `json:"timerHorizon,omitempty"`
+	// AlwaysWrites says that a starting operator makes a request about every resource that it manages,
+	// so that nothing less counts as proof that it looked.
+	AlwaysWrites bool `json:"alwaysWrites,omitempty"`
+}
+
+// Component is one role within a cluster.
+type Component struct {
+	Name string `json:"name"`
+	// Selector holds labels that each of its pods has. A pod belongs to the first component that matches.
+	Selector map[string]string `json:"selector"`
+	// Quorum is "majority" if its members vote.
+	Quorum string `json:"quorum,omitempty"`
+	// MaxUnavailable is a count or a percentage. It defaults to 1.
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// Container runs the product. It defaults to the pod's first.
+	Container string `json:"container,omitempty"`
+	// Replicas and Image are dotted paths to the fields of the resource that ask for them.
+	Replicas string `json:"replicas,omitempty"`
+	Image    string `json:"image,omitempty"`
+}
+
+// Component returns the component of this name, or the zero value.
+func (p *Profile) Component(name string) Component {
+	return p.first(func(c Component) bool { return c.Name == name })
+}
+
+// Match returns the component of a pod with these labels, or the zero value.
+func (p *Profile) Match(podLabels map[string]string) Component {
+	return p.first(func(c Component) bool {
+		return labels.ValidatedSetSelector(c.Selector).Matches(labels.Set(podLabels))
+	})
+}
+
+func (p *Profile) first(match func(Component) bool) Component {
+	if i := slices.IndexFunc(p.Components, match); i >= 0 {
+		return p.Components[i]
+	}
+	return Component{}
+}

@@ -1,0 +1,89 @@
+// Package result holds a run's verdicts. Its JSON form is one entry of "runs" in result.json.
+package result
+
+// Verdict is the outcome of an invariant or of a run.
+type Verdict string
+
+// A pass needs evidence. A witnessed violation is a failure, whatever else is missing.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// And combines two verdicts: a failure outweighs all else, and only two passes make a pass.
+func (v Verdict) And(other Verdict) Verdict {
+	switch {
+	case v == Fail || other == Fail:
+		return Fail
+	case v == Pass && other == Pass:
+		return Pass
+	}
+	return Inconclusive
+}
+
+// Run is the judgement of one trace.
+type Run struct {
+	Scenario   string            `json:"scenario"`
+	Releases   map[string]string `json:"releases"`
+	Seed       int64             `json:"seed"`
+	Verdict    Verdict           `json:"verdict"`
+	Invariants []Invariant       `json:"invariants"`
+	// Restarts has one entry for each pod replaced or restarted during the judged steps.
+	Restarts []Restart `json:"restarts"`
+	// Doubts keep every invariant from passing.
+	Doubts []string `json:"doubts,omitempty"`
+	// Notes affect no verdict.
+	Notes []string `json:"notes,omitempty"`
+	// Again is the command that repeats the run.
+	Again string `json:"again,omitempty"`
+	// Trace is the path of the trace file, if one was kept.
+	Trace string `json:"trace,omitempty"`
+}
+
+// Invariant is the judgement of one invariant.
+type Invariant struct {
+	Name string `json:"name"`
+	// Options tells apart two uses of one invariant, as in "across=clusters".
+	Options    string      `json:"options,omitempty"`
+	Verdict    Verdict     `json:"verdict"`
+	Violations []Violation `json:"violations"`
+	// Doubts keep this invariant from passing.
+	Doubts []string `json:"doubts,omitempty"`
+}
+
+// Violation is one witnessed breach.
+type Violation struct {
+	Message string   `json:"message"`
+	Details []string `json:"details,omitempty"`
+	// Events are the Seq numbers of the trace events that witness it.
+	Events  []int    `json:"events,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Restart is one pod going down.
+type Restart struct {
+	Namespace string `json:"namespace"`
+	Pod       string `json:"pod"`
+	Cluster   string `json:"cluster"`
+	Component string `json:"component"`
+	InPlace   bool   `json:"inPlace"`
+	// Injected says that the scenario itself took the pod down.
+	Injected bool `json:"injected,omitempty"`
+	Event    int  `json:"event"`
+	// Causes names the template fields that changed or, if none did, says what happened.
+	Causes  []string `json:"causes"`
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Change is one field that differs.
+type Change struct {
+	Path string `json:"path"`
+	// Kind is changed, added, removed, reordered, or empty (nil became {}, or the like).
+	Kind string `json:"kind"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
+	// Object is where the field is, such as "StatefulSet sr-fe", and By who wrote it.
+	Object string `json:"object"`
+	By     string `json:"by"`
+}

@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/result"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Scenario is an upgrade to rehearse. Its fields are those of a scenario file; see docs/scenarios.md.
+// Paths are relative to the file that it was loaded from, or else to the working directory.
+type Scenario struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Labels      []string `json:"labels"`
+	// Profile is the name of a built-in profile, or a file.
+	Profile string `json:"profile"`
+	// Releases binds the names that Operator steps use to folders or builtin: references.
+	Releases map[string]string `json:"releases"`
+	// Setup reaches a steady state and is not judged. Steps are.
+	Setup      []Step      `json:"setup"`
+	Steps      []Step      `json:"steps"`
+	Invariants []Invariant `json:"invariants"`
+
+	origin origin
+}
+
+// origin is where a loaded scenario came from.
+type origin struct {
+	files    fs.FS
+	document *input.Document
+	problems input.Problems
+}
+
+// Step is one action: set exactly one of the fields before Until. The system settles before the next.
+type Step struct {
+	// Operator names the release to swap in.
+	Operator string `json:"operator"`
+	// Apply is a file or folder of manifests.
+	Apply string `json:"apply"`
+	Patch *Patch `json:"patch"`
+	// Delete is an object, as Kind/namespace/name.
+	Delete string `json:"delete"`
+	Fault  *Fault `json:"fault"`
+	// Heal is "all", or the pod whose fault is lifted.
+	Heal string `json:"heal"`
+	// Do is a step of your own. Its writes count as the user's. The client knows the types in
+	// client-go's global scheme. An error makes the run inconclusive.
+	Do func(context.Context, client.Client) error `json:"-"`
+
+	// Until ends the step part-way.
+	Until *Until `json:"until"`
+}
+
+// Patch is a JSON merge patch.
+type Patch struct {
+	// Object is Kind/namespace/name.
+	Object string          `json:"object"`
+	Merge  json.RawMessage `json:"merge"`
+}
+
+// Fault lasts until it is healed, or until after the last step.
+type Fault struct {
+	// Unready is a pod, as namespace/name. It fails its readiness probe, and so does its replacement.
+	Unready string `json:"unready"`
+}
+
+// Until says when a step ends early.
+type Until struct {
+	// Restarts is the number of pods that must have gone down in the step.
+	Restarts int `json:"restarts"`
+}
+
+// Invariant is a built-in check with its options, or with Check one of your own. See docs/invariants.md.
+type Invariant struct {
+	Name string `json:"name"`
+	// Allow lists the components, pods and template fields that no-restart tolerates.
+	Allow []string `json:"allow"`
+	// Across is "components" (the default) or "clusters", for no-overlap.
+	Across string `json:"across"`
+	// Max is the budget of no-overlap or max-unavailable.
+	Max *int `json:"max"`
+	// Component limits max-unavailable to one component.
+	Component string `json:"component"`
+	// Objects are further objects for objects-survive, as Kind/namespace/name.
+	Objects []string `json:"objects"`
+
+	// Check is called after a run that reached its end. An error is a violation, or with errors.Join
+	// several, unless it wraps ErrInconclusive.
+	Check func(*trace.Trace, []result.Restart) error `json:"-"`
+}
+
+// ErrInconclusive is for an Invariant's Check to say that it lacks the evidence to judge.
+var ErrInconclusive = errors.New("inconclusive")
+
+// Options say how to run. The zero value is fine.
+type Options struct {
+	// Dir gets trace.jsonl and the process logs. Without it they are not kept.
+	Dir string
+	// Seed picks the order in which pods come and go. With 0, all that can go at a time do.
+	Seed int64
+	// Kubernetes is a version such as "1.34". It defaults to $ROLLDRILL_KUBERNETES, then to 1.34.3.
+	Kubernetes string
+	// Binaries is a folder with etcd, kube-apiserver and kube-controller-manager. It defaults to
+	// $ROLLDRILL_BINARIES; with neither, they are provisioned.
+	Binaries string
+	// NoSandbox runs the operator on the host's network, as does ROLLDRILL_NO_SANDBOX=1.
+	NoSandbox bool
+	// WaitTimers waits out the profile's timer horizon even where no timer is evident.
+	WaitTimers bool
+	// Patience is how long a step may go without progress. It defaults to a minute.
+	Patience time.Duration
+	// Progress gets a line for each thing that happens. Those within a step are indented.
+	Progress func(line string)
+	// Command is the command line that repeats the run, for the report.
+	Command string
+}

@@ -1,0 +1,173 @@
+// Package trace holds the record of a run, and its file format. See docs/traces.md.
+package trace
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/rolldrill/rolldrill/harness/profile"
+)
+
+// Trace is everything that is needed to judge a run.
+type Trace struct {
+	Header
+	// Events are in order of arrival, which means nothing: order comes from Event.Rev.
+	Events []Event
+}
+
+// Header is the first line of the file.
+type Header struct {
+	Format     string            `json:"format"`
+	Version    int               `json:"version"`
+	Scenario   string            `json:"scenario"`
+	Releases   map[string]string `json:"releases"`
+	Seed       int64             `json:"seed"`
+	Profile    profile.Profile   `json:"profile"`
+	Invariants []Invariant       `json:"invariants"`
+	// Again is the command that repeats the run, if it came from a file.
+	Again string `json:"again,omitempty"`
+}
+
+// Invariant names a check, with its options. See docs/invariants.md.
+type Invariant struct {
+	Name string `json:"name"`
+	// Allow lists the components, pods and template fields that no-restart tolerates.
+	Allow []string `json:"allow,omitempty"`
+	// Across is "components" (the default) or "clusters", for no-overlap.
+	Across string `json:"across,omitempty"`
+	// Max is the budget of no-overlap or max-unavailable.
+	Max *int `json:"max,omitempty"`
+	// Component limits max-unavailable to one component.
+	Component string `json:"component,omitempty"`
+	// Objects are further objects for objects-survive, as Kind/namespace/name.
+	Objects []string `json:"objects,omitempty"`
+	// Custom marks a Go function. Its outcome is an event.
+	Custom bool `json:"custom,omitempty"`
+}
+
+// Event is one line of the file. Exactly one field after Time is set.
+type Event struct {
+	// Seq counts from 1.
+	Seq int `json:"seq"`
+	// Rev is an object's own revision, and for other events the highest revision seen so far.
+	Rev int64 `json:"rev"`
+	// Time is for people. No verdict reads it.
+	Time time.Time `json:"time"`
+
+	Step    *Step    `json:"step,omitempty"`
+	Object  *Object  `json:"object,omitempty"`
+	Write   *Write   `json:"write,omitempty"`
+	Fault   *Fault   `json:"fault,omitempty"`
+	Outcome *Outcome `json:"outcome,omitempty"`
+	// Gap names a resource whose watch had to start over, so that changes may be missing.
+	Gap string `json:"gap,omitempty"`
+	// Doubt says why the run cannot support a pass.
+	Doubt string `json:"doubt,omitempty"`
+	// Note is worth knowing, and affects no verdict.
+	Note string `json:"note,omitempty"`
+	// End says that every step ran and settled.
+	End bool `json:"end,omitempty"`
+}
+
+// Step marks the start of a step.
+type Step struct {
+	// Action is the step's key in a scenario file, or "do" for a Go function.
+	Action string `json:"action"`
+	Target string `json:"target"`
+	Setup  bool   `json:"setup,omitempty"`
+}
+
+// Object is the state of a Kubernetes object after a change.
+type Object struct {
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	UID        string `json:"uid"`
+	Generation int64  `json:"generation,omitempty"`
+	// Owner is the UID of its controller, or else of its first owner.
+	Owner       string            `json:"owner,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Deleting is set from the deletionTimestamp on, and Gone once the object has been removed.
+	Deleting bool `json:"deleting,omitempty"`
+	Gone     bool `json:"gone,omitempty"`
+	// Spec has secret values masked. In the file, "same" stands for the object's previous spec.
+	Spec json.RawMessage `json:"spec,omitempty"`
+	// Custom marks a custom resource. Status is kept for those alone.
+	Custom bool            `json:"custom,omitempty"`
+	Status json.RawMessage `json:"status,omitempty"`
+
+	Pod      *Pod      `json:"pod,omitempty"`
+	Workload *Workload `json:"workload,omitempty"`
+}
+
+// Pod is what matters of a pod's status.
+type Pod struct {
+	// Ready means that the Ready condition and every readiness gate are true, and that no container
+	// is about to restart for a new image.
+	Ready bool `json:"ready,omitempty"`
+	// Reason says why a pod that cannot start is waiting.
+	Reason string `json:"reason,omitempty"`
+	// Task marks the pod of a Job, which is no member.
+	Task bool `json:"task,omitempty"`
+}
+
+// Workload is what matters of an object that makes pods from a template.
+type Workload struct {
+	// Replicas is the wanted number of pods, and FirstOrdinal the number of a StatefulSet's first.
+	Replicas           int    `json:"replicas"`
+	FirstOrdinal       int    `json:"firstOrdinal,omitempty"`
+	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	UpdateRevision     string `json:"updateRevision,omitempty"`
+}
+
+// The writers that are not operator releases.
+const (
+	ByScenario    = "the scenario"
+	ByControllers = "kube-controller-manager"
+)
+
+// Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
+type Write struct {
+	// By is "operator " and the release's label, or one of the constants above.
+	By          string `json:"by"`
+	Verb        string `json:"verb"`
+	Resource    string `json:"resource"`
+	Subresource string `json:"subresource,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name,omitempty"`
+	UID         string `json:"uid,omitempty"`
+	// Code is the HTTP status, and Message the server's reason for a refusal.
+	Code    int    `json:"code"`
+	Message string `json:"message,omitempty"`
+	// Made is the revision that the write produced. It is 0 if the write is known to have changed nothing.
+	Made int64 `json:"made,omitempty"`
+}
+
+// Fault marks a fault being injected or lifted.
+type Fault struct {
+	// Unready is a pod, as namespace/name.
+	Unready string `json:"unready"`
+	Lifted  bool   `json:"lifted,omitempty"`
+}
+
+// Outcome is what a user's own invariant returned.
+type Outcome struct {
+	Invariant    string   `json:"invariant"`
+	Violations   []string `json:"violations,omitempty"`
+	Inconclusive string   `json:"inconclusive,omitempty"`
+}
+
+// Ref names the object as Kind/namespace/name, or Kind/name if it has no namespace.
+func (o *Object) Ref() string {
+	if o.Namespace == "" {
+		return o.Kind + "/" + o.Name
+	}
+	return o.Kind + "/" + o.Namespace + "/" + o.Name
+}
+
+// Ended reports whether the run reached its end.
+func (t *Trace) Ended() bool {
+	return slices.ContainsFunc(t.Events, func(e Event) bool { return e.End })
+}
