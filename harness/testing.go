@@ -23,7 +23,7 @@ func Test(t testing.TB, s Scenario) result.Run {
 			defer cancel()
 		}
 	}
-	dir, err := os.MkdirTemp("", "rolldrill-test-")
+	dir, err := os.MkdirTemp("", "rolldrill-test-") //nolint:usetesting // A failed run's folder must outlive the test.
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -55,10 +54,6 @@ func (p *ControlPlane) ControllerMetrics(ctx context.Context) (*http.Response, e
 }
 
 func (p *ControlPlane) startControllers(ctx context.Context) error {
-	kubeconfig := filepath.Join(p.Dir, "kubeconfig")
-	if err := os.WriteFile(kubeconfig, p.env.KubeConfig, 0o600); err != nil {
-		return err
-	}
 	probe, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return err
@@ -73,10 +68,10 @@ func (p *ControlPlane) startControllers(ctx context.Context) error {
 	}
 
 	cmd := exec.Command(filepath.Join(p.Dir, controllerManager),
-		"--kubeconfig="+kubeconfig, "--controllers="+controllerNames, "--leader-elect=false",
+		"--kubeconfig="+filepath.Join(p.Dir, "kubeconfig"), "--controllers="+controllerNames, "--leader-elect=false",
 		"--kube-api-qps=1000", "--kube-api-burst=2000",
 		"--bind-address=127.0.0.1", "--secure-port="+port, "--authorization-always-allow-paths=/metrics",
-		"--tls-cert-file="+filepath.Join(p.Dir, "apiserver.crt"), "--tls-private-key-file="+filepath.Join(p.Dir, "apiserver.key"))
+		"--tls-cert-file="+filepath.Join(p.env.APIServer.CertDir, "apiserver.crt"), "--tls-private-key-file="+filepath.Join(p.env.APIServer.CertDir, "apiserver.key"))
 	cmd.Stdout, cmd.Stderr = p.logs[controllerManager], p.logs[controllerManager]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {

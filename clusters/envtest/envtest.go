@@ -12,10 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const (
@@ -26,6 +24,8 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
+var programs = []string{etcd, apiServer, controllerManager}
+
 // ControlPlane is a running etcd and API server and, after StartControllers, a controller manager.
 type ControlPlane struct {
 	// Config has administrator rights.
@@ -34,52 +34,56 @@ type ControlPlane struct {
 	Dir string
 
 	line        *lifeline
-	env         *envtest.Environment
+	env         *envtest.ControlPlane
 	logs        map[string]*os.File
 	controllers *controllers
-	stop        func() error
+	cut         func() error
 }
 
 // Start boots a control plane from the programs in the binaries folder.
 func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
-	// Unless some logger is set, controller-runtime prints a stack trace. One that the user has set stays.
-	log.SetLogger(logr.Discard())
 	line, err := newLifeline()
 	if err != nil {
 		return nil, fmt.Errorf("making a scratch folder: %w", err)
 	}
-	p := &ControlPlane{Dir: line.dir, line: line, logs: map[string]*os.File{}}
-	if err := p.configure(binaries); err != nil {
-		return nil, errors.Join(err, p.release())
+	p := &ControlPlane{Dir: line.dir, line: line, logs: map[string]*os.File{}, env: &envtest.ControlPlane{}}
+	p.cut = sync.OnceValue(line.cut)
+	for _, name := range programs {
+		if err = line.tie(filepath.Join(binaries, name)); err == nil {
+			p.logs[name], err = os.Create(filepath.Join(p.Dir, name+".log"))
+		}
+		if err != nil {
+			return nil, errors.Join(err, p.Stop())
+		}
 	}
-	p.stop = sync.OnceValue(p.release)
 
-	// envtest takes no context. Without their launchers its start attempts fail at once.
-	abort := context.AfterFunc(ctx, func() { _ = p.stop() })
-	p.Config, err = p.env.Start()
+	// envtest takes no context. Cutting the lifeline ends its wait.
+	abort := context.AfterFunc(ctx, func() { _ = p.cut() })
+	// Another process may take a chosen port first.
+	for attempt := range 3 {
+		if err = p.boot(attempt); err == nil {
+			break
+		}
+	}
 	if !abort() {
 		return nil, errors.Join(context.Cause(ctx), p.Stop())
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%w%s%s", err, p.lastWords(etcd), p.lastWords(apiServer)), p.Stop())
 	}
-	p.Config.QPS = -1
-	p.Config.WarningHandler = rest.NoWarnings{}
 	return p, nil
 }
 
-func (p *ControlPlane) configure(binaries string) (err error) {
-	launchers := map[string]string{}
-	for _, name := range []string{etcd, apiServer, controllerManager} {
-		if launchers[name], err = p.line.tie(filepath.Join(binaries, name)); err != nil {
-			return err
-		}
-		if p.logs[name], err = os.Create(filepath.Join(p.Dir, name+".log")); err != nil {
-			return err
-		}
+// boot uses envtest's ControlPlane and not its Environment, which the environment can point at a real cluster.
+func (p *ControlPlane) boot(attempt int) error {
+	store := &envtest.Etcd{
+		Path: filepath.Join(p.Dir, etcd), DataDir: filepath.Join(p.Dir, fmt.Sprint("data", attempt)),
+		Out: p.logs[etcd], Err: p.logs[etcd], StartTimeout: startTimeout,
 	}
-	store := &envtest.Etcd{Path: launchers[etcd], DataDir: filepath.Join(p.Dir, "data"), Out: p.logs[etcd], Err: p.logs[etcd]}
-	server := &envtest.APIServer{Path: launchers[apiServer], CertDir: p.Dir, Out: p.logs[apiServer], Err: p.logs[apiServer]}
+	server := &envtest.APIServer{
+		Path: filepath.Join(p.Dir, apiServer), CertDir: filepath.Join(p.Dir, fmt.Sprint("certs", attempt)),
+		Out: p.logs[apiServer], Err: p.logs[apiServer], StartTimeout: startTimeout,
+	}
 	server.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -89,13 +93,23 @@ func (p *ControlPlane) configure(binaries string) (err error) {
 		Set("max-requests-inflight", "0").
 		Set("max-mutating-requests-inflight", "0").
 		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
-	p.env = &envtest.Environment{
-		ControlPlane:             envtest.ControlPlane{Etcd: store, APIServer: server},
-		UseExistingCluster:       new(false),
-		ControlPlaneStartTimeout: startTimeout,
-		ControlPlaneStopTimeout:  time.Minute,
+	p.env = &envtest.ControlPlane{Etcd: store, APIServer: server}
+	if err := os.Mkdir(server.CertDir, 0o700); err != nil {
+		return err
 	}
-	return nil
+	if err := p.env.Start(); err != nil {
+		return err
+	}
+	admin, err := p.env.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1, WarningHandler: rest.NoWarnings{}})
+	if err != nil {
+		return err
+	}
+	p.Config = admin.Config()
+	kubeconfig, err := admin.KubeConfig()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(p.Dir, "kubeconfig"), kubeconfig, 0o600)
 }
 
 // Processes returns the ids of the running programs. Each leads its own process group.
@@ -109,7 +123,7 @@ func (p *ControlPlane) Processes() []int {
 
 // Err names a program that has exited, with the end of its log. It is nil while all are running.
 func (p *ControlPlane) Err() error {
-	for _, name := range []string{etcd, apiServer, controllerManager} {
+	for _, name := range programs {
 		if pid := p.line.pid(name); pid != 0 && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 			return fmt.Errorf("%s exited%s", name, p.lastWords(name))
 		}
@@ -119,19 +133,14 @@ func (p *ControlPlane) Err() error {
 
 // Stop kills the programs, waits for them and removes Dir.
 func (p *ControlPlane) Stop() error {
-	err := p.stop()
+	err := p.cut()
 	p.stopControllers()
 	// This only waits for the processes; its complaint that they have already gone is expected.
 	_ = p.env.Stop()
-	return errors.Join(err, os.RemoveAll(p.Dir))
-}
-
-func (p *ControlPlane) release() error {
-	err := p.line.cut()
 	for _, file := range p.logs {
 		_ = file.Close()
 	}
-	return err
+	return errors.Join(err, os.RemoveAll(p.Dir))
 }
 
 func (p *ControlPlane) lastWords(name string) string {

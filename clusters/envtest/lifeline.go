@@ -28,11 +28,13 @@ const awaitCut = `exec 3<>"$dir/lifeline" 4<"$dir/lifeline" 3>&-; read -r _ <&4`
 // The watcher shares the program's process group, so the group's id cannot have been reused when it kills it.
 // envtest probes --help only for flags that no supported version has.
 // The dead proxy keeps the API server from following a webhook's URL or a pod's address off loopback.
+// Without progress reports, etcd before 3.4.31 makes a watch with no resourceVersion time out.
 const launcher = `#!/bin/sh
 [ "$1" = --help ] && exit 0
 echo $$ >"$0.pid"
 /bin/sh -c 'dir=$1 group=$2; trap "kill -s KILL -- -$group" EXIT; ` + awaitCut + `' watcher "${0%%/*}" $$ </dev/null >/dev/null 2>&1 &
 export GOGC=400 HTTP_PROXY=http://127.0.0.1:0 HTTPS_PROXY=http://127.0.0.1:0
+export ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL=1s
 unset NO_PROXY no_proxy
 exec %s "$@"
 `
@@ -61,13 +63,13 @@ func newLifeline() (_ *lifeline, err error) {
 	return l, l.janitor.Start()
 }
 
-// tie writes the launcher for a program. It must be started as the leader of a new process group.
-func (l *lifeline) tie(program string) (string, error) {
+// tie writes a launcher of the program's name into the folder. It must be started as the leader of a new process group.
+func (l *lifeline) tie(program string) error {
 	script := filepath.Join(l.dir, filepath.Base(program))
 	// A fork while the script is open for writing would make it "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return script, os.WriteFile(script, fmt.Appendf(nil, launcher, shellescape.Quote(program)), 0o700)
+	return os.WriteFile(script, fmt.Appendf(nil, launcher, shellescape.Quote(program)), 0o700)
 }
 
 // pid returns the process id of a tied program, or 0 if it has not started.

@@ -35,7 +35,8 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 			return err
 		}
 		if unseen := d.attention.missing(d); unseen != "" {
-			if err := d.pause(ctx, idlePoll, fmt.Sprintf("%s never reconciled %s", d.operator.Name, unseen)); err != nil {
+			d.awaited = fmt.Sprintf("%s never reconciled %s", d.operator.Name, unseen)
+			if err := d.pause(ctx, idlePoll); err != nil {
 				return err
 			}
 			continue
@@ -49,7 +50,7 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		}
 		quiet := d.timers.sinceProgress(d.Journal.Tally()) - time.Since(began)
 		if wait := d.timerWait(len(pending) > 0); wait > max(quiet, 0) {
-			err = d.pause(ctx, min(wait-quiet, idlePoll), "the operator's timers never rest")
+			err = d.pause(ctx, min(wait-quiet, idlePoll))
 		} else if len(pending) == 0 {
 			return d.conclude(step)
 		} else {
@@ -68,6 +69,7 @@ func (d *Drill) release(ctx context.Context, pending []kubelet.Transition) error
 		pending = pending[:1+d.order.IntN(len(pending))]
 	}
 	d.timers.newWave()
+	d.awaited = ""
 	var words []string
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -82,7 +84,7 @@ func (d *Drill) release(ctx context.Context, pending []kubelet.Transition) error
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return d.pause(ctx, 0, "the kubelet's changes have no effect")
+	return d.pause(ctx, 0)
 }
 
 // conclude checks that a step that has come to rest is evidence.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/clusters/envtest"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
@@ -82,12 +84,16 @@ type Drill struct {
 	crds      map[string]int64
 	attention attention
 	timers    timers
+	// awaited is what the step has been waiting for since pods were last released.
+	awaited string
 }
 
 // Run plays the steps. Whatever cuts the run short is journalled as a doubt; it is also returned
 // if it was the harness that could not go on.
 func Run(ctx context.Context, config Config) error {
 	d := &Drill{Config: config, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+	// Unless some logger is set, controller-runtime prints a stack trace. One that the user has set stays.
+	log.SetLogger(logr.Discard())
 	d.Progress("starting the control plane")
 	// The proxy's certificate can be made meanwhile.
 	go func() { _, _ = proxy.Authority() }()
@@ -136,6 +142,7 @@ func (d *Drill) play(ctx context.Context) error {
 func (d *Drill) take(ctx context.Context, step Step) error {
 	d.Journal.Add(trace.Event{Step: &step.Step})
 	d.attention.begin(d)
+	d.awaited = ""
 	if err := step.Run(ctx, d); err != nil {
 		return err
 	}
@@ -215,11 +222,11 @@ func (d *Drill) saveLogs() error {
 		if filepath.Ext(entry.Name()) != ".log" {
 			continue
 		}
-		log, err := os.ReadFile(filepath.Join(d.plane.Dir, entry.Name()))
+		text, err := os.ReadFile(filepath.Join(d.plane.Dir, entry.Name()))
 		if err != nil {
 			continue
 		}
-		if err := os.WriteFile(filepath.Join(d.Logs, entry.Name()), []byte(d.Journal.Secrets.Text(string(log))), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(d.Logs, entry.Name()), []byte(d.Journal.Secrets.Text(string(text))), 0o644); err != nil {
 			return err
 		}
 	}

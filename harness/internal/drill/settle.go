@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -28,18 +29,14 @@ func (d *Drill) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if busy == "" {
-			if busy = "requests or changes keep coming"; previous != nil && *previous == current {
-				caughtUp, err := d.watcher.CaughtUp(ctx)
-				if err != nil || caughtUp && d.Journal.Tally().Events == current.events {
-					return err
-				}
-			}
+		if busy != "" {
+			previous, d.awaited = nil, "the system did not settle: "+busy
+		} else if previous == nil || *previous != current {
 			previous = &current
-		} else {
-			previous = nil
+		} else if caughtUp, err := d.watcher.CaughtUp(ctx); err != nil || caughtUp && d.Journal.Tally().Events == current.events {
+			return err
 		}
-		if err := d.pause(ctx, glance, "the system did not settle: "+busy); err != nil {
+		if err := d.pause(ctx, glance); err != nil {
 			return err
 		}
 	}
@@ -85,7 +82,7 @@ func (d *Drill) awaitCalm(ctx context.Context) error {
 		groups = append(groups, d.operator.Group())
 	}
 	for probe.Running(groups) {
-		if err := d.pause(ctx, glance, "the system did not settle: the operator or the control plane never stops running"); err != nil {
+		if err := d.pause(ctx, glance); err != nil {
 			return err
 		}
 	}
@@ -103,13 +100,13 @@ func (d *Drill) controllerQueues(ctx context.Context) (probe.Queues, error) {
 	return probe.ReadQueues(resp.Body)
 }
 
-// pause waits a little, unless there is cause to give up: complaint is the one for when patience has run out.
-func (d *Drill) pause(ctx context.Context, length time.Duration, complaint string) error {
+// pause waits a little, unless there is cause to give up.
+func (d *Drill) pause(ctx context.Context, length time.Duration) error {
 	if err := d.checkAlive(); err != nil {
 		return err
 	}
 	if d.timers.sinceProgress(d.Journal.Tally()) > d.Patience+d.Profile.TimerHorizon.Duration {
-		return d.blame(fmt.Sprintf("%s (gave up after %s without progress)", complaint, d.Patience))
+		return d.blame(fmt.Sprintf("%s (gave up after %s without progress)", cmp.Or(d.awaited, "the system did not settle: the operator or the control plane never rests"), d.Patience))
 	}
 	select {
 	case <-ctx.Done():

@@ -39,7 +39,11 @@ func (c Change) Cause() string {
 // listKeys are the fields that may identify a list's entries, most telling first.
 var listKeys = []string{"name", "mountPath", "containerPort", "conditionType", "key", "topologyKey", "ip", "type"}
 
-var plainName = regexp.MustCompile(`^[\w-]+$`)
+var (
+	plainName = regexp.MustCompile(`^[\w-]+$`)
+	// meaningful fields say something by being present, though empty.
+	meaningful = regexp.MustCompile(`\.(emptyDir|labelSelector|namespaceSelector)$`)
+)
 
 // Diff compares two JSON values. Changes come in path order.
 func Diff(before, after json.RawMessage) []Change {
@@ -50,7 +54,10 @@ func diff(path string, before, after json.RawMessage) []Change {
 	if bytes.Equal(before, after) || absent(before) && absent(after) {
 		return nil
 	}
-	if hollow(before) && hollow(after) {
+	if absent(before) != absent(after) && meaningful.MatchString(path) && hollow(before) && hollow(after) {
+		return []Change{whole(path, before, after)}
+	}
+	if absent(before) != absent(after) && hollow(before) && hollow(after) {
 		return []Change{{path, Empty, orNil(before), orNil(after)}}
 	}
 	var oldFields, newFields map[string]json.RawMessage

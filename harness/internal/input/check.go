@@ -109,6 +109,10 @@ func mismatch(node *yaml.Node, schema *Schema) string {
 		return "a mapping"
 	case schema.Type == "array" && node.Kind != yaml.SequenceNode:
 		return "a list"
+	case schema.Format == goDuration:
+		if d, err := time.ParseDuration(node.Value); err != nil || d < 0 || !text {
+			return "a duration such as 30s"
+		}
 	case schema.Type == "string" && !text:
 		return "a string (quote it, if it looks like something else)"
 	case schema.Type == "integer" && tag != "!!int":
@@ -154,10 +158,6 @@ func outOfRange(node *yaml.Node, schema *Schema) string {
 
 func misformatted(value, format string) string {
 	switch format {
-	case goDuration:
-		if d, err := time.ParseDuration(value); err != nil || d < 0 {
-			return "a duration such as 30s"
-		}
 	case quantity:
 		if _, err := resource.ParseQuantity(value); err != nil {
 			return "a quantity such as 2Gi"

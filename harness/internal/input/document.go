@@ -259,7 +259,7 @@ func Unknown(what, name string, valid []string) string {
 	valid = slices.Compact(slices.Sorted(slices.Values(valid)))
 	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
 	switch {
-	case distance(nearest) <= max(2, len(name)/3):
+	case distance(nearest) <= max(2, len(name)/3), len(valid) == 1:
 		return fmt.Sprintf("%s; did you mean %q?", message, nearest)
 	case len(valid) <= 20:
 		return fmt.Sprintf("%s; the nearest is %q, of: %s", message, nearest, strings.Join(valid, ", "))

@@ -77,7 +77,7 @@ func Start(ctx context.Context, site Site, r *release.Release) (_ *Operator, err
 	if o.metrics, err = o.newMetrics(ctx); err != nil {
 		return nil, err
 	}
-	return o, o.Process.Start()
+	return o, o.Start()
 }
 
 func (o *Operator) spec(ctx context.Context, r *release.Release, token string) (sandbox.Spec, error) {

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/procfs"
+)
+
+// descendants returns the running processes below one.
+func descendants(root int) (found []procfs.ProcStat) {
+	all, _ := procfs.AllProcs()
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil && stat.PPID == root {
+			found = append(append(found, stat), descendants(p.PID)...)
+		}
+	}
+	return found
+}
+
+func gone(p procfs.ProcStat) bool {
+	process, _ := procfs.NewProc(p.PID)
+	now, err := process.Stat()
+	return err != nil || now.State == "Z" || now.Starttime != p.Starttime
+}
+
+func TestNothingOutlivesARun(t *testing.T) {
+	for name, c := range map[string]struct {
+		victim string
+		signal syscall.Signal
+		status int
+		says   string
+	}{
+		"Ctrl-C":       {"", syscall.SIGINT, 3, "the run was cut short: interrupt"},
+		"SIGKILL":      {"", syscall.SIGKILL, -1, "the trace stops before the end"},
+		"etcd is lost": {"etcd", syscall.SIGKILL, 3, "etcd exited"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g, out, scratch := NewWithT(t), t.TempDir(), t.TempDir()
+			run := exec.Command("rolldrill", "run", "operator-upgrade", "--release", "new=builtin:starrocks@2+hangs", "--out", out)
+			run.Env = append(os.Environ(), "TMPDIR="+scratch)
+			g.Expect(run.Start()).To(Succeed())
+			defer func() { _ = run.Process.Kill() }()
+			traceFile := filepath.Join(out, "operator-upgrade", "trace.jsonl")
+			g.Eventually(func() bool {
+				logs, _ := filepath.Glob(scratch + "/*/operator-2.log")
+				log, _ := os.ReadFile(strings.Join(logs, ""))
+				return bytes.Contains(log, []byte("reconciling"))
+			}, 5*time.Minute, 100*time.Millisecond).Should(BeTrue())
+
+			started, victim := descendants(run.Process.Pid), run.Process.Pid
+			g.Expect(started).To(ContainElements(HaveField("Comm", "etcd"), HaveField("Comm", "kube-apiserver"), HaveField("Comm", "rolldrill")))
+			if c.victim != "" {
+				victim = started[slices.IndexFunc(started, func(p procfs.ProcStat) bool { return p.Comm == c.victim })].PID
+			}
+			g.Expect(syscall.Kill(victim, c.signal)).To(Succeed())
+			_ = run.Wait()
+			g.Expect(run.ProcessState.ExitCode()).To(Equal(c.status))
+			g.Eventually(func() []procfs.ProcStat { return slices.DeleteFunc(slices.Clone(started), gone) }, time.Minute).Should(BeEmpty())
+			g.Expect(os.ReadDir(scratch)).To(BeEmpty())
+
+			check := exec.Command("rolldrill", "check", traceFile)
+			verdicts, _ := check.Output()
+			g.Expect(check.ProcessState.ExitCode()).To(Equal(3))
+			g.Expect(string(verdicts)).To(And(ContainSubstring("INCONCLUSIVE  quorum"), ContainSubstring(c.says)))
+		})
+	}
+}

@@ -1,0 +1,74 @@
+package input_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+)
+
+const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  day: 2026-01-02\n  text: |\n    x\n"
+
+func read(text string) (objects []string, problems input.Problems) {
+	kinds := input.NewKinds()
+	for _, m := range input.ParseManifests("f", []byte(text), &problems) {
+		kinds.Check(m, &problems)
+		objects = append(objects, string(m.JSON()))
+	}
+	return objects, problems
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	wide := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(configMap)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	for name, text := range map[string]string{
+		"CRLF and a BOM":  "\ufeff" + strings.ReplaceAll(configMap, "\n", "\r\n"),
+		"UTF-16":          string(wide),
+		"empty documents": "---\n# nothing\n---\n" + configMap + "---\n",
+		"a dump":          "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(strings.Replace(configMap, "a}", "a, uid: u, resourceVersion: '4'}", 1), "\n", "\n  ") + "status: {}",
+		"merge keys":      strings.Replace(configMap, "{name: a}", "{<<: [{name: a}, {name: b}]}", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			NewWithT(t).Expect(read(text)).To(ConsistOf(MatchJSON(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"},"data":{"day":"2026-01-02","text":"x\n"}}`)))
+		})
+	}
+}
+
+func TestMistakesNameTheirLine(t *testing.T) {
+	bomb := "a0: &a0 [x, x]\n"
+	for i := range 40 {
+		bomb += fmt.Sprintf("a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n", i+1, i)
+	}
+	for text, want := range map[string]string{
+		configMap + "  day: again\n":                                           `f:8: "day" is already set on line 5`,
+		configMap + "  port: 80\n":                                             `f:8: data.port: want a string (quote it, if it looks like something else), got "80"`,
+		configMap + "imutable: true\n":                                         `f:8: unknown field "imutable"; did you mean "immutable"?`,
+		configMap + "\tx: y\n":                                                 "not valid YAML",
+		strings.Replace(configMap, "v1", "v2", 1):                              `f:1: ConfigMap: unknown apiVersion "v2"; did you mean "v1"?`,
+		strings.Replace(configMap, "a}", "A_}", 1):                             `f:3: metadata.name "A_"`,
+		"{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: p@ss}}": "f:1: data.k: want base64, got a value that is not shown",
+		"- just\n- a list\n":                                                   "f:1: not a Kubernetes object",
+		bomb:                                                                   "aliases expand",
+		"a: &a [*a]":                                                           "aliases expand",
+	} {
+		_, problems := read(text)
+		NewWithT(t).Expect(problems).To(ConsistOf(ContainSubstring(want)))
+	}
+}
+
+func FuzzManifests(f *testing.F) {
+	f.Add(configMap)
+	f.Add("{kind: List, items: [{<<: &a {apiVersion: v1, kind: Pod}, metadata: {name: p}, spec: {containers: [*a]}}]}")
+	f.Fuzz(func(t *testing.T, text string) {
+		objects, _ := read(text)
+		for _, object := range objects {
+			NewWithT(t).Expect(object).To(MatchJSON(object))
+		}
+	})
+}

@@ -1,0 +1,33 @@
+package probe_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rolldrill/rolldrill/harness/internal/probe"
+)
+
+func TestReadQueues(t *testing.T) {
+	const idle = `# TYPE workqueue_depth gauge
+app_workqueue_adds_total{controller="db",name="db"} 4
+app_workqueue_depth{controller="db",name="db",priority="0"} 0
+app_workqueue_depth{controller="db",name="db",priority="-100"} 0
+app_workqueue_queue_duration_seconds_count{controller="db",name="db"} 4
+app_workqueue_work_duration_seconds_bucket{controller="db",name="db",le="1"} 4
+app_workqueue_work_duration_seconds_count{controller="db",name="db"} 4.0
+app_workqueue_retries_total{controller="db",name="db"} 3
+controller_runtime_reconcile_total{controller="db",result="error"} 1
+controller_runtime_reconcile_total{controller="db",result="requeue_after"} 2
+go_goroutines 12
+`
+	g := NewWithT(t)
+	read := func(from, to string) (probe.Queues, error) {
+		return probe.ReadQueues(strings.NewReader(strings.Replace(idle, from, to, 1)))
+	}
+	g.Expect(read("", "")).To(Equal(probe.Queues{Done: map[string]float64{"db/db": 4}, Counts: probe.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1}}))
+	g.Expect(read(`"-100"} 0`, `"-100"} 1`)).To(HaveField("Busy", "db"), "an item waits")
+	g.Expect(read("4.0", "3")).To(HaveField("Busy", "db"), "an item is being worked on")
+	g.Expect(read(idle, "<html>")).To(HaveField("Done", BeEmpty()))
+}

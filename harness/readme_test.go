@@ -1,0 +1,32 @@
+package harness_test
+
+import (
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/rolldrill/rolldrill/harness"
+)
+
+func TestUpgrade(t *testing.T) {
+	harness.Test(t, harness.Scenario{
+		Profile:    "starrocks",
+		Releases:   map[string]string{"old": "builtin:starrocks@1", "new": "builtin:starrocks@2"},
+		Setup:      []harness.Step{{Operator: "old"}, {Apply: "testdata/cluster.yaml"}},
+		Steps:      []harness.Step{{Operator: "new"}},
+		Invariants: []harness.Invariant{{Name: "no-restart"}, {Name: "quorum"}},
+	})
+}
+
+func TestTheReadmeShowsTheTestAbove(t *testing.T) {
+	example := func(file string) string {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return regexp.MustCompile(`(?ms)^func TestUpgrade.*?^}`).FindString(string(text))
+	}
+	if shown, run := example("../README.md"), example("readme_test.go"); shown != run || run == "" {
+		t.Errorf("README.md shows\n%s\nbut the test is\n%s", shown, run)
+	}
+}
