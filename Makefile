@@ -2,7 +2,7 @@ GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
 
-.PHONY: build demo test test-real test-modules lint
+.PHONY: build demo test test-fe test-real test-modules lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
@@ -14,6 +14,14 @@ demo: build
 test:
 	go test -p 1 -count 1 -timeout 60m $$(go list ./... | grep -v '/scenarios$$')
 	$(GINKGO) -p --timeout 60m ./scenarios
+	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test runs them"
+	@command -v mariadb >/dev/null || command -v mysql >/dev/null || echo "skipped: the test that needs the mariadb or mysql client"
+
+# The contract suite and a hook scenario on the real FE image, which is pulled.
+FE_IMAGE ?= starrocks/fe-ubuntu:3.3.11
+test-fe:
+	docker pull $(FE_IMAGE)
+	ROLLDRILL_FE_IMAGE=$(FE_IMAGE) go test -count 1 -timeout 30m -v ./clusters/fecontainer ./cmd/rolldrill -run 'Contract|Scripts/fe-container'
 
 # Real operators, from a folder laid out as <product>/<version>/{operator,manifests/}.
 test-real:

@@ -36,6 +36,9 @@ func validate(s Scenario, options Options) (*plan, error) {
 	if options.Patience < 0 {
 		p.problems = append(p.problems, fmt.Sprintf("patience %s: want a positive duration", options.Patience))
 	}
+	if options.FE != nil && p.profile != nil && (p.profile.Database == "" || !options.sandbox()) {
+		p.complain("profile", "an FE container needs the sandbox, and a profile with a database")
+	}
 	if p.problems != nil {
 		return nil, &InputError{p.problems}
 	}
@@ -73,6 +76,7 @@ func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
 	}
 	journal, err := recorder.NewJournal(out, trace.Header{
 		Scenario: s.Name, Releases: s.Releases, Seed: options.Seed, Profile: *p.profile, Invariants: p.invariants, Again: options.Command,
+		Database: p.database(options),
 	})
 	if err != nil {
 		return unplayed(err)
@@ -105,18 +109,38 @@ func (m masked) Unwrap() error { return m.cause }
 // Check judges a saved trace, whole or cut short, with no control plane.
 func Check(t *trace.Trace) result.Run { return invariant.Judge(t) }
 
-func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Options) error {
-	progress := options.progress()
-	dir, err := options.binaries().Find(ctx, progress)
+func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Options) (err error) {
+	config := drill.Config{
+		Profile: p.profile, Steps: p.steps, Kinds: p.extraKinds, Journal: journal, Logs: options.Dir,
+		Seed: options.Seed, Sandbox: options.sandbox(), WaitTimers: options.WaitTimers,
+		Patience: cmp.Or(options.Patience, time.Minute), Progress: options.progress(),
+	}
+	if options.FE != nil {
+		config.Progress("starting the FE")
+		var stop func() error
+		if config.FE, stop, err = options.FE(ctx); err == nil {
+			defer func() { err = errors.Join(err, stop()) }()
+		}
+	}
+	if err == nil {
+		config.Binaries, err = options.binaries().Find(ctx, config.Progress)
+	}
 	if err != nil {
 		journal.Add(trace.Event{Doubt: err.Error()})
 		return err
 	}
-	return drill.Run(ctx, drill.Config{
-		Profile: p.profile, Steps: p.steps, Kinds: p.extraKinds, Journal: journal, Binaries: dir, Logs: options.Dir,
-		Seed: options.Seed, Sandbox: options.sandbox(), WaitTimers: options.WaitTimers,
-		Patience: cmp.Or(options.Patience, time.Minute), Progress: progress,
-	})
+	return drill.Run(ctx, config)
+}
+
+// database says what the operator's SQL will reach. Outside the sandbox no name of the cluster resolves.
+func (p *plan) database(options Options) string {
+	switch {
+	case p.profile.Database == "" || !options.sandbox():
+		return ""
+	case options.FE != nil:
+		return trace.SingleFE
+	}
+	return trace.Simulated
 }
 
 // callChecks journals the outcomes of the user's own invariants, so that Check can give them too.

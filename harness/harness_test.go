@@ -63,13 +63,9 @@ func TestOwnStepsAndInvariantsAreInTheTrace(t *testing.T) {
 	g.Expect(run, err).To(And(Uphold("no-restart"), Restart("sr-be-1"), Uphold("content"), Violate("strict")))
 	g.Expect(run.String()).To(ContainSubstring("INCONCLUSIVE  unsure\n      why    no FE: inconclusive\nFAIL  strict  1 restarts\nFAIL  strict  and more"))
 
-	file, err := os.Open(run.Trace)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer file.Close()
-	saved, err := trace.Read(file)
-	g.Expect(err).NotTo(HaveOccurred())
-	run.Trace = ""
-	g.Expect(harness.Check(saved)).To(Equal(run))
+	again := harness.Check(saved(t, run))
+	again.Trace = run.Trace
+	g.Expect(again).To(Equal(run))
 }
 
 func TestScalingIsNoRestartAndAHeldBackOneIsOwed(t *testing.T) {

@@ -34,6 +34,10 @@ func LoadFS(files fs.FS, file string) (Scenario, error) {
 	}
 	for _, step := range slices.Concat(items(d, "setup"), items(d, "steps")) {
 		spellOutHeal(step)
+		if sql := (&input.Document{Root: step}).Find("sql"); sql != nil && sql.Kind == yaml.ScalarNode {
+			*sql = *input.Mapping(input.Text("statement"), new(*sql))
+			sql.Line = step.Line
+		}
 	}
 	for _, invariant := range items(d, "invariants") {
 		spellOutInvariant(d, invariant, &problems)
@@ -64,14 +68,14 @@ func items(d *input.Document, field string) []*yaml.Node {
 	return nil
 }
 
-// spellOutHeal turns the other ways to write a heal step into "heal: all" or "heal: POD".
+// spellOutHeal turns the other ways to write a heal step into "heal: all" or "heal: VALUE".
 func spellOutHeal(step *yaml.Node) {
 	if step.Kind == yaml.ScalarNode && step.Value == "heal" {
 		*step = *input.Mapping(input.Text("heal"), &yaml.Node{Kind: yaml.MappingNode, Line: step.Line})
 	}
 	switch heal := (&input.Document{Root: step}).Find("heal"); {
 	case heal == nil:
-	case heal.Kind == yaml.MappingNode && len(heal.Content) == 2 && heal.Content[0].Value == "unready":
+	case heal.Kind == yaml.MappingNode && len(heal.Content) == 2:
 		*heal = *heal.Content[1]
 	case heal.Kind == yaml.MappingNode && len(heal.Content) == 0, heal.ShortTag() == "!!null", heal.Value == "true":
 		heal.Kind, heal.Tag, heal.Value = yaml.ScalarNode, "!!str", "all"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -35,9 +36,11 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 		choose("delete", s.Delete, drill.Delete(p.target(s.Delete, at+".delete")))
 	}
 	if s.Fault != nil {
-		pod := p.pod(s.Fault.Unready, at+".fault")
-		p.faults = append(p.faults, pod)
-		choose("fault", "unready "+pod, drill.Unready(pod))
+		target, run := p.fault(*s.Fault, at+".fault")
+		choose("fault", target, run)
+	}
+	if s.SQL != nil {
+		choose("sql", redact.New().SQL(s.SQL.Statement), p.sql(*s.SQL, at+".sql"))
 	}
 	if s.Heal != "" {
 		choose("heal", s.Heal, p.heal(s.Heal, at+".heal"))
@@ -46,12 +49,10 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 		choose("do", at, drill.Do(s.Do))
 	}
 
-	// A misspelt action has been reported already.
-	reported := slices.ContainsFunc(p.origin.problems, func(problem string) bool { return strings.Contains(problem, " "+at) })
 	if len(chosen) > 1 {
 		p.complain(at, "a step takes one action, not "+strings.Join(chosen, " and "))
-	} else if chosen == nil && !reported {
-		p.complain(at, "a step needs one of operator, apply, patch, delete, fault and heal")
+	} else if chosen == nil && !p.reported(at) {
+		p.complain(at, "a step needs one of operator, apply, patch, delete, sql, fault and heal")
 	}
 	if s.Until != nil {
 		if step.Until = s.Until.Restarts; setup {
@@ -61,6 +62,11 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 		}
 	}
 	p.steps = append(p.steps, step)
+}
+
+// reported says whether a misspelt field has already explained why something is missing at a path.
+func (p *plan) reported(at string) bool {
+	return slices.ContainsFunc(p.origin.problems, func(problem string) bool { return strings.Contains(problem, " "+at) })
 }
 
 func (p *plan) swap(name, at string) drill.Action {
@@ -134,24 +140,30 @@ func (p *plan) target(text, at string) drill.Ref {
 	return ref
 }
 
-// pod reads namespace/name or, for the default namespace, name.
-func (p *plan) pod(text, at string) string {
+func (p *plan) sql(s SQL, at string) drill.Action {
+	p.needDatabase(at)
+	if strings.TrimSpace(s.Statement) == "" {
+		p.complain(at, "sql: there is no statement")
+	}
+	if s.Cluster != "" {
+		s.Cluster = p.named(s.Cluster, at+".cluster", "a cluster, as namespace/name")
+	}
+	return drill.SQL(s.Cluster, s.Statement)
+}
+
+func (p *plan) needDatabase(at string) {
+	if p.profile != nil && p.profile.Database == "" {
+		p.complain(at, "the profile has no database")
+	}
+}
+
+// named reads namespace/name or, for the default namespace, name.
+func (p *plan) named(text, at, want string) string {
 	parts := strings.Split(text, "/")
 	if len(parts) > 2 || slices.Contains(parts, "") {
-		p.complain(at, fmt.Sprintf("%q: want a pod, as in {unready: namespace/name}", text))
+		p.complain(at, fmt.Sprintf("%q: want %s", text, want))
 	} else if len(parts) == 1 {
 		return "default/" + text
 	}
 	return text
-}
-
-func (p *plan) heal(target, at string) drill.Action {
-	if target == "all" {
-		return drill.Heal("")
-	}
-	pod := p.pod(target, at)
-	if !slices.Contains(p.faults, pod) {
-		p.complain(at, input.Unknown("faulty pod", pod, append([]string{"all"}, p.faults...)))
-	}
-	return drill.Heal(pod)
 }

@@ -48,8 +48,9 @@ type Step struct {
 	Patch *Patch `json:"patch"`
 	// Delete is an object, as Kind/namespace/name.
 	Delete string `json:"delete"`
+	SQL    *SQL   `json:"sql"`
 	Fault  *Fault `json:"fault"`
-	// Heal is "all", or the pod whose fault is lifted.
+	// Heal is "all", or the value of the fault that is lifted, such as its pod.
 	Heal string `json:"heal"`
 	// Do is a step of your own. Its writes count as the user's. The client knows the types in
 	// client-go's global scheme. An error makes the run inconclusive.
@@ -66,10 +67,23 @@ type Patch struct {
 	Merge  json.RawMessage `json:"merge"`
 }
 
-// Fault lasts until it is healed, or until after the last step.
+// SQL is a statement that is sent to a cluster's database, as root. An error makes the run inconclusive.
+type SQL struct {
+	// Cluster is namespace/name. It may be left out if there is only one.
+	Cluster   string `json:"cluster"`
+	Statement string `json:"statement"`
+}
+
+// Fault lasts until it is healed, or until after the last step. Set one field.
 type Fault struct {
 	// Unready is a pod, as namespace/name. It fails its readiness probe, and so does its replacement.
 	Unready string `json:"unready"`
+	// NeverReady is an image. Every pod that runs it fails its readiness probe.
+	NeverReady string `json:"neverReady"`
+	// Unreachable is "database". Every FE turns the operator away, though its pod stays ready.
+	Unreachable string `json:"unreachable"`
+	// FailSQL is a regular expression. The operator's statements that match it fail. Case is ignored.
+	FailSQL string `json:"failSQL"`
 }
 
 // Until says when a step ends early.
@@ -113,6 +127,9 @@ type Options struct {
 	Binaries string
 	// NoSandbox runs the operator on the host's network, as does ROLLDRILL_NO_SANDBOX=1.
 	NoSandbox bool
+	// FE starts an FE to which SQL goes in place of the simulator, and returns its MySQL address.
+	// Package clusters/fecontainer has one.
+	FE func(context.Context) (address string, stop func() error, err error)
 	// WaitTimers waits out the profile's timer horizon even where no timer is evident.
 	WaitTimers bool
 	// Patience is how long a step may go without progress. It defaults to a minute.

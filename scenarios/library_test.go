@@ -30,6 +30,11 @@ func causedBy(cause string) types.GomegaMatcher {
 	return HaveField("Restarts", HaveEach(HaveField("Causes", ContainElement(HaveSuffix(cause)))))
 }
 
+func violation(invariant, message string) types.GomegaMatcher {
+	return HaveField("Invariants", ContainElement(And(
+		HaveField("Name", invariant), HaveField("Violations", ContainElement(HaveField("Message", ContainSubstring(message)))))))
+}
+
 // catches maps each scenario to flaws of its new release, and what the run must then show.
 var catches = map[string]map[string]types.GomegaMatcher{
 	"operator-upgrade": {
@@ -53,6 +58,26 @@ var catches = map[string]map[string]types.GomegaMatcher{
 	"image-downgrade": {
 		"+rolls-together": Violate("order"),
 	},
+	"first-deployment": {"+starts-together": violation("order", "was started before fe was up")},
+	"upgrade-hooks": {
+		"+no-hooks+edits-annotations": And(violation("hooks", "no hook ran"), Violate("spec-untouched"), Uphold("settings-restored")),
+		"+late-hooks+restores-2000": And(violation("hooks", "was not sent before sr-be-2 went down"),
+			violation("settings-restored", "tablet_sched_max_scheduling_tablets ends at 2000, but was 10000")),
+	},
+	"downgrade-hooks":  {"+sets-once": And(violation("hooks", "was not in force while sr-be-2 was down"), Uphold("settings-restored"))},
+	"be-upgrade-hooks": {"+no-post-hook": And(violation("hooks", "had no post-hook"), Violate("settings-restored"))},
+	"leader-last":      {"+leader-blind": And(violation("leader-last", "the leader sr-fe-1 restarted before"), Uphold("quorum"))},
+	"revert-mid-upgrade": {
+		"+forgets-on-revert": violation("settings-restored", "tablet_sched_disable_balance ends at true, but was false"),
+	},
+	"fe-unreachable-during-hooks": {"+ignores-hook-errors": Violate("max-unavailable")},
+	"hook-statement-fails":        {"+no-post-hook": And(Violate("settings-restored"), Uphold("max-unavailable"))},
+	"custom-hook-fails":           {"+ignores-hook-errors": Violate("max-unavailable")},
+	"custom-hook-times-out":       {"+ignores-hook-errors": Violate("max-unavailable")},
+	"image-never-ready":           {"+always-running": And(Violate("honest-status"), Uphold("converges"))},
+	"fe-scale-in":                 {"+keeps-voters": And(violation("quorum", "2 of 5 voters up, needs 3"), Violate("membership"))},
+	"be-scale-in":                 {"+skips-drain": violation("membership", "sr-be-4 was scaled in undrained")},
+	"cn-scale-in":                 {"+sorts-by-name": violation("membership", "dropped sr-cn-9, which was live")},
 }
 
 var _ = Describe("the library", func() {

@@ -33,17 +33,33 @@ func everyRestartChanged(field, by string) types.GomegaMatcher {
 	return HaveField("Restarts", HaveEach(HaveField("Changes", ConsistOf(And(HaveField("Path", HaveSuffix(field)), HaveField("By", by))))))
 }
 
-func violation(invariant, message string) types.GomegaMatcher {
-	return HaveField("Invariants", ContainElement(And(
-		HaveField("Name", invariant), HaveField("Violations", ContainElement(HaveField("Message", ContainSubstring(message)))))))
+// local rebases a library scenario on this folder, since one from the library reads only the library's files.
+func local(s *harness.Scenario) {
+	*s = harness.Scenario{Name: s.Name, Profile: s.Profile, Releases: s.Releases, Setup: s.Setup, Steps: s.Steps, Invariants: s.Invariants}
+}
+
+func patch(spec string) harness.Step {
+	return harness.Step{Patch: &harness.Patch{Object: "StarRocksCluster/default/sr", Merge: []byte(`{"spec":` + spec + `}`)}}
+}
+
+func also(spec string) func(*harness.Scenario) {
+	return func(s *harness.Scenario) { s.Setup = append(s.Setup, patch(spec)) }
 }
 
 // TestRealStarRocks holds rolldrill to what these releases were measured to do.
 func TestRealStarRocks(t *testing.T) {
-	// A library scenario reads only the library's files, so this one is made anew.
 	rich := func(s *harness.Scenario) {
 		s.Setup[1].Apply = "testdata/rich.yaml"
-		*s = harness.Scenario{Name: s.Name, Profile: s.Profile, Releases: s.Releases, Setup: s.Setup, Steps: s.Steps, Invariants: s.Invariants}
+		local(s)
+	}
+	const hooked = `{"upgradeHooks":{"predefined":["disable-tablet-clone","disable-balancer"]}}`
+	threeToOne := func(s *harness.Scenario) {
+		s.Setup, s.Steps = s.Setup[:2], []harness.Step{patch(`{"starRocksBeSpec":{"replicas":1}}`)}
+	}
+	warehouse := func(s *harness.Scenario) {
+		s.Setup[1].Apply = "testdata/warehouse.yaml"
+		s.Steps = []harness.Step{{Patch: &harness.Patch{Object: "StarRocksWarehouse/default/wh1", Merge: []byte(`{"spec":{"template":{"replicas":1}}}`)}}}
+		local(s)
 	}
 	for _, c := range []struct {
 		name, scenario, old, new string
@@ -62,8 +78,18 @@ func TestRealStarRocks(t *testing.T) {
 		{"S4 an FE is down", "fe-down-during-operator-upgrade", "v1.10.2", "v1.11.0", nil,
 			violation("quorum", "default/sr fe: 1 of 3 voters up, needs 2")},
 		{"S5 new images", "image-upgrade", "", "v1.11.5", nil, And(Violate("order"), Restart(allPods...))},
+		{"S6 waitForFullRollout", "image-upgrade", "", "v1.11.5", also(`{"waitForFullRollout":true}`), Violate("order")},
 		{"S7 writes in order", "image-upgrade", "", "704", nil, And(Violate("order"), Restart(allPods...))},
 		{"S8 rollouts in order", "image-upgrade", "", "707", nil, And(Uphold("order"), Restart(allPods...))},
+		{"S9 BE never ready", "image-never-ready", "", "707", nil, And(violation("honest-status", "status.phase is running"), Uphold("order"))},
+		{"S10 hooks never run", "upgrade-hooks", "", "699", also(`{"starRocksFeSpec":` + hooked + `,"starRocksBeSpec":` + hooked + `}`),
+			violation("hooks", "no hook ran")},
+		{"S11 the wrong CN", "cn-scale-in", "", "v1.11.2", nil, violation("membership", "dropped sr-cn-9")},
+		{"S11 the right CN", "cn-scale-in", "", "v1.11.3", nil, Pass()},
+		{"S12 BE 3 to 1", "be-scale-in", "", "v1.11.5", threeToOne,
+			And(violation("membership", "sr-be-1 was scaled in undrained"), violation("membership", "sr-be-2 was scaled in undrained"))},
+		{"a warehouse shrinks", "cn-scale-in", "", "v1.11.5", warehouse, Pass()},
+		{"FE 5 to 2", "fe-scale-in", "", "v1.11.5", nil, violation("quorum", "2 of 5 voters up")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := fromLibrary(c.scenario)

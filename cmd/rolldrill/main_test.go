@@ -23,7 +23,14 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROLLDRILL_BINARIES", dir)
+			for _, name := range []string{"ROLLDRILL_FE_IMAGE", "DOCKER_HOST", "TESTCONTAINERS_HOST_OVERRIDE", "TESTCONTAINERS_RYUK_DISABLED"} {
+				env.Setenv(name, os.Getenv(name))
+			}
 			return os.CopyFS(env.WorkDir+"/formats", os.DirFS("testdata/formats"))
+		},
+		Condition: func(name string) (bool, error) {
+			_, err := os.Stat("/var/run/docker.sock")
+			return map[string]bool{"docker": os.Getenv("ROLLDRILL_FE_IMAGE") != "", "engine": err == nil}[name], nil
 		},
 		// "status N ARGS..." runs rolldrill and wants that exit status.
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/rolldrill/rolldrill/clusters/fecontainer"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/reports"
@@ -26,7 +27,7 @@ type runner struct {
 	flags    *pflag.FlagSet
 	options  harness.Options
 	releases []string
-	out      string
+	out, fe  string
 	repeat   int
 	timeout  time.Duration
 }
@@ -49,6 +50,7 @@ func runCommand() *cobra.Command {
 	r.flags.Int64Var(&r.options.Seed, "seed", 0, "pick another order in which pods come and go")
 	r.flags.DurationVar(&r.options.Patience, "patience", time.Minute, "how long a step may go without progress")
 	r.flags.BoolVar(&r.options.WaitTimers, "wait-timers", false, "wait out the profile's timer horizon even where no timer is evident")
+	r.flags.StringVar(&r.fe, "fe", "simulator", "what answers SQL: simulator, or `container[=IMAGE]` (default image: "+fecontainer.DefaultImage+")")
 	machineFlags(r.flags, &r.options)
 	return cmd
 }
@@ -104,6 +106,11 @@ func (r *runner) prepare(names []string) ([]scenarios.Found, error) {
 	}
 	if r.timeout <= 0 {
 		errs = append(errs, fmt.Errorf("--timeout %s: want a positive duration", r.timeout))
+	}
+	if kind, image, named := strings.Cut(r.fe, "="); kind == "container" && (!named || image != "") {
+		r.options.FE = fecontainer.ForRun(image)
+	} else if r.fe != "simulator" {
+		errs = append(errs, fmt.Errorf("--fe %q: want simulator, container or container=IMAGE", r.fe))
 	}
 	var all []scenarios.Found
 	for _, name := range names {

@@ -6,10 +6,10 @@ package kubelet
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -25,22 +25,22 @@ type Kubelet struct {
 	client client.Client
 	note   func(string)
 
-	mu      sync.Mutex
-	unready map[string]bool
-	lastIP  netip.Addr
-	bound   int
+	mu     sync.Mutex
+	faults map[*Fault]bool
+	lastIP netip.Addr
+	bound  int
 }
 
 // Transition is one thing that can happen to a pod or a claim.
 type Transition struct {
 	// Verb reads like "starting", and Name is the object's.
 	Verb, Name string
-	apply      func(context.Context) error
+	Make       func(context.Context) error
 }
 
 // Apply makes the transition. If the object has changed since Pending, it does nothing.
 func (t Transition) Apply(ctx context.Context) error {
-	if err := t.apply(ctx); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+	if err := t.Make(ctx); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s %s: %w", t.Verb, t.Name, err)
 	}
 	return nil
@@ -58,23 +58,35 @@ func New(ctx context.Context, c client.Client, note func(string)) (*Kubelet, err
 		}
 	}
 	// Endpoints refuse loopback addresses. This range is reserved for benchmarks.
-	return &Kubelet{client: c, note: note, unready: map[string]bool{}, lastIP: netip.MustParseAddr("198.18.0.1")}, nil
+	return &Kubelet{client: c, note: note, faults: map[*Fault]bool{}, lastIP: netip.MustParseAddr("198.18.0.1")}, nil
 }
 
-// SetUnready makes every pod called namespace/name fail its readiness probe, or stop failing it.
-func (k *Kubelet) SetUnready(pod string, unready bool) {
+// Fault fails the readiness probe of every pod called Pod, as namespace/name, or of every pod that runs Image.
+type Fault struct {
+	Pod, Image string
+	// Fired says that a pod has met it.
+	Fired atomic.Bool
+}
+
+// SetFault injects or lifts a fault.
+func (k *Kubelet) SetFault(fault *Fault, active bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if delete(k.unready, pod); unready {
-		k.unready[pod] = true
+	if delete(k.faults, fault); active {
+		k.faults[fault] = true
 	}
 }
 
-// Unready lists the pods that are held unready.
-func (k *Kubelet) Unready() []string {
+func (k *Kubelet) faulted(pod *corev1.Pod) (faulted bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return slices.Sorted(maps.Keys(k.unready))
+	for fault := range k.faults {
+		if fault.Pod == pod.Namespace+"/"+pod.Name || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == fault.Image }) {
+			fault.Fired.Store(true)
+			faulted = true
+		}
+	}
+	return faulted
 }
 
 // Pending returns the next transition of each claim and pod that has one, in name order.
@@ -131,7 +143,7 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod) (verb string, apply
 		return "completing", write(completed(pod)), nil
 	case outdated(pod):
 		return "restarting", write(started(pod)), nil
-	case slices.Contains(k.Unready(), pod.Namespace+"/"+pod.Name):
+	case k.faulted(pod):
 		return "failing the probe of", write(probed(pod, false)), nil
 	}
 	return "probing", write(probed(pod, true)), nil

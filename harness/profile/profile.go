@@ -20,6 +20,14 @@ type Profile struct {
 	Components   []Component `json:"components"`
 	// Order lists the stages of an upgrade, each a list of components.
 	Order [][]string `json:"order,omitempty"`
+	// StartOrder lists the stages in which a new cluster comes up.
+	StartOrder [][]string `json:"startOrder,omitempty"`
+	// Database names the simulator that answers the operator's SQL. There is one: "starrocks".
+	Database string    `json:"database,omitempty"`
+	Hooks    []Hook    `json:"hooks,omitempty"`
+	Versions *Versions `json:"versions,omitempty"`
+	// Healthy is how a resource says that all is well.
+	Healthy *Signal `json:"healthy,omitempty"`
 	// TimerHorizon is the longest delay after which the operator may act of its own accord.
 	TimerHorizon *metav1.Duration `json:"timerHorizon,omitempty"`
 	// AlwaysWrites says that a starting operator makes a request about every resource that it manages,
@@ -41,6 +49,47 @@ type Component struct {
 	// Replicas and Image are dotted paths to the fields of the resource that ask for them.
 	Replicas string `json:"replicas,omitempty"`
 	Image    string `json:"image,omitempty"`
+}
+
+// Hook is something that an operator must tell the database around a change of the product's version.
+// It is either a setting, which is set beforehand and set back afterwards, or statements.
+type Hook struct {
+	Setting string `json:"setting,omitempty"`
+	Value   string `json:"value,omitempty"`
+	// During names the components whose restarts the leader must have the setting in force for.
+	During []string `json:"during,omitempty"`
+	// Pre and Post are regular expressions for statements. Case is ignored.
+	Pre  string `json:"pre,omitempty"`
+	Post string `json:"post,omitempty"`
+	// When is "minor" for a hook that patch releases do without, or "downgrade" for one that only a
+	// step down to another minor release needs. By default any new version calls for it.
+	When string `json:"when,omitempty"`
+	// Components are those whose new version calls for it. The default is all.
+	Components []string `json:"components,omitempty"`
+}
+
+// Versions says which hops the product permits.
+type Versions struct {
+	// MinorsUp and MinorsDown are how many minor releases one hop may cross. 0 is any number.
+	MinorsUp   int   `json:"minorsUp,omitempty"`
+	MinorsDown int   `json:"minorsDown,omitempty"`
+	Forbidden  []Hop `json:"forbidden,omitempty"`
+	// Discouraged hops get a note.
+	Discouraged []Hop `json:"discouraged,omitempty"`
+}
+
+// Hop is a set of version changes. From and To are constraints such as ">=3.3.9 <3.4"; one left out is any version.
+type Hop struct {
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Signal is a field of a resource and a value of it.
+type Signal struct {
+	// Field is a path such as status.phase, or status.conditions[Ready].status.
+	Field string `json:"field"`
+	Value string `json:"value"`
 }
 
 // Component returns the component of this name, or the zero value.

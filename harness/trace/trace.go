@@ -25,9 +25,19 @@ type Header struct {
 	Seed       int64             `json:"seed"`
 	Profile    profile.Profile   `json:"profile"`
 	Invariants []Invariant       `json:"invariants"`
+	// Database says what answered the operator's SQL: one of the constants below, or "" if nothing could.
+	Database string `json:"database,omitempty"`
 	// Again is the command that repeats the run, if it came from a file.
 	Again string `json:"again,omitempty"`
 }
+
+// What may stand for the product's database in a run.
+const (
+	// Simulated follows the pods.
+	Simulated = "simulated"
+	// SingleFE is one FE that knows nothing of the pods, and never restarts.
+	SingleFE = "single-fe"
+)
 
 // Invariant names a check, with its options. See docs/invariants.md.
 type Invariant struct {
@@ -59,6 +69,8 @@ type Event struct {
 	Object  *Object  `json:"object,omitempty"`
 	Write   *Write   `json:"write,omitempty"`
 	Fault   *Fault   `json:"fault,omitempty"`
+	SQL     *SQL     `json:"sql,omitempty"`
+	Member  *Member  `json:"member,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Gap names a resource whose watch had to start over, so that changes may be missing.
 	Gap string `json:"gap,omitempty"`
@@ -76,6 +88,8 @@ type Step struct {
 	Action string `json:"action"`
 	Target string `json:"target"`
 	Setup  bool   `json:"setup,omitempty"`
+	// Partial says that the step ends part-way, and not at rest.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Object is the state of a Kubernetes object after a change.
@@ -145,11 +159,53 @@ type Write struct {
 	Made int64 `json:"made,omitempty"`
 }
 
-// Fault marks a fault being injected or lifted.
+// Fault marks a fault being injected or lifted. One field before Lifted is set.
 type Fault struct {
 	// Unready is a pod, as namespace/name.
-	Unready string `json:"unready"`
+	Unready string `json:"unready,omitempty"`
+	// NeverReady is an image.
+	NeverReady string `json:"neverReady,omitempty"`
+	// Unreachable is "database".
+	Unreachable string `json:"unreachable,omitempty"`
+	// FailSQL is a regular expression.
+	FailSQL string `json:"failSQL,omitempty"`
 	Lifted  bool   `json:"lifted,omitempty"`
+}
+
+// SQL is a statement and its outcome. With no Text, it is a connection that was turned away.
+type SQL struct {
+	// Database is the FE Service, as namespace/name, and Pod the FE that answered.
+	Database string `json:"database"`
+	Pod      string `json:"pod,omitempty"`
+	By       string `json:"by"`
+	Text     string `json:"text,omitempty"`
+	// Code is MySQL's, or 0 for success.
+	Code    int    `json:"code,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Unsupported says that the simulator does not know the statement, which a real FE might.
+	Unsupported bool `json:"unsupported,omitempty"`
+	// Key and Value are what the statement sets, by the setting's own name and not an alias.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+}
+
+// Member is what the database holds true of one host, after a change.
+type Member struct {
+	Database string `json:"database"`
+	Host     string `json:"host"`
+	// Pod is "" for a host that is no pod's name. Its namespace is the database's.
+	Pod string `json:"pod,omitempty"`
+	// By is the sender of the statement that brought the change, if one did.
+	By         string `json:"by,omitempty"`
+	Registered bool   `json:"registered,omitempty"`
+	Voter      bool   `json:"voter,omitempty"`
+	Leader     bool   `json:"leader,omitempty"`
+	Alive      bool   `json:"alive,omitempty"`
+	// Replicas counts the pieces of data that it holds.
+	Replicas int `json:"replicas,omitempty"`
+	// Settings are those that differ from the host's earlier events. Configured are all that its config file sets.
+	Settings   map[string]string `json:"settings,omitempty"`
+	Configured map[string]string `json:"configured,omitempty"`
 }
 
 // Outcome is what a user's own invariant returned.

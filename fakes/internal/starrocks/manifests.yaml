@@ -65,6 +65,15 @@ spec:
                     tolerations: *free
                     topologySpreadConstraints: *free
                     updateStrategy: *free
+                    upgradeHooks:
+                      type: object
+                      properties:
+                        predefined: *free
+                        timeoutSeconds: {type: integer, minimum: 1}
+                        custom:
+                          type: object
+                          required: [configMapName]
+                          properties: {configMapName: {type: string}, scriptKey: {type: string}}
                 starRocksFeSpec:
                   type: object
                   properties: {<<: *component, feEnvVars: *free}

@@ -45,6 +45,19 @@ const (
 	immutableField    = "immutable-field"
 	recreatesWorkload = "recreates-workload"
 	hangs             = "hangs"
+	startsTogether    = "starts-together"
+	leaderBlind       = "leader-blind"
+	noHooks           = "no-hooks"
+	lateHooks         = "late-hooks"
+	noPostHook        = "no-post-hook"
+	restores2000      = "restores-2000"
+	setsOnce          = "sets-once"
+	forgetsOnRevert   = "forgets-on-revert"
+	ignoresHookErrors = "ignores-hook-errors"
+	alwaysRunning     = "always-running"
+	keepsVoters       = "keeps-voters"
+	skipsDrain        = "skips-drain"
+	sortsByName       = "sorts-by-name"
 )
 
 // Flaws names each flaw and says what it does.
@@ -63,7 +76,23 @@ var Flaws = [][2]string{
 	{immutableField, "tries to change a StatefulSet's serviceName"},
 	{recreatesWorkload, "deletes and recreates each StatefulSet, leaving its pods"},
 	{hangs, "never returns from a reconcile"},
+	{startsTogether, "creates BE and CN without waiting for FE"},
+	{leaderBlind, "rolls FE by ordinal, whichever leads"},
+	{noHooks, "sends no upgrade hook"},
+	{lateHooks, "sends its pre-hooks only after the first pod has restarted"},
+	{noPostHook, "never sets the settings back"},
+	{restores2000, "sets max_scheduling_tablets back to 2000, whatever it was"},
+	{setsOnce, "does not set the settings again after the FEs have restarted"},
+	{forgetsOnRevert, "reads the earlier settings anew when the images change in mid-upgrade"},
+	{ignoresHookErrors, "goes on with an upgrade whose hooks failed"},
+	{alwaysRunning, "reports the phase running, whatever the pods do"},
+	{keepsVoters, "scales FE in without dropping the followers"},
+	{skipsDrain, "scales BE in without decommissioning"},
+	{sortsByName, "picks the CNs to drop by sorting names, so that 9 comes after 10"},
 }
+
+// pollInterval is for what no watch tells of: the state of the database.
+const pollInterval = 200 * time.Millisecond
 
 type operator struct {
 	client.Client
@@ -126,8 +155,12 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 	if err != nil || c.object.GetDeletionTimestamp() != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	defer c.fe.close()
 	if err := errors.Join(o.sync(ctx, c), o.report(ctx, c)); err != nil {
 		return reconcile.Result{}, err
+	}
+	if c.polling {
+		result.RequeueAfter = pollInterval
 	}
 	return result, nil
 }

@@ -25,7 +25,7 @@ func (c *cluster) selector(comp *component) map[string]string {
 }
 
 func (c *cluster) services(comp *component) []*corev1.Service {
-	ports := []corev1.ServicePort{{Name: "query", Port: 9030}}
+	ports := []corev1.ServicePort{{Name: "query", Port: c.fe.queryPort}, {Name: "http", Port: c.fe.httpPort}}
 	return []*corev1.Service{
 		{ObjectMeta: c.meta(comp, c.name(comp)+"-service"), Spec: corev1.ServiceSpec{Selector: c.selector(comp), Ports: ports}},
 		{ObjectMeta: c.meta(comp, c.name(comp)+"-search"), Spec: corev1.ServiceSpec{
@@ -37,7 +37,7 @@ func (c *cluster) services(comp *component) []*corev1.Service {
 // statefulSet has the OnDelete strategy: the operator itself decides which pod goes next.
 func (o *operator) statefulSet(c *cluster, comp *component) *appsv1.StatefulSet {
 	set := &appsv1.StatefulSet{ObjectMeta: c.meta(comp, c.name(comp)), Spec: appsv1.StatefulSetSpec{
-		Replicas:            cmp.Or(comp.Replicas, new(int32(1))),
+		Replicas:            new(comp.replicas()),
 		Selector:            &metav1.LabelSelector{MatchLabels: c.selector(comp)},
 		ServiceName:         c.name(comp) + "-search",
 		PodManagementPolicy: appsv1.ParallelPodManagement,
@@ -67,13 +67,14 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 		stop = []string{"/bin/bash", "-c", fmt.Sprintf("/opt/starrocks/%[1]s/bin/stop_%[1]s.sh -g", comp.role)}
 	}
 	container := corev1.Container{
-		Name: comp.role, Image: cmp.Or(comp.Image, "starrocks/"+comp.role),
+		Name: comp.role, Image: comp.image(),
 		Resources: corev1.ResourceRequirements{Requests: comp.Requests, Limits: comp.Limits},
 		Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: stop}}},
 		Env: slices.Concat([]corev1.EnvVar{
 			{Name: "COMPONENT_NAME", Value: comp.role},
 			{Name: "FE_SERVICE_NAME", Value: c.object.GetName() + "-fe-service"},
-		}, comp.FeEnvVars, comp.BeEnvVars, comp.CnEnvVars),
+			{Name: "CONFIGMAP_MOUNT_PATH", Value: "/etc/starrocks/" + comp.role + "/conf"},
+		}, comp.env()),
 	}
 	if o.has(envOrder) {
 		slices.Reverse(container.Env)

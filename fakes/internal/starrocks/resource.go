@@ -1,6 +1,7 @@
 package starrocks
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -33,6 +34,10 @@ type componentSpec struct {
 	ConfigMapInfo                   struct{ ConfigMapName, ResolveKey string }
 	ConfigMaps, Secrets             []struct{ Name, MountPath string }
 	StorageVolumes                  []storageVolume
+	UpgradeHooks                    struct {
+		Custom         *struct{ ConfigMapName, ScriptKey string }
+		TimeoutSeconds int
+	}
 }
 
 type storageVolume struct {
@@ -46,6 +51,12 @@ type cluster struct {
 	object *unstructured.Unstructured
 	// components are those that the resource has, FE first.
 	components []*component
+	fe         *frontend
+	// upgrade is as in the status, until this reconcile changes it.
+	upgrade upgrade
+	// polling asks for another reconcile soon, and trouble says what the operator has given up on.
+	polling bool
+	trouble string
 }
 
 type component struct {
@@ -73,7 +84,8 @@ func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster
 		return nil, err
 	}
 	var parsed struct {
-		Spec struct{ StarRocksFeSpec, StarRocksBeSpec, StarRocksCnSpec, StarRocksFeProxySpec *componentSpec }
+		Spec   struct{ StarRocksFeSpec, StarRocksBeSpec, StarRocksCnSpec, StarRocksFeProxySpec *componentSpec }
+		Status struct{ Upgrade upgrade }
 	}
 	if err := json.Unmarshal(raw, &parsed); err != nil {
 		return nil, err
@@ -86,8 +98,9 @@ func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster
 			return nil, err
 		}
 	}
-	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return ordinal(b) - ordinal(a) })
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return ordinal(b.Name) - ordinal(a.Name) })
 	s := parsed.Spec
+	c.upgrade = parsed.Status.Upgrade
 	for i, spec := range []*componentSpec{s.StarRocksFeSpec, s.StarRocksBeSpec, s.StarRocksCnSpec, s.StarRocksFeProxySpec} {
 		if spec == nil {
 			continue
@@ -99,22 +112,28 @@ func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster
 		}
 		c.components = append(c.components, comp)
 	}
-	return c, nil
+	c.fe, err = o.frontend(ctx, c)
+	return c, err
 }
+
+// component returns nil for a role that the resource lacks.
+func (c *cluster) component(role string) *component {
+	if i := slices.IndexFunc(c.components, func(comp *component) bool { return comp.role == role }); i >= 0 {
+		return c.components[i]
+	}
+	return nil
+}
+
+func (c *cluster) healthy() bool {
+	return !slices.ContainsFunc(c.components, func(comp *component) bool { return !comp.healthy() })
+}
+
+func (comp *component) env() []corev1.EnvVar {
+	return slices.Concat(comp.FeEnvVars, comp.BeEnvVars, comp.CnEnvVars)
+}
+
+func (comp *component) image() string { return cmp.Or(comp.Image, "starrocks/"+comp.role) }
+
+func (comp *component) replicas() int32 { return *cmp.Or(comp.Replicas, new(int32(1))) }
 
 func (c *cluster) name(comp *component) string { return c.object.GetName() + "-" + comp.role }
-
-// report ends every reconcile with a status update, as the real operator does.
-func (o *operator) report(ctx context.Context, c *cluster) error {
-	phase := "running"
-	if slices.ContainsFunc(c.components, func(comp *component) bool { return !comp.healthy() || len(comp.outdated()) > 0 }) {
-		phase = "reconciling"
-	}
-	if o.has(editsAnnotations) {
-		patch := `{"metadata":{"annotations":{"starrocks.com/upgrade-state":"` + phase + `"}}}`
-		if err := o.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(patch))); err != nil {
-			return err
-		}
-	}
-	return o.Status().Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"`+phase+`"}}`)))
-}

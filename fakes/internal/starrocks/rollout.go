@@ -20,17 +20,24 @@ const hashAnnotation = "starrocks.com/hash"
 
 // sync writes the StatefulSets and, once their controller has caught up, takes the rollout one pod further.
 func (o *operator) sync(ctx context.Context, c *cluster) error {
+	if !o.advanceUpgrade(ctx, c) {
+		return nil
+	}
 	current := true
 	for _, comp := range c.components {
 		// On a new cluster the others must find an FE to register with.
-		if fe := c.components[0]; comp != fe && comp.set == nil && !fe.healthy() {
+		if fe := c.components[0]; comp != fe && comp.set == nil && !fe.healthy() && !o.has(startsTogether) {
 			continue
 		}
-		wrote, err := o.write(ctx, c, comp)
+		replicas, err := o.scale(ctx, c, comp)
 		if err != nil {
 			return err
 		}
-		current = current && !wrote && comp.set.Status.ObservedGeneration == comp.set.Generation
+		wrote, err := o.write(ctx, c, comp, replicas)
+		if err != nil {
+			return err
+		}
+		current = current && !wrote && comp.set.Status.ObservedGeneration == comp.set.Generation && replicas == comp.replicas()
 	}
 	if !current {
 		return nil
@@ -38,8 +45,9 @@ func (o *operator) sync(ctx context.Context, c *cluster) error {
 	return o.roll(ctx, c)
 }
 
-func (o *operator) write(ctx context.Context, c *cluster, comp *component) (wrote bool, err error) {
+func (o *operator) write(ctx context.Context, c *cluster, comp *component, replicas int32) (wrote bool, err error) {
 	want := o.statefulSet(c, comp)
+	want.Spec.Replicas = &replicas
 	rendered, err := json.Marshal(want)
 	if err != nil {
 		return false, err
@@ -74,7 +82,10 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 		if o.has(rollsTogether) {
 			others = []*component{comp}
 		}
-		for _, pod := range o.victims(comp, others) {
+		for _, pod := range o.victims(ctx, c, comp, others) {
+			if !o.guard(ctx, c, comp) {
+				return nil
+			}
 			if err := o.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
 				return err
 			}
@@ -87,7 +98,7 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 }
 
 // victims returns the pods of a component that may go now, given the components that must be well.
-func (o *operator) victims(comp *component, others []*component) []corev1.Pod {
+func (o *operator) victims(ctx context.Context, c *cluster, comp *component, others []*component) []corev1.Pod {
 	outdated := comp.outdated()
 	if len(outdated) == 0 || slices.ContainsFunc(others, (*component).replacing) {
 		return nil
@@ -96,13 +107,28 @@ func (o *operator) victims(comp *component, others []*component) []corev1.Pod {
 		return outdated
 	}
 	if o.has(ignoresHealth) || !slices.ContainsFunc(others, func(other *component) bool { return !other.healthy() }) {
-		return outdated[:1]
+		return o.follower(ctx, c, comp, outdated)
 	}
 	// Replacing a pod that is down anyway costs nothing, and may be the fix.
 	if i := slices.IndexFunc(outdated, func(p corev1.Pod) bool { return !ready(p) }); i >= 0 {
 		return outdated[i : i+1]
 	}
 	return nil
+}
+
+// follower returns the first of some pods, unless that is the leader and not the only one.
+func (o *operator) follower(ctx context.Context, c *cluster, comp *component, pods []corev1.Pod) []corev1.Pod {
+	if comp.role != "fe" || len(pods) == 1 || o.has(leaderBlind) {
+		return pods[:1]
+	}
+	members, err := c.fe.members(ctx, "fe")
+	if c.retry(ctx, err) {
+		return nil
+	}
+	if slices.ContainsFunc(members, func(m member) bool { return m.leader && m.pod == pods[0].Name }) {
+		return pods[1:2]
+	}
+	return pods[:1]
 }
 
 // outdated returns the pods that are due a restart, less those that the user's update strategy holds back.
@@ -114,7 +140,7 @@ func (comp *component) outdated() []corev1.Pod {
 	if rolling := comp.UpdateStrategy.RollingUpdate; rolling != nil && rolling.Partition != nil {
 		partition = int(*rolling.Partition)
 	}
-	return slices.DeleteFunc(slices.Clone(comp.pods), func(p corev1.Pod) bool { return comp.updated(p) || ordinal(p) < partition })
+	return slices.DeleteFunc(slices.Clone(comp.pods), func(p corev1.Pod) bool { return comp.updated(p) || ordinal(p.Name) < partition })
 }
 
 func (comp *component) updated(p corev1.Pod) bool {
@@ -149,7 +175,7 @@ func ready(p corev1.Pod) bool {
 	})
 }
 
-func ordinal(p corev1.Pod) int {
-	n, _ := strconv.Atoi(p.Name[strings.LastIndex(p.Name, "-")+1:])
+func ordinal(pod string) int {
+	n, _ := strconv.Atoi(pod[strings.LastIndex(pod, "-")+1:])
 	return n
 }

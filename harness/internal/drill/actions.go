@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
-	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // Action is what a step does.
@@ -56,35 +54,6 @@ func Do(f func(context.Context, client.Client) error) Action {
 	return func(ctx context.Context, d *Drill) error {
 		if err := f(ctx, d.user); err != nil {
 			return inconclusive{err}
-		}
-		return nil
-	}
-}
-
-// Unready holds a pod, and any that takes its name, unready.
-func Unready(pod string) Action {
-	return func(_ context.Context, d *Drill) error {
-		var pods []string
-		for _, o := range d.Journal.Live(func(o *trace.Object) bool { return o.Pod != nil }) {
-			pods = append(pods, o.Namespace+"/"+o.Name)
-		}
-		if !slices.Contains(pods, pod) {
-			return inconclusive{fmt.Errorf("the fault never fired: %s", input.Unknown("pod", pod, pods))}
-		}
-		d.Journal.Add(trace.Event{Fault: &trace.Fault{Unready: pod}})
-		d.kubelet.SetUnready(pod, true)
-		return nil
-	}
-}
-
-// Heal lifts the fault on a pod, or all faults if pod is "".
-func Heal(pod string) Action {
-	return func(_ context.Context, d *Drill) error {
-		for _, held := range d.kubelet.Unready() {
-			if pod == "" || pod == held {
-				d.Journal.Add(trace.Event{Fault: &trace.Fault{Unready: held, Lifted: true}})
-				d.kubelet.SetUnready(held, false)
-			}
 		}
 		return nil
 	}

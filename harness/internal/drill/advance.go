@@ -48,6 +48,7 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		if err != nil {
 			return err
 		}
+		pending = append(pending, d.drains()...)
 		quiet := d.timers.sinceProgress(d.Journal.Tally()) - time.Since(began)
 		if wait := d.timerWait(len(pending) > 0); wait > max(quiet, 0) {
 			err = d.pause(ctx, min(wait-quiet, idlePoll))
@@ -97,7 +98,7 @@ func (d *Drill) conclude(step Step) error {
 			d.note(d.operator.Name + " reports no work queues, so it was taken to be settled when its threads and requests were")
 		}
 		if d.timers.failing && !step.Setup {
-			d.Journal.Add(trace.Event{Doubt: d.blame(fmt.Sprintf("%s %s: the reconciles of %s keep failing", step.Action, step.Target, d.operator.Name)).Error()})
+			d.doubt(d.blame(fmt.Sprintf("%s %s: the reconciles of %s keep failing", step.Action, step.Target, d.operator.Name)).Error())
 		}
 	}
 	d.timers.rest()
@@ -106,7 +107,7 @@ func (d *Drill) conclude(step Step) error {
 
 // checkSteady is for the end of setup: from any other state, later restarts would prove nothing.
 func (d *Drill) checkSteady() error {
-	if shortfalls := timeline.Build(d.Journal.Trace()).Shortfalls(); shortfalls != nil && len(d.kubelet.Unready()) == 0 {
+	if shortfalls := timeline.Build(d.Journal.Trace()).Shortfalls(); shortfalls != nil && len(d.faults) == 0 {
 		return d.blame("setup did not reach a steady state: " + strings.Join(shortfalls[:min(len(shortfalls), 5)], "; "))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/clusters/envtest"
+	"github.com/rolldrill/rolldrill/fakes/fepods"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
@@ -46,6 +48,8 @@ type Config struct {
 	Seed           int64
 	Sandbox        bool
 	WaitTimers     bool
+	// FE, if not "", is the address of an FE that answers in place of the simulator.
+	FE string
 	// Patience is how long a step may go without progress.
 	Patience time.Duration
 	Progress func(string)
@@ -67,9 +71,14 @@ type inconclusive struct{ error }
 // Drill is one run. Its methods are for one goroutine.
 type Drill struct {
 	Config
-	plane     *envtest.ControlPlane
-	watcher   *recorder.Watcher
-	kubelet   *kubelet.Kubelet
+	plane   *envtest.ControlPlane
+	watcher *recorder.Watcher
+	kubelet *kubelet.Kubelet
+	fleet   *fepods.Fleet
+	site    *fepods.Site
+	faults  []fault
+	// closers run last first.
+	closers   []func() error
 	discovery *discovery.DiscoveryClient
 	// admin is the harness's own client. user is the scenario's, whose writes are journalled.
 	admin, user client.Client
@@ -129,7 +138,7 @@ func (d *Drill) play(ctx context.Context) error {
 		}
 	}
 	// An operator that waits for a faulty pod has not yet shown what it means to do.
-	if len(d.kubelet.Unready()) > 0 || d.Steps[len(d.Steps)-1].Until > 0 {
+	if len(d.faults) > 0 || d.Steps[len(d.Steps)-1].Until > 0 {
 		d.Progress("lifting faults, and letting the last rollout finish")
 		if err := d.take(ctx, Step{Step: trace.Step{Action: "heal", Target: "all"}, Run: Heal("")}); err != nil {
 			return fmt.Errorf("after the last step: %w", err)
@@ -140,6 +149,7 @@ func (d *Drill) play(ctx context.Context) error {
 }
 
 func (d *Drill) take(ctx context.Context, step Step) error {
+	step.Partial = step.Until > 0
 	d.Journal.Add(trace.Event{Step: &step.Step})
 	d.attention.begin(d)
 	d.awaited = ""
@@ -158,7 +168,7 @@ func (d *Drill) giveUp(ctx context.Context, err error) error {
 	} else if d.plane != nil && d.plane.Err() != nil {
 		err = d.plane.Err()
 	}
-	d.Journal.Add(trace.Event{Doubt: err.Error()})
+	d.doubt(err.Error())
 	if _, ok := errors.AsType[inconclusive](err); ok {
 		return nil
 	}
@@ -178,6 +188,9 @@ func (d *Drill) connect(ctx context.Context) error {
 		return err
 	}
 	d.watcher = &recorder.Watcher{Journal: d.Journal, Objects: objects, Metadata: names}
+	if err := d.startDatabase(ctx); err != nil {
+		return err
+	}
 	if err := d.watcher.Start(ctx); err != nil {
 		return err
 	}
@@ -212,6 +225,8 @@ func (d *Drill) newClients() (err error) {
 
 func (d *Drill) note(text string) { d.Journal.Add(trace.Event{Note: text}) }
 
+func (d *Drill) doubt(text string) { d.Journal.Add(trace.Event{Doubt: text}) }
+
 // saveLogs copies the process logs out of the scratch folder, masking the secrets known by now.
 func (d *Drill) saveLogs() error {
 	if d.Logs == "" {
@@ -234,11 +249,13 @@ func (d *Drill) saveLogs() error {
 }
 
 func (d *Drill) close() error {
-	if d.operator != nil {
-		d.operator.Stop()
-	}
+	d.stopOperator()
 	if d.watcher != nil {
 		d.watcher.Stop()
 	}
-	return errors.Join(d.saveLogs(), d.plane.Stop())
+	var err error
+	for _, closer := range slices.Backward(d.closers) {
+		err = errors.Join(err, closer())
+	}
+	return errors.Join(err, d.saveLogs(), d.plane.Stop())
 }

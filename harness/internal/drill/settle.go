@@ -58,6 +58,9 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 		if inFlight, r.requests = d.operator.Activity(); inFlight > 0 {
 			return r, d.operator.Name + " has a request in flight", nil
 		}
+		if d.site != nil && d.site.Busy() {
+			return r, d.operator.Name + " has a statement in flight", nil
+		}
 		queues, silent := d.operator.Queues(ctx)
 		if silent != nil {
 			return r, fmt.Sprintf("%s does not answer: %v", d.operator.Name, silent), nil

@@ -32,7 +32,7 @@ func Swap(r *release.Release) Action {
 		}
 		d.starts++
 		started, err := operator.Start(ctx, operator.Site{
-			Config: d.plane.Config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox,
+			Config: d.plane.Config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox, Furnish: d.serveDatabase,
 			Scratch: d.plane.Dir, Log: filepath.Join(d.plane.Dir, fmt.Sprintf("operator-%d.log", d.starts)),
 		}, r)
 		if err != nil {
@@ -43,14 +43,23 @@ func Swap(r *release.Release) Action {
 	}
 }
 
+func (d *Drill) stopOperator() {
+	if d.operator != nil {
+		d.operator.Stop()
+	}
+	if d.fleet != nil {
+		d.fleet.Detach()
+	}
+	d.operator, d.site = nil, nil
+}
+
 // uninstall also takes away the old release's RBAC, which would hide a verb that the new one lacks.
 func (d *Drill) uninstall(ctx context.Context) error {
 	old := d.operator
 	if old == nil {
 		return nil
 	}
-	old.Stop()
-	d.operator = nil
+	d.stopOperator()
 	for _, m := range d.installed.Manifests {
 		if m.GVK.Group == rbacv1.GroupName {
 			object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: m.Name, Namespace: cmp.Or(m.Namespace, d.installed.Pod.Namespace)}}

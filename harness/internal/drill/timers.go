@@ -26,6 +26,8 @@ type timers struct {
 	atRest, atWave probe.Counts
 	// failing says that the last reconciles seen ended in errors.
 	failing bool
+	// unwatched says that the step changed something of which no watch tells.
+	unwatched bool
 
 	progress   int
 	progressAt time.Time
@@ -42,7 +44,7 @@ func (t *timers) observe(now probe.Queues) {
 func (t *timers) newWave() { t.atWave = t.queues.Counts }
 
 func (t *timers) rest() {
-	t.atRest, t.atWave, t.progressAt = t.queues.Counts, t.queues.Counts, time.Time{}
+	t.atRest, t.atWave, t.progressAt, t.unwatched = t.queues.Counts, t.queues.Counts, time.Time{}, false
 }
 
 // sinceProgress is the time since the tally's progress was first seen, or since the step began.
@@ -53,9 +55,13 @@ func (t *timers) sinceProgress(tally recorder.Tally) time.Duration {
 	return time.Since(t.progressAt)
 }
 
-// requeued reports whether the operator has asked, in this step, to be woken later.
+// requeued reports whether the operator has asked to be woken later: in this step or, if only
+// polling could tell it of the step, ever.
 func (t *timers) requeued() bool {
 	now := t.queues.Counts
+	if t.unwatched {
+		return now.Requeues+now.Retries > 0
+	}
 	return now.Requeues > t.atRest.Requeues || now.Retries-t.atRest.Retries > now.Errors-t.atRest.Errors
 }
 
@@ -78,7 +84,7 @@ func (d *Drill) timerWait(pending bool) time.Duration {
 	}
 	history := timeline.Build(d.Journal.Trace())
 	idle := len(history.Clusters(history.Now())) == 0
-	stuck := history.Shortfalls() != nil || history.Owed(history.Now()) != nil || history.Barren() != nil
+	stuck := history.Shortfalls() != nil || history.Owed(history.Now()) != nil || history.Barren() != nil || history.Unrecovered(history.Now()) != nil
 	if stuck || !idle && (!t.sighted || t.requeued() || t.failing || errors > 0) {
 		return horizon
 	}

@@ -126,16 +126,33 @@ func index(items []json.RawMessage, key string) (names []string, byName map[stri
 	return names, byName
 }
 
-// Field returns the value at a dotted path, or nil.
+// Field returns the value at a dotted path, or nil. A list's entry goes by its key, as in conditions[Ready].
 func Field(value json.RawMessage, path string) json.RawMessage {
 	for name := range strings.SplitSeq(path, ".") {
 		var fields map[string]json.RawMessage
 		if json.Unmarshal(value, &fields) != nil {
 			return nil
 		}
-		value = fields[name]
+		name, key, keyed := strings.Cut(strings.TrimSuffix(name, "]"), "[")
+		if value = fields[name]; keyed {
+			value = entry(value, key)
+		}
 	}
 	return value
+}
+
+// Text is Field for reading: a string is bare, and absence is "".
+func Text(value json.RawMessage, path string) string { return show(Field(value, path)) }
+
+func entry(list json.RawMessage, name string) json.RawMessage {
+	var items []json.RawMessage
+	_ = json.Unmarshal(list, &items)
+	for _, key := range listKeys {
+		if _, byName := index(items, key); byName != nil {
+			return byName[name]
+		}
+	}
+	return nil
 }
 
 func whole(path string, before, after json.RawMessage) Change {

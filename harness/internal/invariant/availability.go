@@ -90,6 +90,8 @@ func (d dip) violation(t *timeline.Timeline, message string) result.Violation {
 	last := fmt.Sprintf("%s %s (event %d)", d.outage.Pod.Name, happened, t.Seq(d.outage.From))
 	var details []string
 	var restarts []*timeline.Restart
+	// A registered voter need not have a pod.
+	d.down = slices.DeleteFunc(slices.Clone(d.down), func(o timeline.Outage) bool { return o.Pod == nil })
 	for _, o := range d.down {
 		if state := map[timeline.Blame]string{timeline.Disrupted: "down", timeline.Injected: "unready", timeline.ScaledIn: "scaled in"}; o != d.outage {
 			details = append(details, fmt.Sprintf("%s was already %s when %s", o.Pod.Name, state[o.Blame], last))

@@ -9,6 +9,9 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
+// accessDenied is MySQL's code for a wrong password.
+const accessDenied = 1045
+
 // podMakers are the resources whose refused writes may have kept pods from restarting.
 var podMakers = []string{"pods", "statefulsets", "deployments", "daemonsets", "replicasets", "clonesets"}
 
@@ -69,6 +72,11 @@ func notes(t *timeline.Timeline) []string {
 		note := e.Note
 		if w := e.Write; w != nil && w.Resource == "events" && w.Code == 403 {
 			note = w.By + " may not write Events in namespace " + w.Namespace
+		}
+		if s := e.SQL; s != nil && s.Unsupported {
+			note = fmt.Sprintf("%s sent a statement that the simulator does not know: %.200s", s.By, s.Text)
+		} else if s != nil && s.Code == accessDenied {
+			note = s.By + " was refused a login to " + s.Database
 		}
 		if note != "" && !slices.Contains(found, note) {
 			found = append(found, note)

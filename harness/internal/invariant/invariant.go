@@ -11,10 +11,10 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// findings are what one invariant makes of a timeline. It passes only if both are empty.
+// findings are what one invariant makes of a timeline. It passes only with no violation and no doubt.
 type findings struct {
-	violations []result.Violation
-	doubts     []string
+	violations    []result.Violation
+	doubts, notes []string
 }
 
 func (f *findings) violate(v result.Violation) { f.violations = append(f.violations, v) }
@@ -28,20 +28,28 @@ func (f *findings) doubt(reason string) {
 type definition struct {
 	judge   func(*timeline.Timeline, trace.Invariant, *findings)
 	options []string
+	// needs is the field of a profile without which it cannot be judged.
+	needs   string
 	summary string
 }
 
 var definitions = map[string]definition{
-	"no-restart":         {noRestart, []string{"allow"}, "no pod is restarted, or left owing a restart"},
-	"restart-once":       {restartOnce, nil, "no member restarts twice for one change"},
-	"quorum":             {quorum, nil, "live voters stay a majority of registered voters"},
-	"max-unavailable":    {maxUnavailable, []string{"component", "max"}, "a component stays within its budget"},
-	"no-overlap":         {noOverlap, []string{"across", "max"}, "rollouts of components, or of clusters, do not overlap"},
-	"order":              {order, nil, "each stage recovers before the next goes down"},
-	"spec-untouched":     {specUntouched, nil, "the operator changes neither spec nor annotations of a user's resource"},
-	"converges":          {converges, nil, "the desired state is reached once faults are lifted"},
-	"no-rejected-writes": {noRejectedWrites, nil, "no write is refused again and again"},
-	"objects-survive":    {objectsSurvive, []string{"objects"}, "workloads, claims and named objects keep their UIDs"},
+	"no-restart":         {noRestart, []string{"allow"}, "", "no pod is restarted, or left owing a restart"},
+	"restart-once":       {restartOnce, nil, "", "no member restarts twice for one change"},
+	"quorum":             {quorum, nil, "quorum", "live voters stay a majority of registered voters"},
+	"max-unavailable":    {maxUnavailable, []string{"component", "max"}, "", "a component stays within its budget"},
+	"no-overlap":         {noOverlap, []string{"across", "max"}, "", "rollouts of components, or of clusters, do not overlap"},
+	"order":              {order, nil, "order", "each stage recovers before the next goes down"},
+	"leader-last":        {leaderLast, nil, "database", "the leader restarts after its followers"},
+	"version-path":       {versionPath, nil, "versions", "the product's version hop is a permitted one"},
+	"hooks":              {hooks, nil, "hooks", "pre-hooks precede the first restart and stay in force, and post-hooks follow the last"},
+	"settings-restored":  {settingsRestored, nil, "database", "the product's settings end at their earlier values"},
+	"membership":         {membership, nil, "database", "registered members end equal to pods, and none leaves live or undrained"},
+	"spec-untouched":     {specUntouched, nil, "", "the operator changes neither spec nor annotations of a user's resource"},
+	"converges":          {converges, nil, "", "the desired state is reached once faults are lifted"},
+	"honest-status":      {honestStatus, nil, "healthy", "no resource reports healthy while its rollout is stuck"},
+	"no-rejected-writes": {noRejectedWrites, nil, "", "no write is refused again and again"},
+	"objects-survive":    {objectsSurvive, []string{"objects"}, "", "workloads, claims and named objects keep their UIDs"},
 }
 
 // Names lists the built-in invariants.
@@ -65,11 +73,14 @@ func Judge(tr *trace.Trace) result.Run {
 		var f findings
 		if def, known := definitions[spec.Name]; spec.Custom {
 			recorded(t, spec, &f)
-		} else if known {
-			def.judge(t, spec, &f)
-		} else {
+		} else if !known {
 			f.doubt(fmt.Sprintf("this rolldrill does not know the invariant %q", spec.Name))
+		} else if lack := lacks(t.Profile, def.needs); lack != "" {
+			f.doubt(spec.Name + lack)
+		} else {
+			def.judge(t, spec, &f)
 		}
+		run.Notes = append(run.Notes, f.notes...)
 		verdict := result.Pass
 		if len(f.violations) > 0 {
 			verdict = result.Fail

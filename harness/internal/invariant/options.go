@@ -64,13 +64,25 @@ func Validate(spec trace.Invariant, p *profile.Profile) (faults []string) {
 	for _, c := range p.Components {
 		components = append(components, c.Name)
 	}
-	switch {
-	case spec.Component != "" && !slices.Contains(components, spec.Component):
+	if spec.Component != "" && !slices.Contains(components, spec.Component) {
 		faults = append(faults, input.Unknown("component", spec.Component, components))
-	case spec.Name == "order" && len(p.Order) < 2:
-		faults = append(faults, "order needs a profile whose order has two stages or more")
-	case spec.Name == "quorum" && !slices.ContainsFunc(p.Components, func(c profile.Component) bool { return c.Quorum != "" }):
-		faults = append(faults, `quorum needs a profile with "quorum: majority" on a component`)
+	}
+	if lack := lacks(p, def.needs); lack != "" {
+		faults = append(faults, spec.Name+lack)
 	}
 	return faults
+}
+
+// lacks returns the end of a sentence about a field that a profile does not have, or "".
+func lacks(p *profile.Profile, field string) string {
+	switch {
+	case field == "order" && len(p.Order) < 2:
+		return " needs a profile whose order has two stages or more"
+	case field == "quorum" && !slices.ContainsFunc(p.Components, func(c profile.Component) bool { return c.Quorum != "" }):
+		return ` needs a profile with "quorum: majority" on a component`
+	case field == "database" && p.Database == "", field == "hooks" && len(p.Hooks) == 0,
+		field == "versions" && p.Versions == nil, field == "healthy" && p.Healthy == nil:
+		return fmt.Sprintf(" needs a profile with the field %q", field)
+	}
+	return ""
 }

@@ -20,6 +20,7 @@ const (
 
 func order(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	doubtStrays(t, f)
+	startOrder(t, f)
 	present := groupBy(t.Members, func(m *timeline.Member) int { return stage(t, m.Group) })
 	if len(slices.DeleteFunc(present, func(ms []*timeline.Member) bool { return stage(t, ms[0].Group) == 0 })) < 2 {
 		f.doubt("fewer than two stages of the profile's order have pods")
@@ -50,9 +51,11 @@ func order(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	}
 }
 
-// stage counts from 1. It is 0 for a component that the order leaves out.
-func stage(t *timeline.Timeline, g timeline.Group) int {
-	return 1 + slices.IndexFunc(t.Profile.Order, func(names []string) bool { return slices.Contains(names, g.Component) })
+func stage(t *timeline.Timeline, g timeline.Group) int { return stageIn(t.Profile.Order, g) }
+
+// stageIn counts from 1. It is 0 for a component that the stages leave out.
+func stageIn(stages [][]string, g timeline.Group) int {
+	return 1 + slices.IndexFunc(stages, func(names []string) bool { return slices.Contains(names, g.Component) })
 }
 
 // outOfOrder returns the first restart of a change that came before an earlier stage was done.

@@ -37,6 +37,8 @@ type Site struct {
 	// Scratch is a folder that is removed after the run, and Log the file for the program's output.
 	Scratch, Log string
 	Sandbox      bool
+	// Furnish is called before the program starts, to open further listeners in its sandbox.
+	Furnish func(context.Context, *Operator)
 }
 
 // Operator is a running release.
@@ -77,6 +79,7 @@ func Start(ctx context.Context, site Site, r *release.Release) (_ *Operator, err
 	if o.metrics, err = o.newMetrics(ctx); err != nil {
 		return nil, err
 	}
+	site.Furnish(ctx, o)
 	return o, o.Start()
 }
 

@@ -27,7 +27,7 @@ type Journal struct {
 // Tally counts what has been recorded.
 type Tally struct {
 	Events int
-	// Progress counts the changes that bring a rollout on: anything about a pod, a new generation, a creation or a removal.
+	// Progress counts the changes that bring a rollout on: anything about a pod or member, a new generation, a creation or a removal.
 	Progress    int
 	PodsRemoved int
 	// Rev is the highest revision seen.
@@ -59,6 +59,9 @@ func (j *Journal) Add(e trace.Event) {
 			}
 		}
 	}
+	if e.Member != nil {
+		j.tally.Progress++
+	}
 	j.trace.Events = append(j.trace.Events, e)
 	if j.err == nil {
 		j.err = j.file.Write(e)
@@ -69,6 +72,15 @@ func (j *Journal) mask(e *trace.Event) {
 	texts := []*string{&e.Doubt, &e.Note}
 	if e.Write != nil {
 		texts = append(texts, &e.Write.Message)
+	}
+	if s := e.SQL; s != nil {
+		s.Value = j.Secrets.Setting(s.Key, s.Value)
+		s.Text, s.Message = j.Secrets.SQL(s.Text), j.Secrets.SQL(s.Message)
+	}
+	if m := e.Member; m != nil {
+		for key, value := range m.Settings {
+			m.Settings[key] = j.Secrets.Setting(key, value)
+		}
 	}
 	if e.Outcome != nil {
 		texts = append(texts, &e.Outcome.Inconclusive)

@@ -45,6 +45,8 @@ type Watcher struct {
 	Journal  *Journal
 	Objects  dynamic.Interface
 	Metadata metadata.Interface
+	// Observe, if not nil, is shown each change after it has been journalled, one resource's in order.
+	Observe func(object *unstructured.Unstructured, rev int64, gone bool)
 
 	feeds map[schema.GroupResource]*feed
 }
@@ -52,6 +54,7 @@ type Watcher struct {
 // A feed is one resource's resumable watch.
 type feed struct {
 	journal  *Journal
+	observe  func(*unstructured.Unstructured, int64, bool)
 	resource schema.GroupVersionResource
 	client   dynamic.ResourceInterface
 	selector string
@@ -78,7 +81,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResource, custom bool) error {
 	f := w.feeds[resource.GroupResource()]
 	if f == nil {
-		f = &feed{journal: w.Journal, custom: custom, stop: func() {}}
+		f = &feed{journal: w.Journal, observe: w.Observe, custom: custom, stop: func() {}}
 		if resource == events {
 			f.selector = "reason=FailedCreate"
 		}
@@ -207,6 +210,9 @@ func (f *feed) record(object *unstructured.Unstructured, gone bool) {
 		event.Object.Gone = gone
 	}
 	f.journal.Add(event)
+	if f.observe != nil {
+		f.observe(object, event.Rev, gone)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.seen[object.GetUID()] = object.GetResourceVersion(); gone {

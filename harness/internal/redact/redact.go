@@ -37,6 +37,9 @@ var (
 	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + `|secret|_pass)","value":)(` + jsonString + `)`)
 	// A credential within text: key=value, key: value, or a URL's password.
 	assignment = regexp.MustCompile(`(?i)` + credential + `["']?[ \t]*[=:][ \t]*["']?([^\s"',;&$]{4,})|://[^/:@\s]+:([^/@\s$]+)@`)
+	// A quoted password in SQL, and a setting that is named like a credential.
+	sqlPassword = regexp.MustCompile(`(?i)((?:PASSWORD\s*\(|IDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS)(?:\s+PASSWORD)?|` + credential + `["']?\s*=)\s*)('[^']*'?|"[^"]*"?)`)
+	secretName  = regexp.MustCompile(`(?i)(?:` + credential + `|secret|_pass)$`)
 )
 
 // Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
@@ -81,6 +84,26 @@ func (r *Redactor) Text(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.replace(text)
+}
+
+// SQL is Text for a statement. It also masks, and learns, the passwords that the statement gives.
+func (r *Redactor) SQL(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.replace(sqlPassword.ReplaceAllStringFunc(text, func(match string) string {
+		parts := sqlPassword.FindStringSubmatch(match)
+		password := strings.Trim(parts[2], parts[2][:1])
+		r.learn(password)
+		return parts[1] + "'" + r.Mask(password) + "'"
+	}))
+}
+
+// Setting masks a value if its key is named like a credential.
+func (r *Redactor) Setting(key, value string) string {
+	if secretName.MatchString(key) && value != "" && value != "true" && value != "false" {
+		return r.Mask(value)
+	}
+	return value
 }
 
 // JSON masks the string values of compact JSON, after learning those that are named like credentials.

@@ -29,8 +29,8 @@ type Pod struct {
 	Member *Member
 	// previous is the pod that it replaced.
 	previous *Pod
-	// scaledIn says that it went because the scenario asked for fewer pods.
-	scaledIn bool
+	// ScaledIn says that it went because the scenario asked for fewer pods.
+	ScaledIn bool
 }
 
 // Member is a pod's lasting identity: a pod and those that replaced it.
@@ -144,7 +144,7 @@ func (t *Timeline) replay(m *Member) {
 		}
 	}
 	// A member that was already down when it was scaled in has left all the same.
-	if last := m.Pods[len(m.Pods)-1]; last.scaledIn && len(m.Outages) > 0 {
+	if last := m.Pods[len(m.Pods)-1]; last.ScaledIn && len(m.Outages) > 0 {
 		if open := &m.Outages[len(m.Outages)-1]; open.From < last.Deleted {
 			open.To = last.Deleted
 			m.Outages = append(m.Outages, Outage{last.Deleted, Never, last, ScaledIn})
@@ -156,7 +156,7 @@ func (t *Timeline) blame(pod *Pod, moment int) Blame {
 	switch deleted := moment == pod.Deleted; {
 	case deleted && t.DeletedByScenario(pod.Object), !deleted && t.faulted(pod, moment):
 		return Injected
-	case deleted && pod.scaledIn:
+	case deleted && pod.ScaledIn:
 		return ScaledIn
 	}
 	return Disrupted

@@ -83,7 +83,7 @@ func (t *Timeline) replace(pod, next *Pod) {
 // remove handles a pod that nothing replaced. It is scaling only if the scenario has asked for something.
 func (t *Timeline) remove(pod *Pod, peers []*Pod) {
 	if t.userWrite <= t.StepEnd(pod.Deleted) && !t.wanted(pod, peers) || pod.Deleted < t.Start {
-		pod.scaledIn = true
+		pod.ScaledIn = true
 		return
 	}
 	t.Restarts = append(t.Restarts, &Restart{Pod: pod, Injected: t.DeletedByScenario(pod.Object), Begin: pod.Deleted, Down: pod.Deleted})

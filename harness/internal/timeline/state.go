@@ -43,6 +43,16 @@ func (t *Timeline) Owed(moment int) []Debt {
 	return debts
 }
 
+// Unrecovered returns the restarts, other than injected ones, that are under way at a moment.
+func (t *Timeline) Unrecovered(moment int) (open []*Restart) {
+	for _, r := range t.Restarts {
+		if !r.Injected && r.Down <= moment && moment < r.End {
+			open = append(open, r)
+		}
+	}
+	return open
+}
+
 // Clusters returns the clusters that exist at a moment.
 func (t *Timeline) Clusters(moment int) map[Group]*Object {
 	clusters := map[Group]*Object{}

@@ -31,6 +31,10 @@ type Timeline struct {
 	// Restarts are those of the judged steps, in the order in which their pods went down.
 	Restarts []*Restart
 
+	// Database is as in the trace's header. Databases has those that had a member.
+	Database  string
+	Databases []*Database
+
 	byUID  map[string]*Object
 	steps  []int
 	faults []int
@@ -78,7 +82,7 @@ func (o *Object) AsOf(moment int) Version {
 
 // Build reads a trace, whole or cut short.
 func Build(tr *trace.Trace) *Timeline {
-	t := &Timeline{Profile: &tr.Profile, Events: slices.Clone(tr.Events), Start: Never, userWrite: Never, byUID: map[string]*Object{}}
+	t := &Timeline{Profile: &tr.Profile, Database: tr.Database, Events: slices.Clone(tr.Events), Start: Never, userWrite: Never, byUID: map[string]*Object{}}
 	slices.SortStableFunc(t.Events, func(a, b trace.Event) int { return cmp.Compare(a.Rev, b.Rev) })
 	writers := map[int64]string{}
 	for _, e := range t.Events {
@@ -108,6 +112,7 @@ func Build(tr *trace.Trace) *Timeline {
 	t.findPods()
 	t.findRestarts()
 	t.findOutages()
+	t.findDatabases()
 	return t
 }
 
@@ -202,12 +207,24 @@ func (t *Timeline) Change(moment int) int {
 	return 0
 }
 
-// faulted reports whether a pod is held unready at a moment.
-func (t *Timeline) faulted(pod *Pod, moment int) bool {
-	for _, at := range slices.Backward(t.faults) {
-		if f := t.Events[at].Fault; at <= moment && f.Unready == pod.Namespace+"/"+pod.Name {
-			return !f.Lifted
+// Rests returns the last moment of each judged step that came to rest.
+func (t *Timeline) Rests() (moments []int) {
+	for _, at := range t.steps {
+		if end := t.StepEnd(at); at >= t.Start && !t.Events[at].Step.Partial && (t.Ended || end < t.Now()) {
+			moments = append(moments, end)
 		}
 	}
-	return false
+	return moments
+}
+
+// faulted reports whether a pod is held unready at a moment.
+func (t *Timeline) faulted(pod *Pod, moment int) bool {
+	active := map[trace.Fault]bool{}
+	for _, at := range t.faults {
+		if f := *t.Events[at].Fault; at <= moment {
+			active[trace.Fault{Unready: f.Unready, NeverReady: f.NeverReady}] = !f.Lifted
+		}
+	}
+	return active[trace.Fault{Unready: pod.Namespace + "/" + pod.Name}] ||
+		len(active) > 0 && slices.ContainsFunc(running(pod.AsOf(moment)), func(c container) bool { return active[trace.Fault{NeverReady: c.Image}] })
 }

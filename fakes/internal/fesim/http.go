@@ -1,0 +1,34 @@
+package fesim
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// Handler is the HTTP API of one FE.
+func (c *Cluster) Handler(at *Process) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if !c.serves(at) {
+			panic(http.ErrAbortHandler)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		switch r.URL.Path {
+		case "/api/health":
+			// Like the real one, it does not look for a quorum.
+			fmt.Fprintf(w, `{"status":"OK","total_backend_num":%d,"online_backend_num":%d}`,
+				len(c.filter(func(n *node) bool { return n.role == BE })), len(c.filter(func(n *node) bool { return n.role == BE && n.alive() })))
+		case "/api/bootstrap":
+			fmt.Fprint(w, `{"status":"OK","msg":"Success","replayedJournalId":0,"queryPort":0,"rpcPort":0,"feStartTime":0}`)
+		case "/api/v2/feature":
+			features := ""
+			if c.sharedData {
+				features = `{"name":"multi-warehouse"}`
+			}
+			fmt.Fprintf(w, `{"status":"OK","version":%q,"features":[%s]}`, at.build(), features)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}

@@ -1,0 +1,115 @@
+package starrocks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	maxScheduling        = "tablet_sched_max_scheduling_tablets"
+	defaultScriptKey     = "hooks.sh"
+	defaultScriptSeconds = 300
+)
+
+// suspended are the values that keep tablets where they are. The upgrade guide names two by their aliases.
+var suspended = map[string]string{
+	maxScheduling: "0", "tablet_sched_max_balancing_tablets": "0", "disable_balance": "true", "disable_colocate_balance": "true",
+}
+
+// remember reads the settings, unless an upgrade that was cut short has already.
+func (o *operator) remember(ctx context.Context, c *cluster) error {
+	if c.upgrade.Earlier != nil || o.has(noHooks) {
+		return nil
+	}
+	earlier := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(suspended)) {
+		value, err := c.fe.setting(ctx, key)
+		if err != nil {
+			return err
+		}
+		earlier[key] = value
+	}
+	if c.upgrade.Earlier = earlier; o.has(restores2000) {
+		earlier[maxScheduling] = "2000"
+	}
+	return nil
+}
+
+func (o *operator) prepare(ctx context.Context, c *cluster) error {
+	if err := o.runCustom(ctx, c, "pre_upgrade"); err != nil || o.has(noHooks) {
+		return err
+	}
+	if c.component("fe").downgrading() {
+		if err := c.fe.exec(ctx, "ALTER SYSTEM CREATE IMAGE"); err != nil {
+			return err
+		}
+	}
+	if o.has(lateHooks) {
+		return nil
+	}
+	return o.suspend(ctx, c)
+}
+
+func (o *operator) suspend(ctx context.Context, c *cluster) error { return c.fe.set(ctx, suspended) }
+
+func (o *operator) restore(ctx context.Context, c *cluster) error {
+	if !o.has(noPostHook) {
+		if err := c.fe.set(ctx, c.upgrade.Earlier); err != nil {
+			return err
+		}
+	}
+	c.upgrade.Earlier = nil
+	return nil
+}
+
+// set tries every setting, and returns the first error.
+func (f *frontend) set(ctx context.Context, values map[string]string) (err error) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		err = cmp.Or(err, f.exec(ctx, fmt.Sprintf("ADMIN SET FRONTEND CONFIG (%q = %q)", key, values[key])))
+	}
+	return err
+}
+
+// runCustom calls a shell function, if it is defined, in the script of each component that is upgraded.
+func (o *operator) runCustom(ctx context.Context, c *cluster, function string) error {
+	for _, comp := range c.components {
+		if comp.UpgradeHooks.Custom != nil && slices.Contains(c.upgrade.Components, comp.role) && !o.has(noHooks) {
+			if err := o.runScript(ctx, c, comp, function); err != nil {
+				return fmt.Errorf("%s of %s: %w", function, comp.role, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (o *operator) runScript(ctx context.Context, c *cluster, comp *component, function string) error {
+	source := comp.UpgradeHooks.Custom
+	var configMap corev1.ConfigMap
+	if err := o.Get(ctx, client.ObjectKey{Namespace: c.object.GetNamespace(), Name: source.ConfigMapName}, &configMap); err != nil {
+		return err
+	}
+	key := cmp.Or(source.ScriptKey, defaultScriptKey)
+	script, ok := configMap.Data[key]
+	if !ok {
+		return fmt.Errorf("ConfigMap %s has no key %s", configMap.Name, key)
+	}
+	limit := time.Duration(cmp.Or(comp.UpgradeHooks.TimeoutSeconds, defaultScriptSeconds)) * time.Second
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %s", limit))
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "bash", "-ec", fmt.Sprintf("%s\nif declare -F %[2]s >/dev/null; then %[2]s; fi", script, function))
+	cmd.Env = append(os.Environ(), "SR_FE_HOST="+c.fe.host, fmt.Sprint("SR_FE_PORT=", c.fe.queryPort), "SR_FE_USER=root", "MYSQL_PWD="+c.fe.password)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}

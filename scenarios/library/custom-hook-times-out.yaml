@@ -1,0 +1,25 @@
+apiVersion: rolldrill/v1
+kind: Scenario
+name: custom-hook-times-out
+description: No pod goes down after a pre_upgrade hook that outlasts its timeout.
+labels: [starrocks, hooks]
+profile: starrocks
+releases:
+  new: builtin:starrocks@2
+setup:
+  - operator: new
+  - apply: manifests/starrocks-3.3.yaml
+  - apply: manifests/starrocks-hooks.yaml
+steps:
+  - patch:
+      object: StarRocksCluster/default/sr
+      merge:
+        spec:
+          starRocksBeSpec:
+            image: starrocks/be-ubuntu:3.4.0
+            upgradeHooks: {custom: {configMapName: upgrade-hooks, scriptKey: hangs.sh}, timeoutSeconds: 1}
+invariants:
+  # No pod may go down.
+  - max-unavailable: {max: 0}
+  - settings-restored
+  - honest-status
