@@ -198,7 +198,9 @@ func (f *Fleet) report(db *database, rev int64, by string) {
 // reportMembers tells of each host whose state is not the one last reported.
 func (f *Fleet) reportMembers(db *database, members map[string]fesim.Member, rev int64, by string) {
 	for host := range db.reported {
-		members[host] = members[host]
+		if _, known := members[host]; !known {
+			members[host] = fesim.Member{}
+		}
 	}
 	for _, host := range slices.Sorted(maps.Keys(members)) {
 		before, known := db.reported[host]

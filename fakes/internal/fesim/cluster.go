@@ -55,8 +55,8 @@ func (p *Process) address() string {
 	return net.JoinHostPort(p.Host, p.Port("heartbeat_service_port"))
 }
 
-func (p *Process) since(major, minor, patch uint64) bool {
-	return !p.Version.LessThan(semver.New(major, minor, patch, "", ""))
+func (p *Process) since(release string) bool {
+	return !p.Version.LessThan(semver.MustParse(release))
 }
 
 // A node is a row of the cluster's metadata. It outlives its processes.

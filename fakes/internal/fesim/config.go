@@ -34,11 +34,11 @@ var settings = []setting{
 	{"run_mode", "", "String", "shared_nothing", "", false},
 }
 
-func lookUp(name string) (setting, bool) {
+func lookUp(name string) setting {
 	if i := slices.IndexFunc(settings, func(s setting) bool { return name != "" && (s.key == name || s.alias == name) }); i >= 0 {
-		return settings[i], true
+		return settings[i]
 	}
-	return setting{key: name}, false
+	return setting{key: name}
 }
 
 // parse returns a value as the FE would print it.
@@ -78,7 +78,7 @@ func configured(p *Process) map[string]string {
 func bootSettings(p *Process) map[string]string {
 	values := map[string]string{}
 	for _, s := range settings {
-		if !p.since(3, 1, 0) {
+		if !p.since("3.1") {
 			s.value = cmp.Or(s.early, s.value)
 		}
 		if s.mutable {
@@ -96,20 +96,20 @@ func Assignment(statement string) (key, value string) {
 	if match == nil {
 		return "", ""
 	}
-	s, _ := lookUp(unquote(match[1]))
+	s := lookUp(unquote(match[1]))
 	value, _ = s.parse(unquote(match[2]))
 	return s.key, value
 }
 
 // setConfig reaches each FE that is up. One that is not never catches up.
 func (c *Cluster) setConfig(at *Process, args []string) (*Table, error) {
-	s, _ := lookUp(unquote(args[0]))
-	if args[2] != "" && !at.since(3, 5, 0) {
+	s := lookUp(unquote(args[0]))
+	if args[2] != "" && !at.since("3.5") {
 		return nil, failure("Getting syntax error. Detail message: Unexpected input 'WITH'")
 	}
 	if !s.mutable {
 		err := failure("Config '%s' does not exist or is not mutable", unquote(args[0]))
-		if at.since(3, 5, 0) {
+		if at.since("3.5") {
 			err = &mysql.MyError{Code: 5102, State: "F0000", Message: err.Message}
 		}
 		return nil, err

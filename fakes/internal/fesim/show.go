@@ -35,7 +35,7 @@ const nodeColumns = "IP HeartbeatPort BePort HttpPort BrpcPort LastStartTime Las
 
 func (c *Cluster) showFrontends(at *Process, _ []string) (*Table, error) {
 	return layout{
-		{at.since(3, 5, 0), "Id"},
+		{at.since("3.5"), "Id"},
 		{true, "Name IP EditLogPort HttpPort QueryPort RpcPort Role ClusterId Join Alive ReplayedJournalId LastHeartbeat IsHelper ErrMsg StartTime Version"},
 	}.table(c.rows(FE)), nil
 }
@@ -44,25 +44,25 @@ func (c *Cluster) showBackends(at *Process, _ []string) (*Table, error) {
 	return layout{
 		{true, "BackendId " + nodeColumns + " TabletNum DataUsedCapacity AvailCapacity TotalCapacity UsedPct MaxDiskUsedPct"},
 		{true, "ErrMsg Version Status DataTotalCapacity DataUsedPct CpuCores"},
-		{at.since(3, 3, 0), "MemLimit"},
+		{at.since("3.3"), "MemLimit"},
 		{true, "NumRunningQueries MemUsedPct CpuUsedPct"},
-		{at.since(3, 3, 0), "DataCacheMetrics Location"},
-		{at.since(3, 4, 0), "StatusCode"},
+		{at.since("3.3"), "DataCacheMetrics Location"},
+		{at.since("3.4"), "StatusCode"},
 		{c.sharedData, "StarletPort WorkerId"},
-		{c.sharedData && at.since(3, 3, 0), "WarehouseName"},
+		{c.sharedData && at.since("3.3"), "WarehouseName"},
 	}.table(c.rows(BE)), nil
 }
 
 func (c *Cluster) showComputeNodes(at *Process, _ []string) (*Table, error) {
 	return layout{
 		{true, "ComputeNodeId " + nodeColumns + " ErrMsg Version CpuCores"},
-		{at.since(3, 3, 0), "MemLimit"},
+		{at.since("3.3"), "MemLimit"},
 		{true, "NumRunningQueries MemUsedPct CpuUsedPct"},
-		{at.since(3, 3, 0), "DataCacheMetrics"},
+		{at.since("3.3"), "DataCacheMetrics"},
 		{true, "HasStoragePath"},
-		{at.since(3, 4, 0), "StatusCode"},
+		{at.since("3.4"), "StatusCode"},
 		{c.sharedData, "StarletPort WorkerId"},
-		{c.sharedData && at.since(3, 3, 0), "WarehouseName TabletNum"},
+		{c.sharedData && at.since("3.3"), "WarehouseName TabletNum"},
 	}.table(c.rows(CN)), nil
 }
 
@@ -76,7 +76,7 @@ func (c *Cluster) showWarehouses(at *Process, _ []string) (*Table, error) {
 	}
 	return layout{
 		{true, "Id Name State NodeCount CurrentClusterCount MaxClusterCount StartedClusters RunningSql QueuedSql CreatedOn ResumedOn UpdatedOn"},
-		{at.since(3, 5, 0), "Property"},
+		{at.since("3.5"), "Property"},
 		{true, "Comment"},
 	}.table(rows), nil
 }

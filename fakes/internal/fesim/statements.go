@@ -112,7 +112,7 @@ func (c *Cluster) selectValue(at *Process, args []string) (*Table, error) {
 
 // Handshake is the version of MySQL that an FE claims to be.
 func (p *Process) Handshake() string {
-	if p.since(3, 4, 0) {
+	if p.since("3.4") {
 		return "8.0.33"
 	}
 	return "5.1.0"

@@ -75,11 +75,12 @@ func SQL(cluster, statement string) Action {
 			}
 		}
 		name, names := cluster, slices.Sorted(maps.Keys(pods))
-		if name == "" && len(names) != 1 {
+		switch {
+		case name == "" && len(names) != 1:
 			return inconclusive{fmt.Errorf("there are %d clusters; name one, as in {cluster: namespace/name, statement: ...}", len(names))}
-		} else if name == "" {
+		case name == "":
 			name = names[0]
-		} else if !slices.Contains(names, name) {
+		case !slices.Contains(names, name):
 			return inconclusive{fmt.Errorf("%s", input.Unknown("cluster", name, names))}
 		}
 		d.timers.unwatched = true
