@@ -2,7 +2,7 @@ GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
 
-.PHONY: build demo test test-fe test-real test-modules lint
+.PHONY: build demo test test-prometheus test-fe test-real test-modules lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
@@ -16,6 +16,10 @@ test:
 	$(GINKGO) -p --timeout 60m ./scenarios
 	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test runs them"
 	@command -v mariadb >/dev/null || command -v mysql >/dev/null || echo "skipped: the test that needs the mariadb or mysql client"
+
+# The real prometheus-operator, built from its Go module. The first run takes minutes.
+test-prometheus:
+	go test -tags real -count $(COUNT) -timeout 60m -v -run TestPrometheus ./scenarios
 
 # The contract suite and a hook scenario on the real FE image, which is pulled.
 FE_IMAGE ?= starrocks/fe-ubuntu:3.3.11

@@ -23,13 +23,14 @@ import (
 )
 
 // Validate returns an *InputError with every mistake that can be found without starting anything.
-func Validate(s Scenario, options Options) error {
-	_, err := validate(s, options)
+// It fetches and builds the releases that are not cached.
+func Validate(ctx context.Context, s Scenario, options Options) error {
+	_, err := validate(ctx, s, options)
 	return err
 }
 
-func validate(s Scenario, options Options) (*plan, error) {
-	p := newPlan(s)
+func validate(ctx context.Context, s Scenario, options Options) (*plan, error) {
+	p := newPlan(ctx, s, options.progress())
 	if err := options.binaries().Validate(); err != nil {
 		p.problems = append(p.problems, err.Error())
 	}
@@ -38,6 +39,9 @@ func validate(s Scenario, options Options) (*plan, error) {
 	}
 	if options.FE != nil && p.profile != nil && (p.profile.Database == "" || !options.sandbox()) {
 		p.complain("profile", "an FE container needs the sandbox, and a profile with a database")
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
 	}
 	if p.problems != nil {
 		return nil, &InputError{p.problems}
@@ -57,7 +61,7 @@ func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
 			Invariants: []result.Invariant{}, Restarts: []result.Restart{},
 		}, err
 	}
-	p, err := validate(s, options)
+	p, err := validate(ctx, s, options)
 	if err != nil {
 		return unplayed(err)
 	}

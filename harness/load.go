@@ -34,6 +34,11 @@ func LoadFS(files fs.FS, file string) (Scenario, error) {
 	}
 	for _, step := range slices.Concat(items(d, "setup"), items(d, "steps")) {
 		spellOutHeal(step)
+		for _, action := range []string{"pause", "resume"} {
+			if target := (&input.Document{Root: step}).Find(action); target != nil && len(target.Content) == 2 && target.Content[0].Value == "object" {
+				*target = *target.Content[1]
+			}
+		}
 		if sql := (&input.Document{Root: step}).Find("sql"); sql != nil && sql.Kind == yaml.ScalarNode {
 			*sql = *input.Mapping(input.Text("statement"), new(*sql))
 			sql.Line = step.Line
@@ -47,9 +52,7 @@ func LoadFS(files fs.FS, file string) (Scenario, error) {
 	s.origin = origin{files, d, problems}
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(path.Base(file), path.Ext(file)))
 	for name, ref := range s.Releases {
-		if ref != "" && release.IsFolder(ref) {
-			s.Releases[name] = s.origin.resolve(ref)
-		}
+		s.Releases[name] = release.Rebase(ref, path.Dir(file))
 	}
 	return s, nil
 }

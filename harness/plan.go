@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +45,7 @@ type plan struct {
 	unreadable bool
 }
 
-func newPlan(s Scenario) *plan {
+func newPlan(ctx context.Context, s Scenario, progress func(string)) *plan {
 	if s.origin.files == nil {
 		s.origin.files = input.Host
 	}
@@ -55,8 +56,11 @@ func newPlan(s Scenario) *plan {
 	} else {
 		p.profile, profileFile = profiles.Load(s.Profile, s.origin.files, s.origin.resolve(s.Profile), p.place("profile"), &p.problems)
 	}
+	loader := release.Loader{Context: ctx, Progress: progress, Problems: &p.problems}
 	for _, name := range slices.Sorted(maps.Keys(s.Releases)) {
-		p.releases[name] = release.Load(s.Releases[name], p.place("releases."+name), &p.problems)
+		if p.releases[name] = loader.Load(s.Releases[name], p.place("releases."+name)); p.releases[name] != nil && p.profile != nil {
+			loader.Accompany(p.releases[name], p.profile.Companions, profileFile.Place("companions"))
+		}
 	}
 	for i, step := range s.Setup {
 		p.addStep(step, fmt.Sprintf("setup[%d]", i), true)

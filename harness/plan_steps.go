@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +17,8 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
+const maxCopies = 10000
+
 func (p *plan) addStep(s Step, at string, setup bool) {
 	var chosen []string
 	step := drill.Step{Place: p.place(at)}
@@ -27,13 +30,19 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 		choose("operator", s.Operator, p.swap(s.Operator, at+".operator"))
 	}
 	if s.Apply != "" {
-		choose("apply", s.Apply, p.apply(s.Apply, at+".apply"))
+		choose("apply", s.Apply, p.apply(s.Apply, s.Copies, at+".apply"))
 	}
 	if s.Patch != nil {
 		choose("patch", s.Patch.Object, p.patch(s.Patch, at+".patch"))
 	}
 	if s.Delete != "" {
 		choose("delete", s.Delete, drill.Delete(p.target(s.Delete, at+".delete")))
+	}
+	if s.Pause != "" {
+		choose("pause", s.Pause, drill.SetPaused(p.pausable(s.Pause, at+".pause"), true))
+	}
+	if s.Resume != "" {
+		choose("resume", s.Resume, drill.SetPaused(p.pausable(s.Resume, at+".resume"), false))
 	}
 	if s.Fault != nil {
 		target, run := p.fault(*s.Fault, at+".fault")
@@ -52,7 +61,10 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 	if len(chosen) > 1 {
 		p.complain(at, "a step takes one action, not "+strings.Join(chosen, " and "))
 	} else if chosen == nil && !p.reported(at) {
-		p.complain(at, "a step needs one of operator, apply, patch, delete, sql, fault and heal")
+		p.complain(at, "a step needs one of operator, apply, patch, delete, pause, resume, sql, fault and heal")
+	}
+	if s.Copies < 0 || s.Copies > maxCopies || s.Copies > 0 && s.Apply == "" {
+		p.complain(at+".copies", fmt.Sprintf("copies is %d; want 1 to %d, beside apply", s.Copies, maxCopies))
 	}
 	if s.Until != nil {
 		if step.Until = s.Until.Restarts; setup {
@@ -78,13 +90,15 @@ func (p *plan) swap(name, at string) drill.Action {
 		p.unreadable = true
 		return nil
 	}
-	for _, crd := range r.CRDs {
-		p.kinds.Define(crd)
+	for _, each := range append(slices.Clone(r.Companions), r) {
+		for _, crd := range each.CRDs {
+			p.kinds.Define(crd)
+		}
 	}
 	return drill.Swap(r)
 }
 
-func (p *plan) apply(file, at string) drill.Action {
+func (p *plan) apply(file string, copies int, at string) drill.Action {
 	manifests := input.ReadManifests(p.origin.files, p.origin.resolve(file), p.place(at), &p.problems)
 	for _, m := range manifests {
 		if p.kinds.Knows(m.GVK) || !p.unreadable {
@@ -94,9 +108,48 @@ func (p *plan) apply(file, at string) drill.Action {
 		if m.GVK.Kind == "CustomResourceDefinition" && json.Unmarshal(m.JSON(), &crd) == nil {
 			p.kinds.Define(&crd)
 		}
+	}
+	originals := manifests
+	for n := range min(copies, maxCopies) {
+		if n == 0 {
+			manifests = nil
+		}
+		for _, m := range originals {
+			m.Namespace = fmt.Sprintf("%s-%d", cmp.Or(m.Namespace, "default"), n+1)
+			manifests = append(manifests, m)
+		}
+	}
+	for _, m := range manifests {
 		p.applied = append(p.applied, drill.Ref{Kind: m.GVK.Kind, Namespace: m.Namespace, Name: m.Name})
 	}
 	return drill.Apply(manifests)
+}
+
+// pausable reads Kind/namespace/name, or the name of a cluster.
+func (p *plan) pausable(text, at string) drill.Ref {
+	if p.profile != nil && p.profile.Pause == nil {
+		p.complain(at, "the profile does not say how to pause")
+	}
+	if strings.Count(text, "/") == 2 {
+		return p.target(text, at)
+	}
+	name := p.named(text, at, "a cluster, as namespace/name")
+	var applied []string
+	for _, a := range p.applied {
+		if p.profile != nil && slices.Contains(p.profile.Resources, a.Kind) {
+			applied = append(applied, strings.TrimPrefix(namespaced(a), a.Kind+"/"))
+		}
+	}
+	if p.profile != nil && !p.opaque() && !slices.Contains(applied, name) {
+		p.complain(at, "no earlier step applies it: "+input.Unknown("cluster", name, applied))
+	}
+	namespace, name, _ := strings.Cut(name, "/")
+	return drill.Ref{Namespace: namespace, Name: name}
+}
+
+// opaque reports whether an earlier step may have made objects of which the plan knows nothing.
+func (p *plan) opaque() bool {
+	return slices.ContainsFunc(p.steps, func(s drill.Step) bool { return s.Action == "do" || s.Action == "exec" })
 }
 
 func (p *plan) patch(patch *Patch, at string) drill.Action {
@@ -126,8 +179,7 @@ func (p *plan) patch(patch *Patch, at string) drill.Action {
 // target reads a reference to an object that must exist. That can be told now only of the kind that users create.
 func (p *plan) target(text, at string) drill.Ref {
 	ref, ok := p.ref(text, at)
-	opaque := slices.ContainsFunc(p.steps, func(s drill.Step) bool { return s.Action == "do" })
-	if !ok || opaque || p.profile == nil || slices.Index(p.profile.Resources, ref.Kind) != 0 {
+	if !ok || p.opaque() || p.profile == nil || slices.Index(p.profile.Resources, ref.Kind) != 0 {
 		return ref
 	}
 	var applied []string

@@ -22,7 +22,7 @@ type Scenario struct {
 	Labels      []string `json:"labels"`
 	// Profile is the name of a built-in profile, or a file.
 	Profile string `json:"profile"`
-	// Releases binds the names that Operator steps use to folders or builtin: references.
+	// Releases binds the names that Operator steps use to folders or references such as builtin:starrocks@1.
 	Releases map[string]string `json:"releases"`
 	// Setup reaches a steady state and is not judged. Steps are.
 	Setup      []Step      `json:"setup"`
@@ -39,7 +39,7 @@ type origin struct {
 	problems input.Problems
 }
 
-// Step is one action: set exactly one of the fields before Until. The system settles before the next.
+// Step is one action: set exactly one of the fields before Copies. The system settles before the next.
 type Step struct {
 	// Operator names the release to swap in.
 	Operator string `json:"operator"`
@@ -48,6 +48,9 @@ type Step struct {
 	Patch *Patch `json:"patch"`
 	// Delete is an object, as Kind/namespace/name.
 	Delete string `json:"delete"`
+	// Pause and Resume throw the profile's switch on a cluster, given as namespace/name or Kind/namespace/name.
+	Pause  string `json:"pause"`
+	Resume string `json:"resume"`
 	SQL    *SQL   `json:"sql"`
 	Fault  *Fault `json:"fault"`
 	// Heal is "all", or the value of the fault that is lifted, such as its pod.
@@ -56,6 +59,8 @@ type Step struct {
 	// client-go's global scheme. An error makes the run inconclusive.
 	Do func(context.Context, client.Client) error `json:"-"`
 
+	// Copies has Apply make that many copies, each in a namespace of its own: default-1, default-2 and so on.
+	Copies int `json:"copies"`
 	// Until ends the step part-way.
 	Until *Until `json:"until"`
 }

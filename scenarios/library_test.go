@@ -35,7 +35,7 @@ func violation(invariant, message string) types.GomegaMatcher {
 		HaveField("Name", invariant), HaveField("Violations", ContainElement(HaveField("Message", ContainSubstring(message)))))))
 }
 
-// catches maps each scenario to flaws of its new release, and what the run must then show.
+// catches maps each scenario to flaws of its new release, or to another release, and what the run must then show.
 var catches = map[string]map[string]types.GomegaMatcher{
 	"operator-upgrade": {
 		"+late-prestop": And(Violate("no-restart"), Uphold("quorum"), Restart(allPods...), causedBy("].lifecycle.preStop.exec.command")),
@@ -78,6 +78,21 @@ var catches = map[string]map[string]types.GomegaMatcher{
 	"fe-scale-in":                 {"+keeps-voters": And(violation("quorum", "2 of 5 voters up, needs 3"), Violate("membership"))},
 	"be-scale-in":                 {"+skips-drain": violation("membership", "sr-be-4 was scaled in undrained")},
 	"cn-scale-in":                 {"+sorts-by-name": violation("membership", "dropped sr-cn-9, which was live")},
+
+	"hdfs-operator-upgrade":      {"builtin:hdfs@2": And(violation("no-overlap", "2 clusters roll at once"), Uphold("quorum"))},
+	"hdfs-staged-upgrade":        {"+writes-paused": And(violation("paused-untouched", "HdfsCluster/default/b was paused"), Uphold("no-overlap"))},
+	"hdfs-stop-and-start":        {"+stop-wins": Violate("paused-untouched")},
+	"hdfs-paused-orphans":        {"+deletes-orphans": Violate("paused-untouched")},
+	"hdfs-paused-across-new-crd": {"+new-schema": And(violation("converges", "default/b journalnode: left owing"), HaveField("Doubts", ContainElement(ContainSubstring("wrong type"))))},
+
+	"matrixone-no-fileservice": {"+reorders-config": And(Violate("no-restart"), Uphold("config-valid"), causedBy("fileservice reordered"))},
+	"matrixone-custom-cache":   {"+merges-cache": And(Restart("demo-dn-0"), causedBy("fileservice[S3].cache.remote-cache-enabled added"))},
+	"matrixone-historical-config": {"builtin:matrixone@2": And(
+		violation("config-valid", "fileservice[S3] and fileservice[SHARED] both mean SHARED"),
+		violation("config-valid", "fileservice[ETL].data-dir is stale, as backend is MINIO"))},
+	"matrixone-extra-entries":   {"+two-at-once": violation("quorum", "default/demo log: 1 of 3 voters up")},
+	"matrixone-rollout-windows": {"builtin:matrixone@2": And(violation("no-overlap", "4 components roll at once"), Violate("order"))},
+	"matrixone-rollback":        {"+two-at-once": And(Violate("max-unavailable"), causedBy(" removed"))},
 }
 
 var _ = Describe("the library", func() {
@@ -90,7 +105,9 @@ var _ = Describe("the library", func() {
 			for _, flaws := range slices.Sorted(maps.Keys(catches[s.Name])) {
 				It("judges "+flaws, Label("flawed"), func(ctx SpecContext) {
 					flawed := fromLibrary(s.Name)
-					flawed.Releases["new"] += flaws
+					if flawed.Releases["new"] += flaws; flaws[0] != '+' {
+						flawed.Releases["new"] = flaws
+					}
 					run, err := harness.Run(ctx, flawed, harness.Options{})
 					Expect(run, err).To(catches[s.Name][flaws], run.String)
 				})

@@ -16,15 +16,15 @@ import (
 )
 
 // realRelease finds a version, or a pull request by its number, under $ROLLDRILL_RELEASES.
-func realRelease(t *testing.T, version string) string {
+func realRelease(t *testing.T, product, version string) string {
 	t.Helper()
 	root := os.Getenv("ROLLDRILL_RELEASES")
 	if root == "" {
 		t.Fatal("set ROLLDRILL_RELEASES to a folder laid out as <product>/<version>/{operator,manifests/}")
 	}
-	found, _ := filepath.Glob(filepath.Join(root, "starrocks", "*"+strings.TrimPrefix(version, "v")))
+	found, _ := filepath.Glob(filepath.Join(root, product, "*"+strings.TrimPrefix(version, "v")))
 	if len(found) != 1 {
-		t.Fatalf("want one folder for %s under %s/starrocks, found %q", version, root, found)
+		t.Fatalf("want one folder for %s under %s/%s, found %q", version, root, product, found)
 	}
 	return found[0]
 }
@@ -93,8 +93,8 @@ func TestRealStarRocks(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := fromLibrary(c.scenario)
-			if s.Releases["new"] = realRelease(t, c.new); c.old != "" {
-				s.Releases["old"] = realRelease(t, c.old)
+			if s.Releases["new"] = realRelease(t, "starrocks", c.new); c.old != "" {
+				s.Releases["old"] = realRelease(t, "starrocks", c.old)
 			}
 			if c.edit != nil {
 				c.edit(&s)
@@ -106,3 +106,9 @@ func TestRealStarRocks(t *testing.T) {
 		})
 	}
 }
+
+func TestRealMatrixOne(t *testing.T) {
+	matrixOneAnswers(t, realRelease(t, "matrixone", "ce46628"), realRelease(t, "matrixone", "3de66ab"))
+}
+
+func TestRealKruise(t *testing.T) { kruiseStrategies(t, realRelease(t, "kruise", "v1.6.2")) }

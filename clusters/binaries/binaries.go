@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/rolldrill/rolldrill/clusters/cache"
 )
 
 const (
@@ -24,9 +24,6 @@ const (
 	etcd              = "etcd"
 	apiServer         = "kube-apiserver"
 	controllerManager = "kube-controller-manager"
-
-	// inventoryFile lists a cache entry's sizes, so that a damaged entry is provisioned again.
-	inventoryFile = "inventory"
 )
 
 var (
@@ -57,7 +54,7 @@ func (r Request) Validate() error {
 	if r.Dir == "" {
 		return nil
 	}
-	if _, err := inventory(r.Dir); err != nil {
+	if err := complete(r.Dir); err != nil {
 		return fmt.Errorf("binaries folder %q: %w", r.Dir, err)
 	}
 	if r.Version == "" {
@@ -96,116 +93,32 @@ func (r Request) find(ctx context.Context, progress func(string), sources []sour
 	if r = r.resolved(); r.Dir != "" {
 		return filepath.Abs(r.Dir)
 	}
-	cache, err := cacheDir()
-	if err != nil {
-		return "", fmt.Errorf("no cache folder (set ROLLDRILL_CACHE): %w", err)
-	}
 	version := cmp.Or(r.Version, defaultVersion)
-	dir := filepath.Join(cache, fmt.Sprintf("kubernetes-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH))
-	if intact(dir) {
-		return dir, nil
-	}
-
-	lock := flock.New(dir + ".lock")
-	defer lock.Close()
-	if held, _ := lock.TryLock(); !held {
-		progress("waiting for another process that is provisioning Kubernetes " + version)
-		if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-			return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
+	return cache.Get(ctx, fmt.Sprintf("kubernetes-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH), progress, func(dir, scratch string) error {
+		var failures []error
+		for _, s := range sources {
+			progress(fmt.Sprintf("provisioning Kubernetes %s from %s", version, s.name))
+			err := errors.Join(os.RemoveAll(dir), os.RemoveAll(scratch), os.Mkdir(dir, 0o755), os.Mkdir(scratch, 0o755))
+			if err = cmp.Or(err, s.fetch(ctx, version, dir, scratch)); err == nil {
+				err = complete(dir)
+			}
+			if err == nil || ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
 		}
-	}
-	if intact(dir) {
-		return dir, nil
-	}
-
-	var failures []error
-	for _, s := range sources {
-		progress(fmt.Sprintf("provisioning Kubernetes %s from %s", version, s.name))
-		err := install(ctx, s, version, dir)
-		if err == nil {
-			progress("Kubernetes binaries are cached in " + dir)
-			return dir, nil
-		}
-		if ctx.Err() != nil {
-			return "", context.Cause(ctx)
-		}
-		failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
-	}
-	return "", fmt.Errorf("cannot provision Kubernetes %s; name a folder with %s in ROLLDRILL_BINARIES:\n%w",
-		version, strings.Join(programs, ", "), errors.Join(failures...))
+		return fmt.Errorf("cannot provision Kubernetes %s; name a folder with %s in ROLLDRILL_BINARIES:\n%w",
+			version, strings.Join(programs, ", "), errors.Join(failures...))
+	})
 }
 
-func cacheDir() (string, error) {
-	dir := os.Getenv("ROLLDRILL_CACHE")
-	if dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		dir = filepath.Join(base, "rolldrill")
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	return filepath.Abs(dir)
-}
-
-// install makes dir appear whole or not at all. The caller holds the lock.
-func install(ctx context.Context, s source, version, dir string) error {
-	scratch := dir + ".partial"
-	staged := filepath.Join(scratch, "staged")
-	defer os.RemoveAll(scratch)
-	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(staged, 0o755)); err != nil {
-		return err
-	}
-	if err := s.fetch(ctx, version, staged, scratch); err != nil {
-		return err
-	}
-	sizes, err := inventory(staged)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.WriteFile(filepath.Join(staged, inventoryFile), []byte(sizes), 0o644), os.RemoveAll(dir)); err != nil {
-		return err
-	}
-	return os.Rename(staged, dir)
-}
-
-func intact(dir string) bool {
-	want, err := os.ReadFile(filepath.Join(dir, inventoryFile))
-	if err != nil {
-		return false
-	}
-	got, err := inventory(dir)
-	return err == nil && got == string(want)
-}
-
-func inventory(dir string) (string, error) {
-	var sizes strings.Builder
-	var missing []string
-	for _, name := range programs {
+func complete(dir string) error {
+	missing := slices.DeleteFunc(slices.Clone(programs), func(name string) bool {
 		info, err := os.Stat(filepath.Join(dir, name))
-		if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
-			missing = append(missing, name)
-			continue
-		}
-		fmt.Fprintln(&sizes, name, info.Size())
+		return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	})
+	if len(missing) > 0 {
+		return fmt.Errorf("no executable %s", strings.Join(missing, ", "))
 	}
-	if missing != nil {
-		return "", fmt.Errorf("no executable %s", strings.Join(missing, ", "))
-	}
-	return sizes.String(), nil
-}
-
-// output runs cmd and returns its standard output. A failure quotes the command and its last words.
-func output(cmd *exec.Cmd) ([]byte, error) {
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if err != nil {
-		words := strings.TrimSpace(string(out) + stderr.String())
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, words[max(0, len(words)-1000):])
-	}
-	return out, nil
+	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/rolldrill/rolldrill/clusters/cache"
 )
 
 func fromConda(ctx context.Context, version, dir, scratch string) error {
@@ -18,7 +20,7 @@ func fromConda(ctx context.Context, version, dir, scratch string) error {
 			"--override-channels", "--channel", "conda-forge", "kubernetes-server="+version, etcd)
 		// A private package cache keeps the client from locking or filling the user's own.
 		cmd.Env = append(os.Environ(), "CONDA_PKGS_DIRS="+filepath.Join(scratch, "pkgs"))
-		if _, err := output(cmd); err != nil {
+		if _, err := cache.Output(cmd); err != nil {
 			return err
 		}
 		for _, name := range programs {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/rolldrill/rolldrill/clusters/cache"
 )
 
 // fromModules builds the programs in throwaway modules. k8s.io/kubernetes points at its staging
@@ -20,7 +22,7 @@ func fromModules(ctx context.Context, version, dir, scratch string) error {
 		cmd := exec.CommandContext(ctx, "go", args...)
 		cmd.Dir = scratch
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-mod=mod -buildvcs=false")
-		return output(cmd)
+		return cache.Output(cmd)
 	}
 	if err := os.WriteFile(goMod, []byte("module build\n"), 0o644); err != nil {
 		return err

@@ -37,6 +37,7 @@ type ControlPlane struct {
 	env         *envtest.ControlPlane
 	logs        map[string]*os.File
 	controllers *controllers
+	egress      *egress
 	cut         func() error
 }
 
@@ -48,6 +49,9 @@ func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
 	}
 	p := &ControlPlane{Dir: line.dir, line: line, logs: map[string]*os.File{}, env: &envtest.ControlPlane{}}
 	p.cut = sync.OnceValue(line.cut)
+	if p.egress, err = newEgress(p.Dir); err != nil {
+		return nil, errors.Join(err, p.cut())
+	}
 	for _, name := range programs {
 		if err = line.tie(filepath.Join(binaries, name)); err == nil {
 			p.logs[name], err = os.Create(filepath.Join(p.Dir, name+".log"))
@@ -86,6 +90,7 @@ func (p *ControlPlane) boot(attempt int) error {
 	}
 	server.Configure().
 		Set("advertise-address", "127.0.0.1").
+		Set("egress-selector-config-file", p.egress.config).
 		Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "127.1.0.0/16").
 		Set("etcd-compaction-interval", "0").
@@ -133,7 +138,7 @@ func (p *ControlPlane) Err() error {
 
 // Stop kills the programs, waits for them and removes Dir.
 func (p *ControlPlane) Stop() error {
-	err := p.cut()
+	err := errors.Join(p.egress.server.Close(), p.cut())
 	p.stopControllers()
 	// This only waits for the processes; its complaint that they have already gone is expected.
 	_ = p.env.Stop()

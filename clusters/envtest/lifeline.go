@@ -27,15 +27,14 @@ const awaitCut = `exec 3<>"$dir/lifeline" 4<"$dir/lifeline" 3>&-; read -r _ <&4`
 
 // The watcher shares the program's process group, so the group's id cannot have been reused when it kills it.
 // envtest probes --help only for flags that no supported version has.
-// The dead proxy keeps the API server from following a webhook's URL or a pod's address off loopback.
 // Without progress reports, etcd before 3.4.31 makes a watch with no resourceVersion time out.
 const launcher = `#!/bin/sh
 [ "$1" = --help ] && exit 0
 echo $$ >"$0.pid"
 /bin/sh -c 'dir=$1 group=$2; trap "kill -s KILL -- -$group" EXIT; ` + awaitCut + `' watcher "${0%%/*}" $$ </dev/null >/dev/null 2>&1 &
-export GOGC=400 HTTP_PROXY=http://127.0.0.1:0 HTTPS_PROXY=http://127.0.0.1:0
+export GOGC=400
 export ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL=1s
-unset NO_PROXY no_proxy
+unset HTTP_PROXY http_proxy HTTPS_PROXY https_proxy
 exec %s "$@"
 `
 

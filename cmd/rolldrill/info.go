@@ -35,7 +35,7 @@ func listCommand() *cobra.Command {
 			}
 			fmt.Fprintf(w, "\nProfiles\n  %s\n", strings.Join(profiles, "\n  "))
 			for _, s := range standin.All() {
-				fmt.Fprintf(w, "\nStand-in builtin:%s@%s, and its flaws\n", s.Name, strings.Join(s.Versions, " or @"))
+				fmt.Fprintf(w, "\nStand-in builtin:%s@%s\n", s.Name, strings.Join(s.Versions, " or @"))
 				for _, flaw := range s.Flaws {
 					fmt.Fprintf(w, "  +%s\t%s\n", flaw[0], flaw[1])
 				}

@@ -62,7 +62,7 @@ func machineFlags(flags *pflag.FlagSet, options *harness.Options) {
 }
 
 func (r *runner) run(ctx context.Context, names []string) error {
-	found, err := r.prepare(names)
+	found, err := r.prepare(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (r *runner) run(ctx context.Context, names []string) error {
 }
 
 // prepare finds the scenarios, binds the releases, and reports every mistake in all of them.
-func (r *runner) prepare(names []string) ([]scenarios.Found, error) {
+func (r *runner) prepare(ctx context.Context, names []string) ([]scenarios.Found, error) {
 	var errs []error
 	if r.repeat < 1 {
 		errs = append(errs, fmt.Errorf("--repeat %d: want 1 or more", r.repeat))
@@ -122,7 +122,12 @@ func (r *runner) prepare(names []string) ([]scenarios.Found, error) {
 	}
 	var problems []string
 	for _, s := range all {
-		errs = append(errs, harness.Validate(s.Scenario, r.options))
+		options := r.options
+		options.Progress = func(line string) { fmt.Fprintln(os.Stderr, line) }
+		errs = append(errs, harness.Validate(ctx, s.Scenario, options))
+	}
+	if ctx.Err() != nil {
+		return nil, exit{statusInconclusive, context.Cause(ctx)}
 	}
 	if err := errors.Join(errs...); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -22,6 +23,9 @@ var nodes = []string{"node-0", "node-1", "node-2"}
 
 // Kubelet is safe for concurrent use.
 type Kubelet struct {
+	// ReadyFor is how long a pod seems to have been ready when it turns so. Set it before use.
+	ReadyFor time.Duration
+
 	client client.Client
 	note   func(string)
 
@@ -143,6 +147,8 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod) (verb string, apply
 		return "completing", write(completed(pod)), nil
 	case outdated(pod):
 		return "restarting", write(started(pod)), nil
+	case k.describeContainers(pod) != nil:
+		return "describing", k.describeContainers(pod), nil
 	case k.faulted(pod):
 		return "failing the probe of", write(probed(pod, false)), nil
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,13 +50,15 @@ func run(pod *corev1.Pod, containers []corev1.Container, previous []corev1.Conta
 			Name: c.Name, Image: c.Image, ImageID: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(c.Image))), Started: new(true),
 			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
 		}
-		if i < len(previous) && previous[i].Image == c.Image {
-			s = previous[i]
-		} else if i < len(previous) {
+		if i < len(previous) && current(pod, c, previous[i]) {
+			statuses = append(statuses, previous[i])
+			continue
+		}
+		if i < len(previous) {
 			finish(&previous[i])
 			s.RestartCount, s.LastTerminationState = previous[i].RestartCount+1, previous[i].State
 		}
-		s.ContainerID = fmt.Sprintf("fake://%s-%s-%d", pod.UID, c.Name, s.RestartCount)
+		s.ContainerID = fmt.Sprintf("fake://%s-%s-%d-%d", pod.UID, c.Name, s.RestartCount, envHash(pod, c))
 		statuses = append(statuses, s)
 	}
 	return statuses
@@ -66,9 +69,9 @@ func finish(s *corev1.ContainerStatus) {
 	s.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}}
 }
 
-// outdated reports whether a container's image has been changed under it.
+// outdated reports whether a container has been changed under it.
 func outdated(pod *corev1.Pod) bool {
-	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return c.Image == s.Image }
+	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return current(pod, c, s) }
 	return !slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same) ||
 		!slices.EqualFunc(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, same)
 }
@@ -127,21 +130,27 @@ func set(status *corev1.PodStatus, condition corev1.PodConditionType, value bool
 	}
 }
 
-// backdate has a pod that turns ready look as if its owner's minReadySeconds had already passed.
+// backdate has a pod that turns ready look as if its owner's minReadySeconds, and ReadyFor, had already passed.
 func (k *Kubelet) backdate(ctx context.Context, pod *corev1.Pod, status *corev1.PodStatus) error {
-	ready, ref := find(status, corev1.PodReady), metav1.GetControllerOf(pod)
-	if ready == nil || ready.Status != corev1.ConditionTrue || ref == nil {
+	ready, age := find(status, corev1.PodReady), k.ReadyFor
+	if ready == nil || ready.Status != corev1.ConditionTrue {
 		return nil
 	}
-	owner := &unstructured.Unstructured{}
-	owner.SetAPIVersion(ref.APIVersion)
-	owner.SetKind(ref.Kind)
-	if err := k.client.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.Name}, owner); err != nil {
-		return client.IgnoreNotFound(err)
+	if ref := metav1.GetControllerOf(pod); ref != nil {
+		owner := &unstructured.Unstructured{}
+		owner.SetAPIVersion(ref.APIVersion)
+		owner.SetKind(ref.Kind)
+		if err := k.client.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.Name}, owner); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		for _, field := range []string{"spec.minReadySeconds", "spec.updateStrategy.rollingUpdate.minReadySeconds"} {
+			seconds, _, _ := unstructured.NestedInt64(owner.Object, strings.Split(field, ".")...)
+			age = max(age, time.Duration(seconds)*time.Second)
+		}
 	}
-	if seconds, _, _ := unstructured.NestedInt64(owner.Object, "spec", "minReadySeconds"); seconds > 0 {
-		ready.LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Duration(seconds+1) * time.Second))
-		k.note(fmt.Sprintf("Ready was backdated to skip minReadySeconds of %d", seconds))
+	if age > 0 {
+		ready.LastTransitionTime = metav1.NewTime(time.Now().Add(-age - time.Second))
+		k.note(fmt.Sprintf("Ready was backdated to skip a wait of %s", age))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package standin holds the operators behind builtin: releases. Each is correct unless given a flaw.
+// Package standin holds the operators behind builtin: releases. Some have named flaws.
 //
 // A stand-in runs as a process of its own, like any release: the harness's executable, started under
 // the name Command with the stand-in's name, version and flaws as arguments.
@@ -8,11 +8,21 @@ import (
 	"fmt"
 	"os"
 
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/hdfs"
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
+	"github.com/rolldrill/rolldrill/fakes/internal/kruise"
+	"github.com/rolldrill/rolldrill/fakes/internal/matrixone"
 	"github.com/rolldrill/rolldrill/fakes/internal/starrocks"
 )
 
-// Command is the program name that makes an executable that links this package a stand-in.
-const Command = "rolldrill-standin"
+const (
+	// Command is the program name that makes an executable that links this package a stand-in.
+	Command = "rolldrill-standin"
+	// NoDatabase is to be set in a stand-in's environment when nothing will answer its SQL.
+	NoDatabase = kit.NoDatabase
+)
 
 // StandIn describes one operator.
 type StandIn struct {
@@ -20,15 +30,21 @@ type StandIn struct {
 	Versions []string
 	// Flaws holds each flaw's name, and what it does.
 	Flaws [][2]string
-	// Manifests are its CRDs, RBAC and Deployment.
-	Manifests []byte
+	// Manifests returns its CRDs, RBAC and Deployment, given its flaws.
+	Manifests func(flaws []string) string
 
-	run func(version string, flaws []string) error
+	setUp func(manager.Manager, kit.Operator) error
 }
 
 // All lists the stand-ins.
 func All() []StandIn {
-	return []StandIn{{"starrocks", []string{"1", "2"}, starrocks.Flaws, starrocks.Manifests, starrocks.Run}}
+	return []StandIn{
+		{"starrocks", []string{"1", "2"}, starrocks.Flaws, starrocks.Manifests, starrocks.SetUp},
+		{"hdfs", []string{"1", "2"}, hdfs.Flaws, hdfs.Manifests, hdfs.SetUp},
+		{"matrixone", []string{"1", "2"}, matrixone.Flaws, matrixone.Manifests, matrixone.SetUp},
+		{"cn-store", []string{"1"}, nil, matrixone.StoreManifests, matrixone.SetUpStore},
+		{"kruise", []string{"1"}, nil, kruise.Manifests, kruise.SetUp},
+	}
 }
 
 // A stand-in must take over before main, which in a user's test binary is not ours.
@@ -38,7 +54,7 @@ func init() {
 	}
 	for _, s := range All() {
 		if s.Name == os.Args[1] {
-			fmt.Fprintln(os.Stderr, s.run(os.Args[2], os.Args[3:]))
+			fmt.Fprintln(os.Stderr, kit.Run(s.Name, os.Args[2], os.Args[3:], s.setUp))
 		}
 	}
 	os.Exit(1)

@@ -27,7 +27,13 @@ type Profile struct {
 	Hooks    []Hook    `json:"hooks,omitempty"`
 	Versions *Versions `json:"versions,omitempty"`
 	// Healthy is how a resource says that all is well.
-	Healthy *Signal `json:"healthy,omitempty"`
+	Healthy *Signal      `json:"healthy,omitempty"`
+	Pause   *Switch      `json:"pause,omitempty"`
+	Config  []ConfigRule `json:"config,omitempty"`
+	// Companions are builtin: releases that run beside the operator, unless its release brings one that defines the same kinds.
+	Companions []string `json:"companions,omitempty"`
+	// ReadyFor is how long the operator wants a pod to have been ready. The kubelet backdates Ready by that much.
+	ReadyFor *metav1.Duration `json:"readyFor,omitempty"`
 	// TimerHorizon is the longest delay after which the operator may act of its own accord.
 	TimerHorizon *metav1.Duration `json:"timerHorizon,omitempty"`
 	// AlwaysWrites says that a starting operator makes a request about every resource that it manages,
@@ -83,6 +89,32 @@ type Hop struct {
 	From   string `json:"from,omitempty"`
 	To     string `json:"to,omitempty"`
 	Reason string `json:"reason"`
+}
+
+// Switch is how a resource is paused. One of Field, Annotation and Label is set.
+type Switch struct {
+	Field      string `json:"field,omitempty"`
+	Annotation string `json:"annotation,omitempty"`
+	Label      string `json:"label,omitempty"`
+	// Value pauses. By default "true" is written, and anything but "false" counts.
+	Value string `json:"value,omitempty"`
+}
+
+// ConfigRule is about a list in the product's config files. Each entry must have a name, and no two the same, whatever the case.
+type ConfigRule struct {
+	// Files is a pattern such as *.toml.
+	Files string `json:"files"`
+	List  string `json:"list"`
+	// Aliases are names that the product reads as others.
+	Aliases map[string]string `json:"aliases,omitempty"`
+	Stale   []Stale           `json:"stale,omitempty"`
+}
+
+// Stale is a field that an entry must not have when its field When is one of some values.
+type Stale struct {
+	Field string   `json:"field"`
+	When  string   `json:"when"`
+	Is    []string `json:"is"`
 }
 
 // Signal is a field of a resource and a value of it.

@@ -71,7 +71,7 @@ type Restart struct {
 	// Injected says that the scenario itself took the pod down.
 	Injected bool `json:"injected,omitempty"`
 	Event    int  `json:"event"`
-	// Causes names the template fields that changed or, if none did, says what happened.
+	// Causes names the template fields that changed and, behind a digest, the config keys or, if none did, says what happened.
 	Causes  []string `json:"causes"`
 	Changes []Change `json:"changes,omitempty"`
 }
@@ -79,7 +79,8 @@ type Restart struct {
 // Change is one field that differs.
 type Change struct {
 	Path string `json:"path"`
-	// Kind is changed, added, removed, reordered, or empty (nil became {}, or the like).
+	// Kind is changed, added, removed, reordered, reformatted (a config file with the same keys and values),
+	// or empty (nil became {}, or the like).
 	Kind string `json:"kind"`
 	Old  string `json:"old,omitempty"`
 	New  string `json:"new,omitempty"`

@@ -63,8 +63,8 @@ func (c Change) text() string {
 	switch c.Kind {
 	case "empty":
 		return fmt.Sprintf("%s: %s became %s, nothing more", text, c.Old, c.New)
-	case "reordered":
-		text += ": reordered, nothing more"
+	case "reordered", "reformatted":
+		text += ": " + c.Kind + ", nothing more"
 	}
 	for _, side := range [][2]string{{"\n- ", c.Old}, {"\n+ ", c.New}} {
 		if side[1] != "" {

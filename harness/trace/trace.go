@@ -90,6 +90,8 @@ type Step struct {
 	Setup  bool   `json:"setup,omitempty"`
 	// Partial says that the step ends part-way, and not at rest.
 	Partial bool `json:"partial,omitempty"`
+	// Epilogue marks a resume after the last step. All that counts of it is which pods were owing a restart.
+	Epilogue bool `json:"epilogue,omitempty"`
 }
 
 // Object is the state of a Kubernetes object after a change.
@@ -112,8 +114,21 @@ type Object struct {
 	Custom bool            `json:"custom,omitempty"`
 	Status json.RawMessage `json:"status,omitempty"`
 
+	// Files are the data of a ConfigMap or Secret.
+	Files map[string]File `json:"files,omitempty"`
+
 	Pod      *Pod      `json:"pod,omitempty"`
 	Workload *Workload `json:"workload,omitempty"`
+}
+
+// File is what is kept of one key of a ConfigMap or Secret.
+type File struct {
+	// Digest is equal for equal content, within a run.
+	Digest string `json:"digest"`
+	// Entries are a config's keys and masked values, in its own order. A Secret has none.
+	Entries [][2]string `json:"entries,omitempty"`
+	// Malformed says that it is not of the format that its name promises.
+	Malformed bool `json:"malformed,omitempty"`
 }
 
 // Pod is what matters of a pod's status.
@@ -123,6 +138,8 @@ type Pod struct {
 	Ready bool `json:"ready,omitempty"`
 	// Reason says why a pod that cannot start is waiting.
 	Reason string `json:"reason,omitempty"`
+	// Restarts counts the restarts of its containers.
+	Restarts int `json:"restarts,omitempty"`
 	// Task marks the pod of a Job, which is no member.
 	Task bool `json:"task,omitempty"`
 }
@@ -130,8 +147,10 @@ type Pod struct {
 // Workload is what matters of an object that makes pods from a template.
 type Workload struct {
 	// Replicas is the wanted number of pods, and FirstOrdinal the number of a StatefulSet's first.
-	Replicas           int    `json:"replicas"`
-	FirstOrdinal       int    `json:"firstOrdinal,omitempty"`
+	Replicas     int `json:"replicas"`
+	FirstOrdinal int `json:"firstOrdinal,omitempty"`
+	// Reserved are ordinals that it skips.
+	Reserved           []int  `json:"reserved,omitempty"`
 	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
 	UpdateRevision     string `json:"updateRevision,omitempty"`
 }
@@ -144,7 +163,7 @@ const (
 
 // Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
 type Write struct {
-	// By is "operator " and the release's label, or one of the constants above.
+	// By is "operator " or "companion " and the release's label, or one of the constants above.
 	By          string `json:"by"`
 	Verb        string `json:"verb"`
 	Resource    string `json:"resource"`
@@ -152,6 +171,8 @@ type Write struct {
 	Namespace   string `json:"namespace,omitempty"`
 	Name        string `json:"name,omitempty"`
 	UID         string `json:"uid,omitempty"`
+	// Owner is the UID of the written object's owner, if the answer showed one.
+	Owner string `json:"owner,omitempty"`
 	// Code is the HTTP status, and Message the server's reason for a refusal.
 	Code    int    `json:"code"`
 	Message string `json:"message,omitempty"`

@@ -17,11 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 	"github.com/rolldrill/rolldrill/fakes/sqlrows"
 )
 
-// frontend is a cluster's FE Service. Outside a cluster its name does not resolve, so there it is
-// not dialled: it takes every statement and has no rows.
+// frontend is a cluster's FE Service. Where nothing would answer it is not dialled:
+// it takes every statement and has no rows.
 type frontend struct {
 	host, password      string
 	queryPort, httpPort int32
@@ -65,7 +66,7 @@ func (f *frontend) close() {
 }
 
 func (f *frontend) query(ctx context.Context, statement string) ([]map[string]string, error) {
-	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+	if os.Getenv(kit.NoDatabase) != "" {
 		return nil, nil
 	}
 	if f.db == nil {
@@ -115,7 +116,7 @@ func (f *frontend) members(ctx context.Context, role string) (members []member, 
 			leader: row["Role"] == "LEADER", alive: row["Alive"] == "true", draining: row["SystemDecommissioned"] == "true",
 		})
 	}
-	slices.SortFunc(members, func(a, b member) int { return ordinal(b.pod) - ordinal(a.pod) })
+	slices.SortFunc(members, func(a, b member) int { return kit.Ordinal(b.pod) - kit.Ordinal(a.pod) })
 	return members, err
 }
 

@@ -27,7 +27,7 @@ var suspended = map[string]string{
 
 // remember reads the settings, unless an upgrade that was cut short has already.
 func (o *operator) remember(ctx context.Context, c *cluster) error {
-	if c.upgrade.Earlier != nil || o.has(noHooks) {
+	if c.upgrade.Earlier != nil || o.Has(noHooks) {
 		return nil
 	}
 	earlier := map[string]string{}
@@ -38,14 +38,14 @@ func (o *operator) remember(ctx context.Context, c *cluster) error {
 		}
 		earlier[key] = value
 	}
-	if c.upgrade.Earlier = earlier; o.has(restores2000) {
+	if c.upgrade.Earlier = earlier; o.Has(restores2000) {
 		earlier[maxScheduling] = "2000"
 	}
 	return nil
 }
 
 func (o *operator) prepare(ctx context.Context, c *cluster) error {
-	if err := o.runCustom(ctx, c, "pre_upgrade"); err != nil || o.has(noHooks) {
+	if err := o.runCustom(ctx, c, "pre_upgrade"); err != nil || o.Has(noHooks) {
 		return err
 	}
 	if c.component("fe").downgrading() {
@@ -53,7 +53,7 @@ func (o *operator) prepare(ctx context.Context, c *cluster) error {
 			return err
 		}
 	}
-	if o.has(lateHooks) {
+	if o.Has(lateHooks) {
 		return nil
 	}
 	return o.suspend(ctx, c)
@@ -62,7 +62,7 @@ func (o *operator) prepare(ctx context.Context, c *cluster) error {
 func (o *operator) suspend(ctx context.Context, c *cluster) error { return c.fe.set(ctx, suspended) }
 
 func (o *operator) restore(ctx context.Context, c *cluster) error {
-	if !o.has(noPostHook) {
+	if !o.Has(noPostHook) {
 		if err := c.fe.set(ctx, c.upgrade.Earlier); err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (f *frontend) set(ctx context.Context, values map[string]string) (err error
 // runCustom calls a shell function, if it is defined, in the script of each component that is upgraded.
 func (o *operator) runCustom(ctx context.Context, c *cluster, function string) error {
 	for _, comp := range c.components {
-		if comp.UpgradeHooks.Custom != nil && slices.Contains(c.upgrade.Components, comp.role) && !o.has(noHooks) {
+		if comp.UpgradeHooks.Custom != nil && slices.Contains(c.upgrade.Components, comp.role) && !o.Has(noHooks) {
 			if err := o.runScript(ctx, c, comp, function); err != nil {
 				return fmt.Errorf("%s of %s: %w", function, comp.role, err)
 			}

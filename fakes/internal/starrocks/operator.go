@@ -6,29 +6,28 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"log/slog"
-	"os"
-	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
+//go:embed crd.yaml
+var crd string
+
 // Manifests are the release's CRD, RBAC and Deployment.
-//
-//go:embed manifests.yaml
-var Manifests []byte
+func Manifests([]string) string {
+	return crd + kit.Account("starrocks", `"", apps, starrocks.com`, "pods, services, configmaps, secrets, statefulsets, starrocksclusters, starrocksclusters/status")
+}
 
 const (
 	newPreStop        = "new-prestop"
@@ -95,60 +94,34 @@ var Flaws = [][2]string{
 const pollInterval = 200 * time.Millisecond
 
 type operator struct {
-	client.Client
-	version string
-	flaws   []string
+	kit.Operator
 	// awake is the time of the first reconcile.
 	awake time.Time
 }
 
-func (o *operator) has(flaw string) bool { return slices.Contains(o.flaws, flaw) }
-
-// Run runs the operator until it is killed.
-func Run(version string, flaws []string) error {
-	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil)))
-	rest, err := config.GetConfig()
-	if err != nil {
-		return err
-	}
-	m, err := manager.New(rest, manager.Options{
-		LeaderElection: true, LeaderElectionID: "starrocks-standin", LeaderElectionNamespace: "starrocks",
-		Metrics: server.Options{BindAddress: "127.0.0.1:0"},
-	})
-	if err != nil {
-		return err
-	}
-	// Deciding from a cache that lags its own writes is how real operators roll two things at once.
-	live, err := client.New(rest, client.Options{})
-	if err != nil {
-		return err
-	}
+// SetUp adds the controller.
+func SetUp(m manager.Manager, o kit.Operator) error {
 	toCluster := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		if name := object.GetLabels()[clusterLabel]; name != "" {
 			return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: name}}}
 		}
 		return nil
 	})
-	err = builder.ControllerManagedBy(m).For(newResource()).Owns(&appsv1.StatefulSet{}).Watches(&corev1.Pod{}, toCluster).
-		Complete(&operator{Client: live, version: version, flaws: flaws})
-	if err != nil {
-		return err
-	}
-	return errors.Join(errors.New("the manager stopped"), m.Start(context.Background()))
+	return builder.ControllerManagedBy(m).For(newResource()).Owns(&appsv1.StatefulSet{}).Watches(&corev1.Pod{}, toCluster).Complete(&operator{Operator: o})
 }
 
 func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	log.FromContext(ctx).Info("reconciling")
-	if o.has(hangs) {
+	if o.Has(hangs) {
 		<-ctx.Done()
 	}
 	if o.awake.IsZero() {
 		o.awake = time.Now()
 	}
 	var result reconcile.Result
-	if o.has(latePreStop) && !o.has(newPreStop) {
+	if o.Has(latePreStop) && !o.Has(newPreStop) {
 		if result.RequeueAfter = time.Second - time.Since(o.awake); result.RequeueAfter <= 0 {
-			o.flaws = append(o.flaws, newPreStop)
+			o.Flaws = append(o.Flaws, newPreStop)
 		}
 	}
 	c, err := o.read(ctx, request.NamespacedName)

@@ -45,8 +45,8 @@ func (o *operator) statefulSet(c *cluster, comp *component) *appsv1.StatefulSet 
 		MinReadySeconds:     comp.MinReadySeconds,
 		Template:            o.template(c, comp),
 	}}
-	set.Labels["app.kubernetes.io/version"] = o.version
-	if o.has(immutableField) || o.has(recreatesWorkload) {
+	set.Labels["app.kubernetes.io/version"] = o.Version
+	if o.Has(immutableField) || o.Has(recreatesWorkload) {
 		set.Spec.ServiceName = c.name(comp) + "-headless"
 	}
 	for _, v := range comp.StorageVolumes {
@@ -63,7 +63,7 @@ func (o *operator) statefulSet(c *cluster, comp *component) *appsv1.StatefulSet 
 
 func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec {
 	stop := []string{fmt.Sprintf("/opt/starrocks/%s_prestop.sh", comp.role)}
-	if o.has(newPreStop) {
+	if o.Has(newPreStop) {
 		stop = []string{"/bin/bash", "-c", fmt.Sprintf("/opt/starrocks/%[1]s/bin/stop_%[1]s.sh -g", comp.role)}
 	}
 	container := corev1.Container{
@@ -76,7 +76,7 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 			{Name: "CONFIGMAP_MOUNT_PATH", Value: "/etc/starrocks/" + comp.role + "/conf"},
 		}, comp.env()),
 	}
-	if o.has(envOrder) {
+	if o.Has(envOrder) {
 		slices.Reverse(container.Env)
 	}
 	t := corev1.PodTemplateSpec{
@@ -86,10 +86,10 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 	maps.Copy(t.Labels, comp.PodLabels)
 	maps.Copy(t.Labels, c.selector(comp))
 	maps.Copy(t.Annotations, comp.Annotations)
-	if o.has(emptyAffinity) {
+	if o.Has(emptyAffinity) {
 		t.Spec.Affinity = cmp.Or(t.Spec.Affinity, &corev1.Affinity{})
 	}
-	if o.has(restartsTwice) {
+	if o.Has(restartsTwice) {
 		t.Annotations[imageAnnotation] = container.Image
 		if comp.set != nil && slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return image(p.Spec) != container.Image }) {
 			t.Annotations[imageAnnotation] = comp.set.Spec.Template.Annotations[imageAnnotation]

@@ -3,7 +3,6 @@ package starrocks
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
 const (
@@ -67,27 +68,19 @@ type component struct {
 	pods []corev1.Pod
 }
 
-func newResource() *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetAPIVersion("starrocks.com/v1")
-	object.SetKind("StarRocksCluster")
-	return object
-}
+func newResource() *unstructured.Unstructured { return kit.New("starrocks.com/v1", "StarRocksCluster") }
 
 func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster, error) {
 	c := &cluster{object: newResource()}
 	if err := o.Get(ctx, key, c.object); err != nil {
 		return nil, err
 	}
-	raw, err := c.object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
 	var parsed struct {
 		Spec   struct{ StarRocksFeSpec, StarRocksBeSpec, StarRocksCnSpec, StarRocksFeProxySpec *componentSpec }
 		Status struct{ Upgrade upgrade }
 	}
-	if err := json.Unmarshal(raw, &parsed); err != nil {
+	err := kit.Convert(c.object, &parsed)
+	if err != nil {
 		return nil, err
 	}
 	// Pods are read after StatefulSets, so that none is older than the status that it is compared with.
@@ -98,7 +91,7 @@ func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster
 			return nil, err
 		}
 	}
-	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return ordinal(b.Name) - ordinal(a.Name) })
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return kit.Ordinal(b.Name) - kit.Ordinal(a.Name) })
 	s := parsed.Spec
 	c.upgrade = parsed.Status.Upgrade
 	for i, spec := range []*componentSpec{s.StarRocksFeSpec, s.StarRocksBeSpec, s.StarRocksCnSpec, s.StarRocksFeProxySpec} {

@@ -2,11 +2,7 @@ package starrocks
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -14,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
 const hashAnnotation = "starrocks.com/hash"
@@ -26,7 +24,7 @@ func (o *operator) sync(ctx context.Context, c *cluster) error {
 	current := true
 	for _, comp := range c.components {
 		// On a new cluster the others must find an FE to register with.
-		if fe := c.components[0]; comp != fe && comp.set == nil && !fe.healthy() && !o.has(startsTogether) {
+		if fe := c.components[0]; comp != fe && comp.set == nil && !fe.healthy() && !o.Has(startsTogether) {
 			continue
 		}
 		replicas, err := o.scale(ctx, c, comp)
@@ -48,11 +46,7 @@ func (o *operator) sync(ctx context.Context, c *cluster) error {
 func (o *operator) write(ctx context.Context, c *cluster, comp *component, replicas int32) (wrote bool, err error) {
 	want := o.statefulSet(c, comp)
 	want.Spec.Replicas = &replicas
-	rendered, err := json.Marshal(want)
-	if err != nil {
-		return false, err
-	}
-	want.Annotations = map[string]string{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(rendered))[:12]}
+	want.Annotations = map[string]string{hashAnnotation: kit.Hash(want)}
 	switch have := comp.set; {
 	case have == nil:
 		for _, service := range c.services(comp) {
@@ -63,9 +57,9 @@ func (o *operator) write(ctx context.Context, c *cluster, comp *component, repli
 		return true, o.Create(ctx, want)
 	case have.DeletionTimestamp != nil:
 		return true, nil
-	case have.Annotations[hashAnnotation] == want.Annotations[hashAnnotation], o.has(skipsFE) && comp.role == "fe":
+	case have.Annotations[hashAnnotation] == want.Annotations[hashAnnotation], o.Has(skipsFE) && comp.role == "fe":
 		return false, nil
-	case o.has(recreatesWorkload) && have.Spec.ServiceName != want.Spec.ServiceName:
+	case o.Has(recreatesWorkload) && have.Spec.ServiceName != want.Spec.ServiceName:
 		return true, o.Delete(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	}
 	return true, o.Update(ctx, want)
@@ -74,12 +68,12 @@ func (o *operator) write(ctx context.Context, c *cluster, comp *component, repli
 // roll deletes one outdated pod of the first component that has any, if the cluster can spare it.
 func (o *operator) roll(ctx context.Context, c *cluster) error {
 	order := slices.Clone(c.components)
-	if len(order) > 0 && !o.has(feFirst) && !slices.ContainsFunc(order, (*component).downgrading) {
+	if len(order) > 0 && !o.Has(feFirst) && !slices.ContainsFunc(order, (*component).downgrading) {
 		order = append(order[1:], order[0])
 	}
 	for _, comp := range order {
 		others := order
-		if o.has(rollsTogether) {
+		if o.Has(rollsTogether) {
 			others = []*component{comp}
 		}
 		for _, pod := range o.victims(ctx, c, comp, others) {
@@ -90,7 +84,7 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 				return err
 			}
 		}
-		if len(comp.outdated()) > 0 && !o.has(rollsTogether) {
+		if len(comp.outdated()) > 0 && !o.Has(rollsTogether) {
 			break
 		}
 	}
@@ -103,10 +97,10 @@ func (o *operator) victims(ctx context.Context, c *cluster, comp *component, oth
 	if len(outdated) == 0 || slices.ContainsFunc(others, (*component).replacing) {
 		return nil
 	}
-	if o.has(allAtOnce) {
+	if o.Has(allAtOnce) {
 		return outdated
 	}
-	if o.has(ignoresHealth) || !slices.ContainsFunc(others, func(other *component) bool { return !other.healthy() }) {
+	if o.Has(ignoresHealth) || !slices.ContainsFunc(others, func(other *component) bool { return !other.healthy() }) {
 		return o.follower(ctx, c, comp, outdated)
 	}
 	// Replacing a pod that is down anyway costs nothing, and may be the fix.
@@ -118,7 +112,7 @@ func (o *operator) victims(ctx context.Context, c *cluster, comp *component, oth
 
 // follower returns the first of some pods, unless that is the leader and not the only one.
 func (o *operator) follower(ctx context.Context, c *cluster, comp *component, pods []corev1.Pod) []corev1.Pod {
-	if comp.role != "fe" || len(pods) == 1 || o.has(leaderBlind) {
+	if comp.role != "fe" || len(pods) == 1 || o.Has(leaderBlind) {
 		return pods[:1]
 	}
 	members, err := c.fe.members(ctx, "fe")
@@ -140,7 +134,7 @@ func (comp *component) outdated() []corev1.Pod {
 	if rolling := comp.UpdateStrategy.RollingUpdate; rolling != nil && rolling.Partition != nil {
 		partition = int(*rolling.Partition)
 	}
-	return slices.DeleteFunc(slices.Clone(comp.pods), func(p corev1.Pod) bool { return comp.updated(p) || ordinal(p.Name) < partition })
+	return slices.DeleteFunc(slices.Clone(comp.pods), func(p corev1.Pod) bool { return comp.updated(p) || kit.Ordinal(p.Name) < partition })
 }
 
 func (comp *component) updated(p corev1.Pod) bool {
@@ -169,13 +163,4 @@ func version(image string) *semver.Version {
 	return v
 }
 
-func ready(p corev1.Pod) bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
-func ordinal(pod string) int {
-	n, _ := strconv.Atoi(pod[strings.LastIndex(pod, "-")+1:])
-	return n
-}
+func ready(p corev1.Pod) bool { return kit.Holds(&p, corev1.PodReady) }

@@ -9,13 +9,15 @@ import (
 	"github.com/go-sql-driver/mysql"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
 // scale returns how many pods a component may have for now. Members leave the database before their pods go.
 func (o *operator) scale(ctx context.Context, c *cluster, comp *component) (int32, error) {
 	want := comp.replicas()
 	if comp.set == nil || want >= *comp.set.Spec.Replicas || comp.role == "fe-proxy" ||
-		comp.role == "fe" && (want == 0 || o.has(keepsVoters)) || comp.role == "be" && o.has(skipsDrain) {
+		comp.role == "fe" && (want == 0 || o.Has(keepsVoters)) || comp.role == "be" && o.Has(skipsDrain) {
 		return want, nil
 	}
 	have := *comp.set.Spec.Replicas
@@ -29,7 +31,7 @@ func (o *operator) scale(ctx context.Context, c *cluster, comp *component) (int3
 		return have, nil
 	}
 	members = slices.DeleteFunc(members, func(m member) bool { return !strings.HasPrefix(m.pod, c.name(comp)+"-") })
-	surplus := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return ordinal(m.pod) < int(want) })
+	surplus := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return kit.Ordinal(m.pod) < int(want) })
 	switch comp.role {
 	case "fe":
 		return o.dropFollower(ctx, c, comp, surplus)
@@ -39,7 +41,7 @@ func (o *operator) scale(ctx context.Context, c *cluster, comp *component) (int3
 			return have, nil
 		}
 	case "cn":
-		if o.has(sortsByName) {
+		if o.Has(sortsByName) {
 			slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.pod, b.pod) })
 			surplus = members[min(int(want), len(members)):]
 		}

@@ -3,12 +3,13 @@ package starrocks
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
 type status struct {
@@ -30,18 +31,13 @@ type componentStatus struct {
 func (o *operator) report(ctx context.Context, c *cluster) error {
 	s := status{Phase: "running", Reason: cmp.Or(c.trouble, c.upgrade.Reason), Upgrade: c.upgrade, Fe: c.status("fe"), Be: c.status("be"), Cn: c.status("cn")}
 	switch {
-	case o.has(alwaysRunning):
+	case o.Has(alwaysRunning):
 	case c.trouble != "" || c.upgrade.Phase == failed:
 		s.Phase = "failed"
 	case cmp.Or(c.upgrade.Phase, completed) != completed || slices.ContainsFunc(c.components, func(comp *component) bool { return !comp.done() }):
 		s.Phase = "reconciling"
 	}
-	value, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	patch := slices.Concat([]byte(`[{"op":"add","path":"/status","value":`), value, []byte(`}]`))
-	if err := o.Status().Patch(ctx, c.object, client.RawPatch(types.JSONPatchType, patch)); err != nil || !o.has(editsAnnotations) {
+	if err := kit.SetStatus(ctx, o.Client, c.object, s); err != nil || !o.Has(editsAnnotations) {
 		return err
 	}
 	return o.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"starrocks.com/upgrade-state":"`+s.Phase+`"}}}`)))

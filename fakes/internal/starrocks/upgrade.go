@@ -67,7 +67,7 @@ func (o *operator) detect(c *cluster) bool {
 			u.Phase = inProgress
 			return true
 		}
-		if o.has(forgetsOnRevert) {
+		if o.Has(forgetsOnRevert) {
 			next.Earlier = nil
 		}
 	}
@@ -114,7 +114,7 @@ func (o *operator) advanceUpgrade(ctx context.Context, c *cluster) bool {
 // attempt moves on to a phase or, after an error, counts a try. Writing the count brings the next one.
 func (o *operator) attempt(ctx context.Context, c *cluster, phase string, err error) {
 	u := &c.upgrade
-	if err == nil || o.has(ignoresHookErrors) {
+	if err == nil || o.Has(ignoresHookErrors) {
 		u.Phase, u.Attempts, u.Reason = phase, 0, ""
 		return
 	}
@@ -126,8 +126,8 @@ func (o *operator) attempt(ctx context.Context, c *cluster, phase string, err er
 
 // guard reports whether a pod of the component may go. A restarted FE has forgotten the settings, so they are set each time.
 func (o *operator) guard(ctx context.Context, c *cluster, comp *component) bool {
-	late := o.has(lateHooks) && !slices.ContainsFunc(comp.pods, comp.updated)
-	if c.upgrade.Phase != inProgress || c.upgrade.Earlier == nil || late || o.has(setsOnce) || !c.quorate() {
+	late := o.Has(lateHooks) && !slices.ContainsFunc(comp.pods, comp.updated)
+	if c.upgrade.Phase != inProgress || c.upgrade.Earlier == nil || late || o.Has(setsOnce) || !c.quorate() {
 		return true
 	}
 	o.attempt(ctx, c, inProgress, o.suspend(ctx, c))

@@ -30,7 +30,6 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
-	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -84,9 +83,11 @@ type Drill struct {
 	admin, user client.Client
 	order       *rand.Rand
 
-	installed *release.Release
-	operator  *operator.Operator
-	starts    int
+	operator   *operator.Operator
+	companions []*operator.Operator
+	routes     routes
+	// starts counts the operators and the companions so far.
+	starts map[string]int
 	// custom maps the kinds of the CRDs to their resources. It is nil until the controllers run.
 	custom map[schema.GroupKind]schema.GroupVersionResource
 	// crds holds the generation of each CRD when custom was made.
@@ -100,7 +101,7 @@ type Drill struct {
 // Run plays the steps. Whatever cuts the run short is journalled as a doubt; it is also returned
 // if it was the harness that could not go on.
 func Run(ctx context.Context, config Config) error {
-	d := &Drill{Config: config, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+	d := &Drill{Config: config, starts: map[string]int{}, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
 	// Unless some logger is set, controller-runtime prints a stack trace. One that the user has set stays.
 	log.SetLogger(logr.Discard())
 	d.Progress("starting the control plane")
@@ -144,6 +145,9 @@ func (d *Drill) play(ctx context.Context) error {
 			return fmt.Errorf("after the last step: %w", err)
 		}
 	}
+	if err := d.resumeAll(ctx); err != nil {
+		return fmt.Errorf("after the last step: %w", err)
+	}
 	d.Journal.Add(trace.Event{End: true})
 	return d.Journal.Err()
 }
@@ -186,6 +190,9 @@ func (d *Drill) connect(ctx context.Context) error {
 	}
 	if d.kubelet, err = kubelet.New(ctx, d.admin, d.note); err != nil {
 		return err
+	}
+	if d.plane.Route(d.routes.dial); d.Profile.ReadyFor != nil {
+		d.kubelet.ReadyFor = d.Profile.ReadyFor.Duration
 	}
 	d.watcher = &recorder.Watcher{Journal: d.Journal, Objects: objects, Metadata: names}
 	if err := d.startDatabase(ctx); err != nil {
@@ -249,7 +256,9 @@ func (d *Drill) saveLogs() error {
 }
 
 func (d *Drill) close() error {
-	d.stopOperator()
+	for _, o := range d.programs() {
+		d.stop(o)
+	}
 	if d.watcher != nil {
 		d.watcher.Stop()
 	}

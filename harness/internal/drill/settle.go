@@ -15,9 +15,10 @@ const glance = 4 * time.Millisecond
 
 // A reading holds every counter that moves while the system works.
 type reading struct {
-	events              int
-	requests            int64
-	operator, workloads probe.Counts
+	events    int
+	requests  int64
+	adds      float64
+	workloads probe.Counts
 }
 
 // settle returns once two readings in a row show no work in hand and no work done in between.
@@ -53,22 +54,24 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 	}); stale != nil {
 		return r, stale[0].Ref() + " has not been observed by its controller", nil
 	}
-	if d.operator != nil {
-		var inFlight int64
-		if inFlight, r.requests = d.operator.Activity(); inFlight > 0 {
-			return r, d.operator.Name + " has a request in flight", nil
+	if d.site != nil && d.site.Busy() {
+		return r, d.operator.Name + " has a statement in flight", nil
+	}
+	for _, o := range d.programs() {
+		inFlight, requests := o.Activity()
+		if r.requests += requests; inFlight > 0 {
+			return r, o.Name + " has a request in flight", nil
 		}
-		if d.site != nil && d.site.Busy() {
-			return r, d.operator.Name + " has a statement in flight", nil
-		}
-		queues, silent := d.operator.Queues(ctx)
+		queues, silent := o.Queues(ctx)
 		if silent != nil {
-			return r, fmt.Sprintf("%s does not answer: %v", d.operator.Name, silent), nil
+			return r, fmt.Sprintf("%s does not answer: %v", o.Name, silent), nil
 		}
-		if d.timers.observe(queues); queues.Busy != "" {
-			return r, fmt.Sprintf("%s has not finished the work in its queue %q", d.operator.Name, queues.Busy), nil
+		if o == d.operator {
+			d.timers.observe(queues)
 		}
-		r.operator = queues.Counts
+		if r.adds += queues.Adds + queues.Retries; queues.Busy != "" {
+			return r, fmt.Sprintf("%s has not finished the work in its queue %q", o.Name, queues.Busy), nil
+		}
 	}
 	queues, err := d.controllerQueues(ctx)
 	if queues.Busy != "" {
@@ -81,8 +84,8 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 // awaitCalm waits for a moment at which no thread of the control plane or the operator can run.
 func (d *Drill) awaitCalm(ctx context.Context) error {
 	groups := d.plane.Processes()
-	if d.operator != nil {
-		groups = append(groups, d.operator.Group())
+	for _, o := range d.programs() {
+		groups = append(groups, o.Group())
 	}
 	for probe.Running(groups) {
 		if err := d.pause(ctx, glance); err != nil {
@@ -120,8 +123,10 @@ func (d *Drill) pause(ctx context.Context, length time.Duration) error {
 }
 
 func (d *Drill) checkAlive() error {
-	if d.operator != nil && d.operator.Exited() {
-		return d.blame(d.operator.Name + " exited")
+	for _, o := range d.programs() {
+		if o.Exited() {
+			return inconclusive{fmt.Errorf("%s exited; %s", o.Name, o.LastWords(15))}
+		}
 	}
 	if err := d.Journal.Err(); err != nil {
 		return fmt.Errorf("writing the trace: %w", err)
@@ -129,10 +134,14 @@ func (d *Drill) checkAlive() error {
 	return d.plane.Err()
 }
 
-// blame ends the run as inconclusive, with the end of the operator's log.
+// blame ends the run as inconclusive, with the end of the operator's log and its companions'.
 func (d *Drill) blame(reason string) error {
 	if d.operator == nil {
 		return inconclusive{fmt.Errorf("%s", reason)}
 	}
-	return inconclusive{fmt.Errorf("%s; %s", reason, d.operator.LastWords())}
+	reason += "; " + d.operator.LastWords(15)
+	for _, c := range d.companions {
+		reason += "\n" + c.Name + ": " + c.LastWords(3)
+	}
+	return inconclusive{fmt.Errorf("%s", reason)}
 }

@@ -4,65 +4,74 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
+	"net"
 	"path/filepath"
 	"slices"
-	"time"
+	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
+	"github.com/rolldrill/rolldrill/harness/internal/webhook"
 )
 
-// Swap stops the running operator, if any, then installs and starts a release.
+// Swap stops the running operator, if any, then installs and starts a release. Companions that both have keep running.
 func Swap(r *release.Release) Action {
 	return func(ctx context.Context, d *Drill) error {
-		if err := d.uninstall(ctx); err != nil {
+		if err := d.uninstall(ctx, d.operator); err != nil {
 			return err
 		}
-		if err := d.install(ctx, r); err != nil {
+		for _, c := range d.programs() {
+			if !slices.ContainsFunc(r.Companions, c.Release.Same) {
+				if err := d.uninstall(ctx, c); err != nil {
+					return err
+				}
+			}
+		}
+		var due []*release.Release
+		for _, c := range r.Companions {
+			if !slices.ContainsFunc(d.companions, func(running *operator.Operator) bool { return running.Release.Same(c) }) {
+				due = append(due, c)
+			}
+		}
+		if err := d.launch(ctx, append(due, r)); err != nil {
 			return err
 		}
-		d.starts++
-		started, err := operator.Start(ctx, operator.Site{
-			Config: d.plane.Config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox, Furnish: d.serveDatabase,
-			Scratch: d.plane.Dir, Log: filepath.Join(d.plane.Dir, fmt.Sprintf("operator-%d.log", d.starts)),
-		}, r)
-		if err != nil {
-			return fmt.Errorf("starting the operator: %w", err)
-		}
-		d.operator, d.timers, d.attention = started, timers{}, attention{fresh: true}
+		d.timers, d.attention = timers{}, attention{fresh: true}
 		return nil
 	}
 }
 
-func (d *Drill) stopOperator() {
-	if d.operator != nil {
-		d.operator.Stop()
+// programs returns the companions and the operator.
+func (d *Drill) programs() []*operator.Operator {
+	if d.operator == nil {
+		return slices.Clone(d.companions)
 	}
-	if d.fleet != nil {
-		d.fleet.Detach()
-	}
-	d.operator, d.site = nil, nil
+	return append(slices.Clone(d.companions), d.operator)
 }
 
-// uninstall also takes away the old release's RBAC, which would hide a verb that the new one lacks.
-func (d *Drill) uninstall(ctx context.Context) error {
-	old := d.operator
-	if old == nil {
+func (d *Drill) stop(o *operator.Operator) {
+	o.Stop()
+	d.companions = slices.DeleteFunc(d.companions, func(c *operator.Operator) bool { return c == o })
+	if o == d.operator {
+		if d.operator, d.site = nil, nil; d.fleet != nil {
+			d.fleet.Detach()
+		}
+	}
+}
+
+// uninstall also takes away a release's webhooks, and its RBAC, which would hide a verb that the next one lacks.
+func (d *Drill) uninstall(ctx context.Context, o *operator.Operator) error {
+	if o == nil {
 		return nil
 	}
-	d.stopOperator()
-	for _, m := range d.installed.Manifests {
-		if m.GVK.Group == rbacv1.GroupName {
-			object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: m.Name, Namespace: cmp.Or(m.Namespace, d.installed.Pod.Namespace)}}
+	d.stop(o)
+	for _, m := range slices.Backward(o.Release.Manifests) {
+		if m.GVK.Group == rbacv1.GroupName || release.IsWebhookConfiguration(m) {
+			object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: m.Name, Namespace: cmp.Or(m.Namespace, o.Release.Pod.Namespace)}}
 			object.SetGroupVersionKind(m.GVK)
 			if err := d.admin.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
 				return err
@@ -72,11 +81,49 @@ func (d *Drill) uninstall(ctx context.Context) error {
 	if err := d.awaitCalm(ctx); err != nil {
 		return err
 	}
-	return old.Resign(ctx)
+	return o.Resign(ctx)
+}
+
+// launch installs releases and starts them. The last is the operator.
+//
+// A kind with a conversion webhook cannot be read before its program runs. So all start first, and
+// their writes to custom resources are held until the recorder is watching.
+func (d *Drill) launch(ctx context.Context, releases []*release.Release) error {
+	d.watcher.SuspendCustom()
+	watching := make(chan struct{})
+	defer close(watching)
+	certificates := make([]map[string][]byte, len(releases))
+	for i, r := range releases {
+		if err := d.install(ctx, r); err != nil {
+			return err
+		}
+		if r.HasWebhooks() {
+			var err error
+			if certificates[i], err = webhook.Supply(ctx, d.admin, r); err != nil {
+				return inconclusive{fmt.Errorf("the webhooks of %s: %w", r.Label, err)}
+			}
+		}
+	}
+	// The API server learns of new CRDs and RBAC through watches of its own.
+	if err := d.awaitCalm(ctx); err != nil {
+		return err
+	}
+	for i, r := range releases {
+		if err := d.start(ctx, r, i == len(releases)-1, certificates[i], watching); err != nil {
+			return err
+		}
+	}
+	for _, o := range d.programs() {
+		if slices.Contains(releases, o.Release) && o.Release.HasWebhooks() {
+			if err := d.awaitWebhooks(ctx, o); err != nil {
+				return err
+			}
+		}
+	}
+	return d.followCRDs(ctx, true)
 }
 
 func (d *Drill) install(ctx context.Context, r *release.Release) error {
-	d.installed = r
 	for _, note := range r.Notes {
 		d.note(note)
 	}
@@ -88,96 +135,65 @@ func (d *Drill) install(ctx context.Context, r *release.Release) error {
 			return err
 		}
 	}
-	return d.followCRDs(ctx, true)
+	return nil
 }
 
-// awaitServed waits until discovery lists a CRD.
-func (d *Drill) awaitServed(ctx context.Context, name string) error {
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, d.Patience+time.Minute, true, func(ctx context.Context) (bool, error) {
-		var crd apiextensionsv1.CustomResourceDefinition
-		if err := d.admin.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
-			return false, err
-		}
-		if c := apihelpers.FindCRDCondition(&crd, apiextensionsv1.NamesAccepted); c != nil && c.Status == apiextensionsv1.ConditionFalse {
-			return false, fmt.Errorf("its names are refused: %s", c.Message)
-		}
-		resource, served := servedResource(&crd)
-		_, lists, _ := d.discovery.ServerGroupsAndResources()
-		return !served || slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
-			return list.GroupVersion == resource.GroupVersion().String() &&
-				slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
-		}), nil
-	})
+func (d *Drill) start(ctx context.Context, r *release.Release, main bool, certificates map[string][]byte, watching <-chan struct{}) error {
+	role := "companion"
+	site := operator.Site{
+		Config: d.plane.Config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox, Scratch: d.plane.Dir,
+		Certificates: certificates, Watching: watching, NoDatabase: d.fleet == nil || !d.Sandbox,
+	}
+	if main {
+		role, site.Furnish = "operator", d.serveDatabase
+	}
+	d.starts[role]++
+	site.Log = filepath.Join(d.plane.Dir, fmt.Sprintf("%s-%d.log", role, d.starts[role]))
+	started, err := operator.Start(ctx, site, role, r)
 	if err != nil {
-		return fmt.Errorf("waiting for CRD %s: %w", name, err)
+		return fmt.Errorf("starting the %s: %w", role, err)
+	}
+	if main {
+		d.operator = started
+	} else {
+		d.companions = append(d.companions, started)
 	}
 	return nil
 }
 
-// servedResource prefers the storage version, which needs no conversion.
-func servedResource(crd *apiextensionsv1.CustomResourceDefinition) (resource schema.GroupVersionResource, served bool) {
-	for _, v := range crd.Spec.Versions {
-		if v.Served && (v.Storage || !served) {
-			resource, served = schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural}, true
+func (d *Drill) awaitWebhooks(ctx context.Context, o *operator.Operator) error {
+	for {
+		limited, cancel := context.WithTimeout(ctx, d.Patience)
+		routes, waiting, err := webhook.Routes(limited, d.admin, o.Release, o.Dial)
+		if cancel(); err != nil || waiting == nil {
+			d.routes.add(o, routes)
+			d.awaited = ""
+			return err
 		}
-	}
-	return resource, served
-}
-
-// followCRDs has the recorder and the garbage collector cover the CRDs that exist, if they have
-// changed. The first call starts the controllers.
-func (d *Drill) followCRDs(ctx context.Context, installing bool) error {
-	names := &metav1.PartialObjectMetadataList{}
-	names.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-	if err := d.admin.List(ctx, names); err != nil {
-		return err
-	}
-	generations := map[string]int64{}
-	for _, crd := range names.Items {
-		generations[crd.Name] = crd.Generation
-	}
-	changed := d.custom == nil || !maps.Equal(generations, d.crds)
-	if d.custom == nil || len(generations) != len(d.crds) {
-		if err := d.startControllers(ctx); err != nil {
+		d.awaited = fmt.Sprintf("%s never served its webhook at %v", o.Name, waiting)
+		if err := d.pause(ctx, idlePoll); err != nil {
 			return err
 		}
 	}
-	// The API server learns of new CRDs and RBAC through watches of its own.
-	if installing {
-		if err := d.awaitCalm(ctx); err != nil {
-			return err
-		}
-	}
-	if !changed {
-		return nil
-	}
-	var crds apiextensionsv1.CustomResourceDefinitionList
-	if err := d.admin.List(ctx, &crds); err != nil {
-		return err
-	}
-	d.crds, d.custom = generations, map[schema.GroupKind]schema.GroupVersionResource{}
-	for _, crd := range crds.Items {
-		if resource, served := servedResource(&crd); served {
-			d.custom[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = resource
-			if err := d.watcher.Follow(ctx, resource, true); err != nil {
-				return err
-			}
-		}
-	}
-	return d.newClients()
 }
 
-// startControllers returns once the controllers have read the state of the world: until then their queues look idle.
-func (d *Drill) startControllers(ctx context.Context) error {
-	if err := d.plane.StartControllers(ctx); err != nil {
-		return err
+// routes are the only addresses that the API server can reach. They are safe for concurrent use.
+type routes struct{ table sync.Map }
+
+type route struct {
+	program *operator.Operator
+	address string
+}
+
+func (r *routes) add(o *operator.Operator, addresses map[string]string) {
+	for from, to := range addresses {
+		r.table.Store(from, route{o, to})
 	}
-	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, d.Patience+time.Minute, true, func(ctx context.Context) (bool, error) {
-		queues, err := d.controllerQueues(ctx)
-		return queues.Done["serviceaccount"] > 0 && queues.Done["garbage_collector_graph_changes"] > 0, err
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the controllers to start work: %w", err)
+}
+
+func (r *routes) dial(ctx context.Context, address string) (net.Conn, error) {
+	if found, ok := r.table.Load(address); ok {
+		return found.(route).program.Dial(ctx, found.(route).address)
 	}
-	return nil
+	return nil, fmt.Errorf("no release serves %s", address)
 }

@@ -11,13 +11,14 @@ import (
 	"strings"
 )
 
-// The kinds of Change. The last two alter a template's hash and nothing that runs.
+// The kinds of Change. The last three alter a hash and nothing that runs.
 const (
-	Changed   = "changed"
-	Added     = "added"
-	Removed   = "removed"
-	Reordered = "reordered"
-	Empty     = "empty"
+	Changed     = "changed"
+	Added       = "added"
+	Removed     = "removed"
+	Reordered   = "reordered"
+	Empty       = "empty"
+	Reformatted = "reformatted"
 )
 
 // Change is one differing field. Old and New are for reading: strings are bare, absence is "".

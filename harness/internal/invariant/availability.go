@@ -16,6 +16,8 @@ type dip struct {
 	// members counts those that have ever been up, and down holds the outages among them.
 	members int
 	down    []timeline.Outage
+	// spare counts the surge pods that are up.
+	spare int
 }
 
 // dips returns each component's dips during the judged steps, in order. A cluster that is being deleted has none.
@@ -31,7 +33,7 @@ func dips(t *timeline.Timeline) [][]dip {
 	for _, members := range groupBy(t.Members, func(m *timeline.Member) timeline.Group { return m.Group }) {
 		var found []dip
 		for _, m := range members {
-			for _, outage := range m.Outages {
+			for _, outage := range slices.Concat(m.Outages, surplusLost(m)) {
 				gone := slices.ContainsFunc(deleted[m.Group.Whole()], func(o *timeline.Object) bool {
 					return o.Deleted <= outage.From && t.Change(o.Deleted) == t.Change(outage.From)
 				})
@@ -48,10 +50,20 @@ func dips(t *timeline.Timeline) [][]dip {
 	return all
 }
 
+// surplusLost returns, as outages of no length, the deletions of pods whose replacements were up already.
+func surplusLost(m *timeline.Member) (outages []timeline.Outage) {
+	for _, pod := range m.Pods {
+		if at := pod.Deleted; at != timeline.Never && m.Spare(at-1) > m.Spare(at) {
+			outages = append(outages, timeline.Outage{From: at, To: at, Pod: pod})
+		}
+	}
+	return outages
+}
+
 func dipAt(members []*timeline.Member, outage timeline.Outage) dip {
 	d := dip{group: members[0].Group, outage: outage}
 	for _, m := range members {
-		if m.Joined <= outage.From {
+		if d.spare += m.Spare(outage.From); m.Joined <= outage.From {
 			d.members++
 		}
 		if o := m.OutageAt(outage.From); o != nil {

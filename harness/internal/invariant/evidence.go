@@ -31,7 +31,7 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 			f.doubt(fmt.Sprintf("the watch on %s had to start over, so changes may be missing", e.Gap))
 		}
 	}
-	if !t.Ended {
+	if !tr.Ended() {
 		if f.doubts == nil {
 			f.doubt("the trace stops before the end of the run")
 		}

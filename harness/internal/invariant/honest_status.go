@@ -32,7 +32,7 @@ func honestStatus(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		}
 		cluster := timeline.Group{Namespace: o.Namespace, Cluster: o.Name}
 		for i, moment := range rests {
-			if v := o.AsOf(moment); o.Created() <= moment && moment < o.Deleted && stuck[i][cluster] != "" && says(v) {
+			if v := o.AsOf(moment); o.Created() <= moment && moment < o.Deleted && stuck[i][cluster] != "" && says(v) && !t.Paused(o, moment) {
 				f.violate(result.Violation{
 					Message: fmt.Sprintf("%s: %s is %s while its rollout is stuck", cluster, healthy.Field, healthy.Value),
 					Details: []string{fmt.Sprintf("%s when the step came to rest (event %d)", stuck[i][cluster], t.Seq(moment))},

@@ -46,6 +46,8 @@ var definitions = map[string]definition{
 	"settings-restored":  {settingsRestored, nil, "database", "the product's settings end at their earlier values"},
 	"membership":         {membership, nil, "database", "registered members end equal to pods, and none leaves live or undrained"},
 	"spec-untouched":     {specUntouched, nil, "", "the operator changes neither spec nor annotations of a user's resource"},
+	"paused-untouched":   {pausedUntouched, nil, "pause", "nothing of a paused cluster is written, status aside"},
+	"config-valid":       {configValid, nil, "config", "the rendered config meets the profile's rules"},
 	"converges":          {converges, nil, "", "the desired state is reached once faults are lifted"},
 	"honest-status":      {honestStatus, nil, "healthy", "no resource reports healthy while its rollout is stuck"},
 	"no-rejected-writes": {noRejectedWrites, nil, "", "no write is refused again and again"},
@@ -60,7 +62,7 @@ func Summary(name string) string { return definitions[name].summary }
 
 // Judge gives the verdicts that a trace supports.
 func Judge(tr *trace.Trace) result.Run {
-	t := timeline.Build(tr)
+	t := timeline.Judged(tr)
 	run := result.Run{
 		Scenario: tr.Scenario, Releases: tr.Releases, Seed: tr.Seed, Again: tr.Again,
 		Verdict: result.Pass, Invariants: []result.Invariant{}, Restarts: []result.Restart{},
@@ -72,7 +74,7 @@ func Judge(tr *trace.Trace) result.Run {
 	for _, spec := range tr.Invariants {
 		var f findings
 		if def, known := definitions[spec.Name]; spec.Custom {
-			recorded(t, spec, &f)
+			recorded(tr, spec, &f)
 		} else if !known {
 			f.doubt(fmt.Sprintf("this rolldrill does not know the invariant %q", spec.Name))
 		} else if lack := lacks(t.Profile, def.needs); lack != "" {
@@ -100,7 +102,7 @@ func Judge(tr *trace.Trace) result.Run {
 }
 
 // recorded replays the outcome of a user's own invariant.
-func recorded(t *timeline.Timeline, spec trace.Invariant, f *findings) {
+func recorded(t *trace.Trace, spec trace.Invariant, f *findings) {
 	i := slices.IndexFunc(t.Events, func(e trace.Event) bool { return e.Outcome != nil && e.Outcome.Invariant == spec.Name })
 	if i < 0 {
 		f.doubt("the run ended before this function was called")

@@ -28,10 +28,10 @@ func maxUnavailable(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		if spec.Component != "" && spec.Component != component[0].group.Component {
 			continue
 		}
-		if over := slices.DeleteFunc(component, func(d dip) bool { return !d.exceeds(budget(d)) }); len(over) > 0 {
+		if over := slices.DeleteFunc(component, func(d dip) bool { return !d.exceeds(budget(d) + d.spare) }); len(over) > 0 {
 			d := worst(over)
 			f.violate(d.violation(t, fmt.Sprintf("%s: %d of %d members down, the budget is %d",
-				d.group, len(d.down)-d.count(timeline.ScaledIn), size(d), budget(d))))
+				d.group, len(d.down)-d.count(timeline.ScaledIn)-d.spare, size(d), budget(d))))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -26,7 +27,14 @@ func noRestart(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		f.violate(witness(t, fmt.Sprintf("%s: restarted %s", group[0].Pod.Group, names), nil, group...))
 	}
 	if t.Ended {
-		reportDebts(slices.DeleteFunc(t.Owed(t.Now()), func(d timeline.Debt) bool { return allowed(spec.Allow, d.Pod, d.Causes) }), f)
+		debts := groupBy(append(t.Owed(t.Now()), t.HeldBack...), func(d timeline.Debt) *timeline.Pod { return d.Pod })
+		var owed []timeline.Debt
+		for _, same := range debts {
+			if d := same[len(same)-1]; !allowed(spec.Allow, d.Pod, d.Causes) {
+				owed = append(owed, d)
+			}
+		}
+		reportDebts(owed, f)
 	}
 }
 
@@ -51,7 +59,7 @@ func allowed(allow []string, pod *timeline.Pod, causes []timeline.Cause) bool {
 		}
 	}
 	return causes != nil && !slices.ContainsFunc(causes, func(c timeline.Cause) bool {
-		return !slices.ContainsFunc(allow, func(field string) bool { return isField(field) && timeline.Within(c.Path, field) })
+		return !slices.ContainsFunc(allow, func(field string) bool { return isField(field) && timeline.Within(cmp.Or(c.Behind, c.Path), field) })
 	})
 }
 

@@ -81,7 +81,8 @@ func lacks(p *profile.Profile, field string) string {
 	case field == "quorum" && !slices.ContainsFunc(p.Components, func(c profile.Component) bool { return c.Quorum != "" }):
 		return ` needs a profile with "quorum: majority" on a component`
 	case field == "database" && p.Database == "", field == "hooks" && len(p.Hooks) == 0,
-		field == "versions" && p.Versions == nil, field == "healthy" && p.Healthy == nil:
+		field == "versions" && p.Versions == nil, field == "healthy" && p.Healthy == nil,
+		field == "pause" && p.Pause == nil, field == "config" && len(p.Config) == 0:
 		return fmt.Sprintf(" needs a profile with the field %q", field)
 	}
 	return ""

@@ -20,6 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/rolldrill/rolldrill/fakes/standin"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
@@ -27,7 +28,11 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
 )
 
-const accountDir = "/var/run/secrets/kubernetes.io/serviceaccount/"
+const (
+	accountDir = "/var/run/secrets/kubernetes.io/serviceaccount/"
+	// certDir is where controller-runtime looks, under the temporary folder.
+	certDir = "k8s-webhook-server/serving-certs"
+)
 
 // Site is where an operator runs.
 type Site struct {
@@ -37,14 +42,21 @@ type Site struct {
 	// Scratch is a folder that is removed after the run, and Log the file for the program's output.
 	Scratch, Log string
 	Sandbox      bool
-	// Furnish is called before the program starts, to open further listeners in its sandbox.
+	// Certificates are the files for serving webhooks, if the release has any.
+	Certificates map[string][]byte
+	// Watching is closed once the recorder follows the release's kinds.
+	Watching <-chan struct{}
+	// NoDatabase says that nothing will answer SQL.
+	NoDatabase bool
+	// Furnish, if not nil, is called before the program starts, to open further listeners in its sandbox.
 	Furnish func(context.Context, *Operator)
 }
 
 // Operator is a running release.
 type Operator struct {
 	// Name reads like "operator v1.11.0".
-	Name string
+	Name    string
+	Release *release.Release
 	*proxy.Server
 	*sandbox.Process
 
@@ -54,8 +66,8 @@ type Operator struct {
 }
 
 // Start runs an installed release.
-func Start(ctx context.Context, site Site, r *release.Release) (_ *Operator, err error) {
-	o := &Operator{Name: "operator " + r.Label, site: site}
+func Start(ctx context.Context, site Site, role string, r *release.Release) (_ *Operator, err error) {
+	o := &Operator{Name: role + " " + r.Label, Release: r, site: site}
 	defer func() {
 		if err != nil {
 			o.Stop()
@@ -79,7 +91,9 @@ func Start(ctx context.Context, site Site, r *release.Release) (_ *Operator, err
 	if o.metrics, err = o.newMetrics(ctx); err != nil {
 		return nil, err
 	}
-	site.Furnish(ctx, o)
+	if site.Furnish != nil {
+		site.Furnish(ctx, o)
+	}
 	return o, o.Start()
 }
 
@@ -94,7 +108,15 @@ func (o *Operator) spec(ctx context.Context, r *release.Release, token string) (
 	} else {
 		env["KUBECONFIG"] = kubeconfigIn(home)
 	}
-	p := pod{&r.Pod, o.site.Admin}
+	if o.site.NoDatabase && r.Name == standin.Command {
+		env[standin.NoDatabase] = "1"
+	}
+	for name, content := range o.site.Certificates {
+		if err := errors.Join(os.MkdirAll(filepath.Join(home, certDir), 0o700), os.WriteFile(filepath.Join(home, certDir, name), content, 0o600)); err != nil {
+			return sandbox.Spec{}, err
+		}
+	}
+	p := pod{&r.Pod, o.site.Admin, o.site.Certificates}
 	if err := p.addEnv(ctx, env); err != nil {
 		return sandbox.Spec{}, err
 	}
@@ -124,6 +146,11 @@ func (o *Operator) spec(ctx context.Context, r *release.Release, token string) (
 		"/etc/resolv.conf": fmt.Appendf(nil, "nameserver %s\nsearch %s.svc.cluster.local svc.cluster.local cluster.local\noptions ndots:5\n",
 			sandbox.Resolver, r.Pod.Namespace),
 	}
+	// What the program puts in /tmp stays its own.
+	spec.Dirs = []string{"/tmp"}
+	for name, content := range o.site.Certificates {
+		spec.Files[filepath.Join("/tmp", certDir, name)] = content
+	}
 	if own, err := os.UserHomeDir(); err == nil {
 		spec.Hidden = []string{filepath.Join(own, ".kube")}
 	}
@@ -147,7 +174,7 @@ func (o *Operator) connect(ctx context.Context, home, namespace, token string) e
 	if err != nil {
 		return err
 	}
-	if o.Server, err = proxy.Serve(listener, o.site.Config, o.Name, o.site.Journal); err != nil {
+	if o.Server, err = proxy.Serve(listener, o.site.Config, o.Name, o.site.Journal, o.site.Watching); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	o.closers = append(o.closers, o.Close)
@@ -200,15 +227,15 @@ func (o *Operator) Resign(ctx context.Context) error {
 	return nil
 }
 
-// LastWords returns the end of the program's log, with secrets masked.
-func (o *Operator) LastWords() string {
+// LastWords returns the last lines of the program's log, with secrets masked.
+func (o *Operator) LastWords(count int) string {
 	log, _ := os.ReadFile(o.site.Log)
 	lines := strings.Split(o.site.Journal.Secrets.Text(strings.TrimSpace(string(log))), "\n")
 	if len(log) == 0 {
 		return "its log is empty"
 	}
 	words := "its log ends:"
-	for _, line := range lines[max(0, len(lines)-15):] {
+	for _, line := range lines[max(0, len(lines)-count):] {
 		words += fmt.Sprintf("\n  %.400s", line)
 	}
 	return words

@@ -20,6 +20,8 @@ import (
 type pod struct {
 	*corev1.Pod
 	client client.Reader
+	// certificates fill the Secret volumes that cert-manager would have.
+	certificates map[string][]byte
 }
 
 var variable = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
@@ -136,6 +138,9 @@ func (p pod) volume(ctx context.Context, v corev1.Volume) (data map[string][]byt
 	} else if s := v.Secret; s != nil {
 		items = s.Items
 		data, err = p.secret(ctx, s.SecretName, s.Optional)
+		if p.certificates != nil && len(data) == 0 && client.IgnoreNotFound(err) == nil {
+			data, err = p.certificates, nil
+		}
 	}
 	if items == nil {
 		return data, err

@@ -3,8 +3,10 @@ package profiles
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/labels"
@@ -63,6 +65,25 @@ func check(p *profile.Profile, complain complaint) {
 		}
 		checkHops("versions.forbidden[%d].", v.Forbidden, complain)
 		checkHops("versions.discouraged[%d].", v.Discouraged, complain)
+	}
+	if s := p.Pause; s != nil && (len(slices.DeleteFunc([]string{s.Field, s.Annotation, s.Label}, func(v string) bool { return v == "" })) != 1 ||
+		s.Field != "" && !fieldPath.MatchString(s.Field)) {
+		complain("pause", "want one of field (a path such as spec.paused), annotation and label")
+	}
+	for i, rule := range p.Config {
+		if _, err := path.Match(rule.Files, ""); err != nil || rule.Files == "" || rule.List == "" {
+			complain.at("config[%d]", i)("", "want files, a pattern such as *.toml, and list, the key of a list in them")
+		}
+		for j, stale := range rule.Stale {
+			if stale.Field == "" || stale.When == "" || stale.Is == nil {
+				complain.at("config[%d]", i).at(".stale[%d]", j)("", "want field, when and is")
+			}
+		}
+	}
+	for i, ref := range p.Companions {
+		if !strings.HasPrefix(ref, "builtin:") {
+			complain.at("companions[%d]", i)("", fmt.Sprintf("%q: want a builtin: release; others belong in release.yaml", ref))
+		}
 	}
 	if h := p.Healthy; h != nil && (!statusPath.MatchString(h.Field) || h.Value == "") {
 		complain("healthy", fmt.Sprintf("field %q, value %q: want a path such as status.phase, and its value when all is well", h.Field, h.Value))

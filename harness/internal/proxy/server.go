@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -50,11 +51,12 @@ func Authority() ([]byte, error) {
 type Server struct {
 	*Tap
 	server             *http.Server
+	watching           <-chan struct{}
 	inFlight, activity atomic.Int64
 }
 
-// Serve serves on listener until Close.
-func Serve(listener net.Listener, upstream *rest.Config, by string, journal *recorder.Journal) (*Server, error) {
+// Serve serves on listener until Close. Writes to custom resources wait until watching is closed.
+func Serve(listener net.Listener, upstream *rest.Config, by string, journal *recorder.Journal, watching <-chan struct{}) (*Server, error) {
 	certificate, err := identity()
 	if err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func Serve(listener net.Listener, upstream *rest.Config, by string, journal *rec
 		return nil, err
 	}
 	silent := log.New(io.Discard, "", 0)
-	s := &Server{Tap: NewTap(by, journal, transport)}
+	s := &Server{Tap: NewTap(by, journal, transport), watching: watching}
 	forward := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
@@ -107,6 +109,9 @@ func (s *Server) count(next http.Handler) http.Handler {
 			s.inFlight.Add(1)
 			landed := sync.OnceFunc(func() { s.inFlight.Add(-1) })
 			defer landed()
+			if custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io"); custom && r.Method != http.MethodGet {
+				<-s.watching
+			}
 			next.ServeHTTP(&meter{w, func() {
 				// A watch is in flight until it is open.
 				if s.activity.Add(1); info.Verb == "watch" {

@@ -115,6 +115,9 @@ func (t *Tap) record(info *request.RequestInfo, code int, body []byte, before in
 		By: t.by, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
 		Namespace: info.Namespace, Name: cmp.Or(info.Name, object.GetName()), UID: string(object.GetUID()), Code: code, Message: status.Message,
 	}
+	if owners := object.GetOwnerReferences(); len(owners) > 0 {
+		w.Owner = string(owners[0].UID)
+	}
 	if status.Details != nil {
 		w.Name, w.UID = cmp.Or(w.Name, status.Details.Name), string(status.Details.UID)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// convert reduces an object to an event. The data of Secrets and ConfigMaps is left out.
+// convert reduces an object to an event.
 func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor) (trace.Event, error) {
 	o := &trace.Object{
 		Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), UID: string(u.GetUID()), Generation: u.GetGeneration(),
@@ -40,10 +40,20 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		var secret corev1.Secret
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &secret)
 		secrets.LearnSecret(&secret)
+		o.Files = digests(secret.Data, secrets)
+	case "ConfigMap":
+		var configMap corev1.ConfigMap
+		// The API server's own are of no product.
+		if err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &configMap); o.Namespace != metav1.NamespaceSystem {
+			o.Files = configFiles(&configMap, secrets)
+		}
 	case "Pod":
 		var pod corev1.Pod
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &pod)
 		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Task: owner != nil && owner.Kind == "Job"}
+		for _, s := range pod.Status.ContainerStatuses {
+			o.Pod.Restarts += int(s.RestartCount)
+		}
 	}
 	section := func(name string) json.RawMessage {
 		if u.Object[name] == nil {
@@ -80,8 +90,16 @@ func ready(pod *corev1.Pod) bool {
 }
 
 func workload(u *unstructured.Unstructured) *trace.Workload {
-	if u.GroupVersionKind().Group != "apps" || u.GetKind() == "ControllerRevision" {
+	if !slices.Contains([]string{"apps", "apps.kruise.io"}, u.GroupVersionKind().Group) ||
+		!slices.Contains([]string{"StatefulSet", "Deployment", "ReplicaSet", "DaemonSet", "CloneSet"}, u.GetKind()) {
 		return nil
+	}
+	var reserved []int
+	ordinals, _, _ := unstructured.NestedSlice(u.Object, "spec", "reserveOrdinals")
+	for _, ordinal := range ordinals {
+		if n, ok := ordinal.(int64); ok {
+			reserved = append(reserved, int(n))
+		}
 	}
 	number := func(path string) int64 {
 		n, _, _ := unstructured.NestedInt64(u.Object, strings.Split(path, ".")...)
@@ -91,6 +109,7 @@ func workload(u *unstructured.Unstructured) *trace.Workload {
 	return &trace.Workload{
 		Replicas:           int(cmp.Or(number("spec.replicas"), number("status.desiredNumberScheduled"))),
 		FirstOrdinal:       int(number("spec.ordinals.start")),
+		Reserved:           reserved,
 		ObservedGeneration: number("status.observedGeneration"),
 		UpdateRevision:     revision,
 	}

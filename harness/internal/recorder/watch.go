@@ -103,6 +103,15 @@ func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResour
 	return nil
 }
 
+// SuspendCustom stops following custom resources, each until Follow is called for it again.
+func (w *Watcher) SuspendCustom() {
+	for _, f := range w.feeds {
+		if f.custom {
+			f.stop()
+		}
+	}
+}
+
 // CaughtUp reports whether the journal holds the current state of every followed object.
 func (w *Watcher) CaughtUp(ctx context.Context) (bool, error) {
 	var group errgroup.Group

@@ -26,7 +26,7 @@ const (
 	// A line of a longer value is a secret of its own from this length on.
 	minLine = 12
 
-	credential = `(?:passw(?:or)?d|pwd|token|(?:access|secret|private|api)[_.-]?key|client[_.-]?secret)`
+	credential = `(?:passw(?:or)?d|pwd|token|(?:access|secret|private|api)[_.-]?key|(?:client|key)[_.-]?secret)`
 	jsonString = `"(?:[^"\\]|\\.)*"`
 )
 
@@ -39,7 +39,7 @@ var (
 	assignment = regexp.MustCompile(`(?i)` + credential + `["']?[ \t]*[=:][ \t]*["']?([^\s"',;&$]{4,})|://[^/:@\s]+:([^/@\s$]+)@`)
 	// A quoted password in SQL, and a setting that is named like a credential.
 	sqlPassword = regexp.MustCompile(`(?i)((?:PASSWORD\s*\(|IDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS)(?:\s+PASSWORD)?|` + credential + `["']?\s*=)\s*)('[^']*'?|"[^"]*"?)`)
-	secretName  = regexp.MustCompile(`(?i)(?:` + credential + `|secret|_pass)$`)
+	secretName  = regexp.MustCompile(`(?i)(?:` + credential + `|secret|[_.-]pass|key[_.-]?id|credentials?)$`)
 )
 
 // Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
@@ -98,11 +98,18 @@ func (r *Redactor) SQL(text string) string {
 	}))
 }
 
-// Setting masks a value if its key is named like a credential.
+// Setting masks a value if its key is named like a credential, and otherwise the secrets in it.
 func (r *Redactor) Setting(key, value string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if secretName.MatchString(key) && value != "" && value != "true" && value != "false" {
+		if len(value) >= minSubstring {
+			r.learn(value)
+		}
 		return r.Mask(value)
 	}
+	quoted, _ := json.Marshal(value)
+	_ = json.Unmarshal(r.maskOnce(quoted), &value)
 	return value
 }
 
@@ -120,13 +127,17 @@ func (r *Redactor) JSON(raw []byte) json.RawMessage {
 		if quoted[len(quoted)-1] == ':' {
 			return quoted
 		}
-		masked, seen := r.written[string(quoted)]
-		if !seen {
-			masked = r.maskQuoted(quoted)
-			r.written[string(quoted)] = masked
-		}
-		return []byte(masked)
+		return r.maskOnce(quoted)
 	})
+}
+
+func (r *Redactor) maskOnce(quoted []byte) []byte {
+	masked, seen := r.written[string(quoted)]
+	if !seen {
+		masked = r.maskQuoted(quoted)
+		r.written[string(quoted)] = masked
+	}
+	return []byte(masked)
 }
 
 // Mask returns what stands for a value.

@@ -24,14 +24,11 @@ func (r *Release) adopt(manifests []input.Manifest, place string, problems *inpu
 		if m.GVK == apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition") {
 			kinds.Check(m, problems)
 			crd := unmarshal[apiextensionsv1.CustomResourceDefinition](m, problems)
-			if c := crd.Spec.Conversion; c != nil && c.Strategy == apiextensionsv1.WebhookConverter {
-				problems.Add(m.Place("spec.conversion"), "conversion webhooks are not supported")
-			}
 			kinds.Define(crd)
 			r.CRDs, r.Manifests = append(r.CRDs, crd), append(r.Manifests, m)
 		}
 	}
-	var deployments []input.Manifest
+	var deployments, webhooks []input.Manifest
 	for _, m := range manifests {
 		// A dot marks the group of a custom kind, such as a ServiceMonitor, that some other product would define.
 		if foreign := strings.Contains(m.GVK.Group, ".") && !strings.HasSuffix(m.GVK.Group, ".k8s.io"); foreign && !kinds.Knows(m.GVK) {
@@ -44,7 +41,9 @@ func (r *Release) adopt(manifests []input.Manifest, place string, problems *inpu
 		case "Deployment", "StatefulSet":
 			deployments = append(deployments, m)
 		case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
-			problems.Add(m.Place("kind"), "admission webhooks are not supported; remove this object to run without them")
+			webhooks = append(webhooks, m)
+		case "Secret":
+			r.Secrets, r.Manifests = append(r.Secrets, unmarshal[corev1.Secret](m, problems)), append(r.Manifests, m)
 		case "DaemonSet", "Job", "CronJob", "Pod":
 			r.leaveOut(m)
 		default:
@@ -57,6 +56,8 @@ func (r *Release) adopt(manifests []input.Manifest, place string, problems *inpu
 	} else {
 		r.findAccount(place, problems)
 	}
+	// They go last, or they would stand in the way of the release's own objects.
+	r.Manifests = append(r.Manifests, webhooks...)
 	r.Pod.Namespace = cmp.Or(r.Pod.Namespace, corev1.NamespaceDefault)
 	r.Pod.Spec.ServiceAccountName = cmp.Or(r.Pod.Spec.ServiceAccountName, r.Pod.Spec.DeprecatedServiceAccount, "default")
 }

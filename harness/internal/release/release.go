@@ -3,6 +3,7 @@ package release
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +38,12 @@ type Release struct {
 
 	// Pod is the operator's. It has one container, whose Args are all the program's arguments.
 	Pod corev1.Pod
+	// Secrets are also among Manifests.
+	Secrets []*corev1.Secret
+	// Companions run beside it.
+	Companions []*Release
+
+	origin string
 }
 
 var scheme = regexp.MustCompile(`^([a-z]+):`)
@@ -44,17 +51,89 @@ var scheme = regexp.MustCompile(`^([a-z]+):`)
 // IsFolder reports whether a reference is a path.
 func IsFolder(ref string) bool { return !scheme.MatchString(ref) }
 
-// Load returns nil if the release cannot be read at all. Mistakes in the reference are reported at place.
-func Load(ref, place string, problems *input.Problems) *Release {
-	if IsFolder(ref) {
-		return loadFolder(ref, place, problems)
+// Rebase makes a path in a reference relative to a folder.
+func Rebase(ref, dir string) string {
+	prefix, rest := "", ref
+	if repo, isGit := strings.CutPrefix(ref, "git:"); isGit && !isRemote(strings.Split(repo, "?")[0]) {
+		prefix, rest = "git:", repo
+	} else if !IsFolder(ref) || ref == "" {
+		return ref
 	}
-	name, isBuiltin := strings.CutPrefix(ref, "builtin:")
-	if !isBuiltin {
-		problems.Add(place, fmt.Sprintf("release %q: want a folder or builtin:NAME@N[+FLAW]", ref))
+	if path.IsAbs(rest) {
+		return ref
+	}
+	if prefix == "" {
+		return path.Join(dir, rest)
+	}
+	return prefix + dir + "/" + rest
+}
+
+// Same reports whether two releases were loaded from one place.
+func (r *Release) Same(other *Release) bool { return r.origin == other.origin }
+
+// Loader loads releases, building or fetching those that are not cached.
+type Loader struct {
+	Context  context.Context
+	Progress func(string)
+	Problems *input.Problems
+	// companion is set while one is being loaded.
+	companion bool
+}
+
+// Load returns nil if the release cannot be read at all. Mistakes in the reference are reported at place.
+func (l Loader) Load(ref, place string) *Release {
+	if IsFolder(ref) {
+		return l.loadFolder(ref, filepath.Base(absolute(ref)), place)
+	}
+	if name, isBuiltin := strings.CutPrefix(ref, "builtin:"); isBuiltin {
+		return loadBuiltin(name, place, l.Problems)
+	}
+	s, err := parseSource(ref)
+	var dir string
+	if s.progress = l.Progress; err == nil {
+		dir, err = sources[s.scheme].fetch(s, l.Context)
+	}
+	if err != nil {
+		l.Problems.Add(place, fmt.Sprintf("release %q: %v", ref, err))
 		return nil
 	}
-	return loadBuiltin(name, place, problems)
+	r := l.loadFolder(dir, cmp.Or(s.version, s.what), place)
+	if r != nil {
+		extra := extras{Args: s.options["arg"], Companions: s.options["companion"]}
+		for _, assignment := range s.options["env"] {
+			name, value, _ := strings.Cut(assignment, "=")
+			extra.Env = append(extra.Env, corev1.EnvVar{Name: name, Value: value})
+		}
+		r.origin = ref
+		l.add(r, extra, place)
+	}
+	return r
+}
+
+// Accompany adds default companions, but for those whose kinds the release's own define.
+func (l Loader) Accompany(r *Release, refs []string, place string) {
+	own := slices.Clone(r.Companions)
+	for _, ref := range refs {
+		c := l.Load(ref, place)
+		if c != nil && !slices.ContainsFunc(append(own, r), func(other *Release) bool { return other.Same(c) || other != r && other.sharesKind(c) }) {
+			// The release's own definitions of the same kinds stand.
+			c.Manifests = slices.DeleteFunc(c.Manifests, func(m input.Manifest) bool { return r.defines(m.Name) })
+			r.Companions = append(r.Companions, c)
+		}
+	}
+}
+
+func (r *Release) defines(name string) bool {
+	return slices.ContainsFunc(r.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == name })
+}
+
+func (r *Release) sharesKind(other *Release) bool {
+	return slices.ContainsFunc(other.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return r.defines(crd.Name) })
+}
+
+func absolute(name string) string {
+	abs, _ := filepath.Abs(name)
+	return abs
 }
 
 func loadBuiltin(ref, place string, problems *input.Problems) *Release {
@@ -85,8 +164,8 @@ func loadBuiltin(ref, place string, problems *input.Problems) *Release {
 		if len(*problems) > before {
 			return nil
 		}
-		r := &Release{Label: "builtin:" + ref, Program: program, Name: standin.Command}
-		r.adopt(input.ParseManifests(r.Label, s.Manifests, problems), place, problems)
+		r := &Release{Label: "builtin:" + ref, Program: program, Name: standin.Command, origin: "builtin:" + ref}
+		r.adopt(input.ParseManifests(r.Label, []byte(s.Manifests(parts[1:])), problems), place, problems)
 		r.Pod.Spec.Containers[0].Args = append([]string{name, version}, parts[1:]...)
 		return r
 	}
@@ -94,16 +173,13 @@ func loadBuiltin(ref, place string, problems *input.Problems) *Release {
 	return nil
 }
 
-func loadFolder(ref, place string, problems *input.Problems) *Release {
-	dir, err := filepath.Abs(ref)
-	if err == nil {
-		_, err = os.ReadDir(dir)
-	}
-	if err != nil || ref == "" {
+func (l Loader) loadFolder(ref, label, place string) *Release {
+	dir, problems := absolute(ref), l.Problems
+	if _, err := os.ReadDir(dir); err != nil || ref == "" {
 		problems.Add(place, fmt.Sprintf("release %q: %s; want a folder with operator and manifests/, or builtin:NAME@N", ref, input.Cause(cmp.Or(err, fs.ErrNotExist))))
 		return nil
 	}
-	r := &Release{Label: filepath.Base(dir), Program: filepath.Join(dir, "operator")}
+	r := &Release{Label: label, Program: filepath.Join(dir, "operator"), origin: dir}
 	r.Name = r.Program
 	if info, err := os.Stat(r.Program); err != nil {
 		problems.Add(place, fmt.Sprintf("release %q: operator: %s", ref, input.Cause(err)))
@@ -112,7 +188,7 @@ func loadFolder(ref, place string, problems *input.Problems) *Release {
 	}
 	manifests := input.ReadManifests(input.Host, path.Join(ref, "manifests"), place, problems)
 	r.adopt(manifests, place, problems)
-	r.extend(path.Join(ref, "release.yaml"), problems)
+	l.extend(r, path.Join(ref, "release.yaml"))
 	if manifests == nil {
 		return nil
 	}
@@ -120,7 +196,8 @@ func loadFolder(ref, place string, problems *input.Problems) *Release {
 }
 
 // extend applies release.yaml, whose env is a mapping or, as in a Deployment, a list.
-func (r *Release) extend(file string, problems *input.Problems) {
+func (l Loader) extend(r *Release, file string) {
+	problems := l.Problems
 	data, err := os.ReadFile(file)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -139,13 +216,33 @@ func (r *Release) extend(file string, problems *input.Problems) {
 		}
 		*env = *list
 	}
-	var extra struct {
-		Args []string        `json:"args"`
-		Env  []corev1.EnvVar `json:"env"`
-	}
+	var extra extras
 	input.Decode(d, &extra, problems)
+	for i, ref := range extra.Companions {
+		extra.Companions[i] = Rebase(ref, path.Dir(file))
+	}
+	l.add(r, extra, d.Place("companions"))
+}
+
+type extras struct {
+	Args       []string        `json:"args"`
+	Env        []corev1.EnvVar `json:"env"`
+	Companions []string        `json:"companions"`
+}
+
+func (l Loader) add(r *Release, extra extras, place string) {
 	c := &r.Pod.Spec.Containers[0]
 	c.Args, c.Env = append(c.Args, extra.Args...), append(c.Env, extra.Env...)
+	if l.companion && extra.Companions != nil {
+		l.Problems.Add(place, "a companion cannot have companions")
+		return
+	}
+	l.companion = true
+	for _, ref := range extra.Companions {
+		if companion := l.Load(ref, place); companion != nil {
+			r.Companions = append(r.Companions, companion)
+		}
+	}
 }
 
 func unmarshal[T any](m input.Manifest, problems *input.Problems) *T {

@@ -13,16 +13,39 @@ import (
 type Cause struct {
 	explain.Change
 	Object, By string
+	// Behind is, for a config key, the template field that holds the config's digest.
+	Behind string
+}
+
+// Cause is the path, and what happened if it is a config key or a mere matter of form.
+func (c Cause) Cause() string {
+	if c.Behind != "" {
+		return c.Path + " " + c.Kind
+	}
+	return c.Change.Cause()
 }
 
 // incidental fields differ between any two pods or revisions.
 var incidental = []string{"metadata.labels[pod-template-hash]", "spec.nodeName", "spec.hostname"}
 
 func (t *Timeline) causes(r *Restart) []Cause {
+	return behindDigest(t.fieldCauses(r), func() (before, after []File) {
+		before = t.startedFiles(r.Pod, r.Pod.AsOf(r.Down-1))
+		if r.Next != nil {
+			return before, t.startedFiles(r.Next, r.Next.AsOf(max(r.changed, min(r.End, t.Now()))))
+		}
+		if w := t.workload(r.Pod.Versions[0].Object); w != nil {
+			after = t.TemplateFiles(w, r.Down)
+		}
+		return before, after
+	})
+}
+
+func (t *Timeline) fieldCauses(r *Restart) []Cause {
 	before := r.Pod.AsOf(r.Down - 1)
 	if r.InPlace {
-		after := r.Pod.AsOf(r.Down)
-		if causes := t.templateCauses(t.template(r.Pod, before), t.template(r.Pod, after), after, r.Down); causes != nil {
+		after := r.Pod.AsOf(r.changed)
+		if causes := t.templateCauses(t.template(r.Pod, before), t.template(r.Pod, after), after, r.changed); causes != nil {
 			return causes
 		}
 		return podCauses(before, after)
@@ -77,7 +100,7 @@ func (t *Timeline) templateCauses(before, after json.RawMessage, pod Version, mo
 	}
 	var causes []Cause
 	for _, change := range differences(before, after) {
-		causes = append(causes, Cause{change, w.Kind + " " + w.Name, w.Versions[0].By})
+		causes = append(causes, Cause{Change: change, Object: w.Kind + " " + w.Name, By: w.Versions[0].By})
 	}
 	for i, v := range w.Versions[1:] {
 		if causes == nil || v.At > moment || bytes.Equal(w.Versions[i].Spec, v.Spec) {
@@ -97,7 +120,7 @@ func (t *Timeline) templateCauses(before, after json.RawMessage, pod Version, mo
 func podCauses(before, after Version) []Cause {
 	var causes []Cause
 	for _, change := range differences(before.Rooted(), after.Rooted()) {
-		causes = append(causes, Cause{change, "Pod " + after.Name, after.By})
+		causes = append(causes, Cause{Change: change, Object: "Pod " + after.Name, By: after.By})
 	}
 	return causes
 }
@@ -117,7 +140,7 @@ func (t *Timeline) Images(r *Restart) (before, after string) {
 	before = t.product(r.Pod.Group, r.Pod.AsOf(r.Down-1).Spec).Image
 	switch w := t.workload(r.Pod.Versions[0].Object); {
 	case r.Next != nil:
-		return before, t.product(r.Pod.Group, r.Next.AsOf(r.Down).Spec).Image
+		return before, t.product(r.Pod.Group, r.Next.AsOf(r.changed).Spec).Image
 	case w != nil:
 		return before, t.product(r.Pod.Group, explain.Field(w.AsOf(r.Down).Spec, "template.spec")).Image
 	}

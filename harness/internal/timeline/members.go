@@ -107,13 +107,29 @@ func (t *Timeline) findOutages() {
 	}
 	t.Restarts = slices.DeleteFunc(t.Restarts, func(r *Restart) bool { return r.Down < t.Start })
 	slices.SortFunc(t.Restarts, func(a, b *Restart) int { return cmp.Compare(a.Down, b.Down) })
+	explained := map[*Outage]bool{}
 	for _, r := range t.Restarts {
-		r.End = r.Down
+		r.End, r.changed = r.Down, r.Down
 		if outage := r.Pod.Member.OutageAt(r.Down); outage != nil {
-			r.End = outage.To
+			if r.End = outage.To; outage.Blame == Disrupted && outage.Pod == r.Pod && outage.From >= t.Start && !explained[outage] {
+				r.Down, r.Begin = outage.From, min(r.Begin, outage.From)
+			}
+			explained[outage] = true
 		}
 		r.Causes = t.causes(r)
 	}
+	slices.SortStableFunc(t.Restarts, func(a, b *Restart) int { return cmp.Compare(a.Down, b.Down) })
+}
+
+// Spare counts a member's pods that are up at a moment, beyond the one that it needs.
+func (m *Member) Spare(moment int) int {
+	up := 0
+	for _, pod := range m.Pods {
+		if pod.Created() <= moment && pod.AsOf(moment).up() {
+			up++
+		}
+	}
+	return max(0, up-1)
 }
 
 func (t *Timeline) replay(m *Member) {

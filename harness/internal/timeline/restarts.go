@@ -21,6 +21,8 @@ type Restart struct {
 	// End is when the member was up again.
 	Begin, Down, End int
 	Causes           []Cause
+	// changed is when the pod was deleted or its containers were changed. A readiness gate may have taken it down before.
+	changed int
 }
 
 // findRestarts pairs each deleted pod with its replacement: first by name, and then, for pods with
@@ -60,12 +62,17 @@ func (t *Timeline) findRestarts() {
 	}
 }
 
+// findInPlace counts a new image at once, and a container's restart unless that was the image's doing.
 func (t *Timeline) findInPlace(pod *Pod) {
+	expected := false
 	for i, v := range pod.Versions[1:] {
 		before := pod.Versions[i]
-		if v.At < pod.Deleted && !bytes.Equal(before.Spec, v.Spec) && !slices.Equal(running(before), running(v)) {
+		newImage := !bytes.Equal(before.Spec, v.Spec) && !slices.Equal(running(before), running(v))
+		restarted := v.Pod.Restarts > before.Pod.Restarts
+		if v.At < pod.Deleted && (newImage || restarted && !expected) {
 			t.Restarts = append(t.Restarts, &Restart{Pod: pod, Next: pod, InPlace: true, Injected: v.By == trace.ByScenario, Begin: v.At, Down: v.At})
 		}
+		expected = (expected || newImage) && !restarted
 	}
 }
 
@@ -117,7 +124,8 @@ func (t *Timeline) wanted(pod *Pod, peers []*Pod) bool {
 	}
 	wants := w.AsOf(end).Workload
 	if n, numbered := ordinal(pod, w); numbered {
-		return n >= wants.FirstOrdinal && n < wants.FirstOrdinal+wants.Replicas
+		skipped := len(slices.DeleteFunc(slices.Clone(wants.Reserved), func(reserved int) bool { return reserved >= n }))
+		return n >= wants.FirstOrdinal && n-skipped < wants.FirstOrdinal+wants.Replicas && !slices.Contains(wants.Reserved, n)
 	}
 	live := 0
 	for _, peer := range peers {

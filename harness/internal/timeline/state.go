@@ -26,14 +26,15 @@ func (t *Timeline) Owed(moment int) []Debt {
 		state := pod.AsOf(moment)
 		var causes []Cause
 		if w := t.workload(state.Object); w != nil {
-			causes = t.templateCauses(t.template(pod, state), templateIn(w.AsOf(moment)), state, moment)
+			causes = behindDigest(t.templateCauses(t.template(pod, state), templateIn(w.AsOf(moment)), state, moment),
+				func() (before, after []File) { return t.startedFiles(pod, state), t.TemplateFiles(w, moment) })
 		}
 		if cluster := clusters[pod.Group.Whole()]; cluster != nil && causes == nil {
 			has, wants := t.product(pod.Group, state.Spec), ""
 			_ = json.Unmarshal(explain.Field(cluster.AsOf(moment).Rooted(), t.Profile.Component(pod.Group.Component).Image), &wants)
 			if wants != "" && wants != has.Image {
 				change := explain.Change{Path: "spec.containers[" + has.Name + "].image", Kind: explain.Changed, Old: has.Image, New: wants}
-				causes = []Cause{{change, cluster.Kind + " " + cluster.Name, trace.ByScenario}}
+				causes = []Cause{{Change: change, Object: cluster.Kind + " " + cluster.Name, By: trace.ByScenario}}
 			}
 		}
 		if causes != nil {

@@ -35,6 +35,10 @@ type Timeline struct {
 	Database  string
 	Databases []*Database
 
+	// HeldBack are the restarts that a pause was keeping off in the end.
+	HeldBack []Debt
+
+	byRef  map[string][]*Object
 	byUID  map[string]*Object
 	steps  []int
 	faults []int
@@ -80,9 +84,24 @@ func (o *Object) AsOf(moment int) Version {
 	return o.Versions[max(0, i-1)]
 }
 
+// Judged is Build without the trace's epilogue, of which it keeps only the debts.
+func Judged(tr *trace.Trace) *Timeline {
+	whole := Build(tr)
+	i := slices.IndexFunc(whole.Events, func(e trace.Event) bool { return e.Step != nil && e.Step.Epilogue })
+	if i < 0 {
+		return whole
+	}
+	t := Build(&trace.Trace{Header: tr.Header, Events: whole.Events[:i]})
+	t.Ended, t.HeldBack = true, t.heldBack(whole)
+	return t
+}
+
 // Build reads a trace, whole or cut short.
 func Build(tr *trace.Trace) *Timeline {
-	t := &Timeline{Profile: &tr.Profile, Database: tr.Database, Events: slices.Clone(tr.Events), Start: Never, userWrite: Never, byUID: map[string]*Object{}}
+	t := &Timeline{
+		Profile: &tr.Profile, Database: tr.Database, Events: slices.Clone(tr.Events), Start: Never, userWrite: Never,
+		byUID: map[string]*Object{}, byRef: map[string][]*Object{},
+	}
 	slices.SortStableFunc(t.Events, func(a, b trace.Event) int { return cmp.Compare(a.Rev, b.Rev) })
 	writers := map[int64]string{}
 	for _, e := range t.Events {
@@ -120,7 +139,7 @@ func (t *Timeline) addVersion(v Version) {
 	o := t.byUID[v.UID]
 	if o == nil {
 		o = &Object{Deleted: Never}
-		t.byUID[v.UID] = o
+		t.byUID[v.UID], t.byRef[v.Ref()] = o, append(t.byRef[v.Ref()], o)
 		t.Objects = append(t.Objects, o)
 	}
 	o.Object, o.Versions = v.Object, append(o.Versions, v)
@@ -194,6 +213,12 @@ func (t *Timeline) StepEnd(moment int) int {
 		return t.steps[i] - 1
 	}
 	return len(t.Events) - 1
+}
+
+// StepStart returns the first moment of the step in which a moment lies.
+func (t *Timeline) StepStart(moment int) int {
+	i, _ := slices.BinarySearch(t.steps, moment+1)
+	return append([]int{0}, t.steps...)[i]
 }
 
 // Change returns the start of the latest step up to a moment that changed what is wanted.

@@ -83,27 +83,3 @@ spec:
                 starRocksCnSpec:
                   type: object
                   properties: {<<: *component, cnEnvVars: *free, autoScalingPolicy: *free}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: starrocks-standin}
-rules:
-  - apiGroups: ["", apps, starrocks.com, coordination.k8s.io]
-    resources: [pods, services, configmaps, events, statefulsets, starrocksclusters, starrocksclusters/status, leases]
-    verbs: [get, list, watch, create, update, patch, delete]
-  - {apiGroups: [""], resources: [secrets], verbs: [get]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: starrocks-standin}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: starrocks-standin}
-subjects: [{kind: ServiceAccount, name: standin, namespace: starrocks}]
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: starrocks-standin, namespace: starrocks}
-spec:
-  template:
-    spec:
-      serviceAccountName: standin
-      containers: [{name: operator}]

@@ -1,0 +1,74 @@
+package kubelet
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// This file plays kruise-daemon, for the pods that OpenKruise has updated in place.
+const (
+	inPlaceState = "apps.kruise.io/inplace-update-state"
+	runtimeMeta  = "apps.kruise.io/runtime-containers-meta"
+)
+
+var metadataRef = regexp.MustCompile(`^metadata\.(annotations|labels)\['(.+)'\]$`)
+
+// envHash is Kruise's digest of the variables that a container takes from its pod's labels and annotations.
+// It ends the container's ID, where it stays as it was at the start.
+func envHash(pod *corev1.Pod, c corev1.Container) uint32 {
+	var env []corev1.EnvVar
+	for _, v := range c.Env {
+		if v.ValueFrom == nil || v.ValueFrom.FieldRef == nil || strings.HasPrefix(v.Name, "SIDECARSET_VERSION") {
+			continue
+		}
+		if match := metadataRef.FindStringSubmatch(v.ValueFrom.FieldRef.FieldPath); match != nil {
+			values := map[string]map[string]string{"annotations": pod.Annotations, "labels": pod.Labels}[match[1]]
+			env = append(env, corev1.EnvVar{Name: v.Name, Value: values[match[2]]})
+		}
+	}
+	slices.SortStableFunc(env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
+	encoded, _ := json.Marshal(env)
+	hash := fnv.New32a()
+	_, _ = fmt.Fprintf(hash, "([]uint8)%v", encoded)
+	return hash.Sum32()
+}
+
+func startedHash(s corev1.ContainerStatus) uint32 {
+	hash, _ := strconv.ParseUint(s.ContainerID[strings.LastIndex(s.ContainerID, "-")+1:], 10, 32)
+	return uint32(hash)
+}
+
+// current reports whether a container may go on running.
+func current(pod *corev1.Pod, c corev1.Container, s corev1.ContainerStatus) bool {
+	return c.Image == s.Image && (pod.Annotations[inPlaceState] == "" || startedHash(s) == envHash(pod, c))
+}
+
+// describeContainers returns a function that tells Kruise what the containers run with, or nil if it knows.
+func (k *Kubelet) describeContainers(pod *corev1.Pod) func(context.Context) error {
+	if pod.Annotations[inPlaceState] == "" {
+		return nil
+	}
+	var containers []string
+	for _, s := range pod.Status.ContainerStatuses {
+		containers = append(containers, fmt.Sprintf(`{"name":%q,"containerID":%q,"restartCount":%d,"hashes":{"plainHash":0,"extractedEnvFromMetadataHash":%d}}`,
+			s.Name, s.ContainerID, s.RestartCount, startedHash(s)))
+	}
+	meta := `{"containers":[` + strings.Join(containers, ",") + `]}`
+	if pod.Annotations[runtimeMeta] == meta {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		before := pod.DeepCopy()
+		pod.Annotations[runtimeMeta] = meta
+		return k.client.Patch(ctx, pod, client.MergeFrom(before))
+	}
+}

@@ -1,0 +1,35 @@
+package recorder
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rolldrill/rolldrill/harness/internal/config"
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// digests is all that is kept of binary data, and of Secrets.
+func digests(data map[string][]byte, secrets *redact.Redactor) map[string]trace.File {
+	files := map[string]trace.File{}
+	for name, content := range data {
+		files[name] = trace.File{Digest: secrets.Mask(string(content))}
+	}
+	return files
+}
+
+func configFiles(configMap *corev1.ConfigMap, secrets *redact.Redactor) map[string]trace.File {
+	files := digests(configMap.BinaryData, secrets)
+	for name, text := range configMap.Data {
+		entries, err := config.Flatten(name, text)
+		for i, entry := range entries {
+			// A ConfigMap of variables has the telling name outside the value.
+			key := entry[0]
+			if key == "value" {
+				key = name
+			}
+			entries[i][1] = secrets.Setting(key, entry[1])
+		}
+		files[name] = trace.File{Digest: secrets.Mask(text), Entries: entries, Malformed: err != nil}
+	}
+	return files
+}
