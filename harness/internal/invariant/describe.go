@@ -25,6 +25,9 @@ func describe(t *timeline.Timeline, r *timeline.Restart) result.Restart {
 
 // unexplained stands in for the causes of a restart that no field accounts for.
 func unexplained(r *timeline.Restart) string {
+	if r.InPlace {
+		return "a container restarted with no template change"
+	}
 	if r.Next == nil && r.Pod.DeletedBy == "" {
 		return "removed and not replaced"
 	}

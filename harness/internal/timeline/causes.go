@@ -78,7 +78,8 @@ func (t *Timeline) template(pod *Pod, state Version) json.RawMessage {
 		}
 		// A status names the revision of the generation that it has observed, which need not be the latest.
 		if revision := state.Labels["controller-revision-hash"]; revision != "" {
-			if i := slices.IndexFunc(owner.Versions, func(w Version) bool { return w.Workload.UpdateRevision == revision }); i >= 0 {
+			// A CloneSet may label its pods with the hash alone.
+			if i := slices.IndexFunc(owner.Versions, func(w Version) bool { return strings.HasSuffix("-"+w.Workload.UpdateRevision, "-"+revision) }); i >= 0 {
 				generation := owner.Versions[i].Workload.ObservedGeneration
 				if j := slices.IndexFunc(owner.Versions, func(w Version) bool { return w.Generation == generation }); j >= 0 {
 					return templateIn(owner.Versions[j])
