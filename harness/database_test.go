@@ -98,5 +98,5 @@ func TestAFaultThatNobodyMeetsIsInconclusive(t *testing.T) {
 	t.Parallel()
 	s := starrocks("builtin:starrocks@2", harness.Step{Fault: &harness.Fault{NeverReady: "be:typo"}}, harness.Step{Fault: &harness.Fault{FailSQL: "DROP"}})
 	run, err := harness.Run(t.Context(), s, harness.Options{})
-	NewWithT(t).Expect(run.Doubts, err).To(Equal([]string{"the fault on be:typo never fired", "the fault on DROP never fired"}))
+	NewWithT(t).Expect(run.Doubts, err).To(Equal([]string{"the fault never fired: neverReady be:typo", "the fault never fired: failSQL DROP"}))
 }

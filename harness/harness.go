@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/rolldrill/rolldrill/clusters/binaries"
@@ -30,7 +31,7 @@ func Validate(ctx context.Context, s Scenario, options Options) error {
 }
 
 func validate(ctx context.Context, s Scenario, options Options) (*plan, error) {
-	p := newPlan(ctx, s, options.progress())
+	p := newPlan(ctx, s, options)
 	if err := options.binaries().Validate(); err != nil {
 		p.problems = append(p.problems, err.Error())
 	}
@@ -65,6 +66,7 @@ func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
 	if err != nil {
 		return unplayed(err)
 	}
+	options.Seed = cmp.Or(options.Seed, s.Seed)
 	out, path := io.Discard, ""
 	if options.Dir != "" {
 		path = filepath.Join(options.Dir, "trace.jsonl")
@@ -80,18 +82,24 @@ func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
 	}
 	journal, err := recorder.NewJournal(out, trace.Header{
 		Scenario: s.Name, Releases: s.Releases, Seed: options.Seed, Profile: *p.profile, Invariants: p.invariants, Again: options.Command,
-		Database: p.database(options),
+		Database: p.database(options), Preflight: s.origin.preflight,
 	})
 	if err != nil {
 		return unplayed(err)
 	}
 
-	if err = p.play(ctx, journal, options); err == nil {
-		p.callChecks(journal)
-		err = journal.Err()
+	for _, note := range s.origin.notes {
+		journal.Add(trace.Event{Note: note})
 	}
-	run := invariant.Judge(journal.Trace())
-	run.Trace = path
+	judge := sync.OnceValue(func() result.Run {
+		p.callChecks(journal)
+		run := invariant.Judge(journal.Trace())
+		run.Trace = path
+		return run
+	})
+	err = p.play(ctx, journal, options, judge)
+	run := judge()
+	err = cmp.Or(err, journal.Err())
 	if err != nil {
 		err = masked{err, journal.Secrets.Text(err.Error())}
 		if len(run.Doubts) == 0 {
@@ -113,11 +121,17 @@ func (m masked) Unwrap() error { return m.cause }
 // Check judges a saved trace, whole or cut short, with no control plane.
 func Check(t *trace.Trace) result.Run { return invariant.Judge(t) }
 
-func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Options) (err error) {
+func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Options, judge func() result.Run) (err error) {
 	config := drill.Config{
-		Profile: p.profile, Steps: p.steps, Kinds: p.extraKinds, Journal: journal, Logs: options.Dir,
+		Profile: p.profile, Steps: p.steps, Epilogue: p.epilogue, Kinds: p.extraKinds, Journal: journal, Logs: options.Dir,
 		Seed: options.Seed, Sandbox: options.sandbox(), WaitTimers: options.WaitTimers,
 		Patience: cmp.Or(options.Patience, time.Minute), Progress: options.progress(),
+	}
+	if options.Keep != nil {
+		config.Keep = func(kubeconfig string, databases map[string]string) func() {
+			run := judge()
+			return func() { options.Keep(run, kubeconfig, databases) }
+		}
 	}
 	if options.FE != nil {
 		config.Progress("starting the FE")

@@ -20,7 +20,7 @@ func Load(file string) (Scenario, error) { return LoadFS(input.Host, file) }
 
 // LoadFS is Load for a scenario that lies, with its profile and manifests, in files.
 func LoadFS(files fs.FS, file string) (Scenario, error) {
-	data, err := fs.ReadFile(files, file)
+	data, err := input.ReadFile(files, file)
 	if err != nil {
 		return Scenario{}, &InputError{[]string{file + ": " + input.Cause(err)}}
 	}
@@ -39,6 +39,10 @@ func LoadFS(files fs.FS, file string) (Scenario, error) {
 				*target = *target.Content[1]
 			}
 		}
+		if exec := (&input.Document{Root: step}).Find("exec"); exec != nil && exec.Kind == yaml.SequenceNode {
+			*exec = *input.Mapping(input.Text("command"), new(*exec))
+			exec.Line = step.Line
+		}
 		if sql := (&input.Document{Root: step}).Find("sql"); sql != nil && sql.Kind == yaml.ScalarNode {
 			*sql = *input.Mapping(input.Text("statement"), new(*sql))
 			sql.Line = step.Line
@@ -49,7 +53,7 @@ func LoadFS(files fs.FS, file string) (Scenario, error) {
 	}
 	var s Scenario
 	input.Decode(d, &s, &problems)
-	s.origin = origin{files, d, problems}
+	s.origin = origin{files: files, document: d, problems: problems}
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(path.Base(file), path.Ext(file)))
 	for name, ref := range s.Releases {
 		s.Releases[name] = release.Rebase(ref, path.Dir(file))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -30,9 +31,9 @@ type plan struct {
 	Scenario
 	problems input.Problems
 
-	profile    *profile.Profile
-	steps      []drill.Step
-	invariants []trace.Invariant
+	profile         *profile.Profile
+	steps, epilogue []drill.Step
+	invariants      []trace.Invariant
 	// extraKinds are the built-in kinds that invariants name.
 	extraKinds []string
 
@@ -45,18 +46,14 @@ type plan struct {
 	unreadable bool
 }
 
-func newPlan(ctx context.Context, s Scenario, progress func(string)) *plan {
+func newPlan(ctx context.Context, s Scenario, options Options) *plan {
 	if s.origin.files == nil {
 		s.origin.files = input.Host
 	}
 	p := &plan{Scenario: s, problems: slices.Clone(s.origin.problems), releases: map[string]*release.Release{}, kinds: input.NewKinds()}
 	var profileFile *input.Document
-	if s.Profile == "" {
-		p.complain("profile", "name a built-in profile or a file")
-	} else {
-		p.profile, profileFile = profiles.Load(s.Profile, s.origin.files, s.origin.resolve(s.Profile), p.place("profile"), &p.problems)
-	}
-	loader := release.Loader{Context: ctx, Progress: progress, Problems: &p.problems}
+	p.profile, profileFile = s.loadProfile(&p.problems)
+	loader := release.Loader{Context: ctx, Progress: options.progress(), Images: options.Images, Problems: &p.problems}
 	for _, name := range slices.Sorted(maps.Keys(s.Releases)) {
 		if p.releases[name] = loader.Load(s.Releases[name], p.place("releases."+name)); p.releases[name] != nil && p.profile != nil {
 			loader.Accompany(p.releases[name], p.profile.Companions, profileFile.Place("companions"))
@@ -65,8 +62,18 @@ func newPlan(ctx context.Context, s Scenario, progress func(string)) *plan {
 	for i, step := range s.Setup {
 		p.addStep(step, fmt.Sprintf("setup[%d]", i), true)
 	}
+	if s.origin.preflight != nil {
+		p.addSwap("old", trace.Step{Setup: true, For: trace.ForControl}, &p.steps)
+	}
 	for i, step := range s.Steps {
-		p.addStep(step, fmt.Sprintf("steps[%d]", i), false)
+		if p.addStep(step, fmt.Sprintf("steps[%d]", i), false); p.needsSecondRun(i) {
+			p.steps = append(p.steps, p.steps[len(p.steps)-1])
+		}
+	}
+	if s.origin.preflight != nil {
+		p.addSwap("new", trace.Step{Epilogue: true, For: trace.ForControl}, &p.epilogue)
+		p.addSwap("old", trace.Step{Epilogue: true, For: trace.ForRollback}, &p.epilogue)
+		p.checkStartTimes()
 	}
 	for i, inv := range s.Invariants {
 		p.addInvariant(inv, fmt.Sprintf("invariants[%d]", i))
@@ -86,6 +93,46 @@ func newPlan(ctx context.Context, s Scenario, progress func(string)) *plan {
 	return p
 }
 
+func (s Scenario) loadProfile(problems *input.Problems) (*profile.Profile, *input.Document) {
+	place := s.origin.document.Place("profile")
+	switch {
+	case s.Profile == "":
+		problems.Add(place, "name a built-in profile or a file")
+		return nil, nil
+	case s.Profile == genericFile && s.origin.generic != nil:
+		return profiles.Parse(genericFile, s.origin.generic, problems)
+	}
+	return profiles.Load(s.Profile, cmp.Or(s.origin.files, input.Host), s.origin.resolve(s.Profile), place, problems)
+}
+
+func (p *plan) addSwap(name string, step trace.Step, to *[]drill.Step) {
+	step.Action, step.Target = "operator", name
+	*to = append(*to, drill.Step{Step: step, Place: step.For, Run: drill.Swap(p.release(name, "releases"))})
+}
+
+func (p *plan) checkStartTimes() {
+	if p.profile == nil || p.profile.Components == nil {
+		return
+	}
+	var names []string
+	for _, c := range p.profile.Components {
+		names = append(names, c.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.origin.preflight.StartSeconds)) {
+		if name != "" && !slices.Contains(names, name) {
+			p.problems.Add("start time", input.Unknown("component", name, names))
+		}
+	}
+}
+
+// needsSecondRun reports whether idempotent is about an exec step that the scenario does not itself repeat.
+func (p *plan) needsSecondRun(i int) bool {
+	exec, last := p.Steps[i].Exec, p.steps[len(p.steps)-1]
+	same := slices.DeleteFunc(slices.Clone(p.Steps), func(s Step) bool { return !reflect.DeepEqual(s.Exec, exec) })
+	return exec != nil && len(same) == 1 &&
+		slices.ContainsFunc(p.Invariants, func(inv Invariant) bool { return inv.Name == "idempotent" && strings.Contains(last.Target, inv.Of) })
+}
+
 // checkResources wants one of the profile's kinds defined. The others may belong to optional CRDs.
 func (p *plan) checkResources(file *input.Document) {
 	if len(p.profile.Resources) > 0 && !slices.ContainsFunc(p.profile.Resources, func(kind string) bool { return p.kinds.Versions(kind) != nil }) {
@@ -96,6 +143,15 @@ func (p *plan) checkResources(file *input.Document) {
 func (p *plan) addInvariant(inv Invariant, at string) {
 	spec := trace.Invariant{
 		Name: inv.Name, Allow: inv.Allow, Across: inv.Across, Max: inv.Max, Component: inv.Component, Custom: inv.Check != nil,
+		Of: inv.Of, Values: inv.Values,
+	}
+	if inv.Name == "crd-safe" {
+		p.extraKinds = append(p.extraKinds, "CustomResourceDefinition")
+	}
+	for i, value := range inv.Values {
+		if ref, ok := p.ref(value.Object, fmt.Sprintf("%s.values[%d]", at, i)); ok && p.kinds.Builtin(ref.Kind) {
+			p.extraKinds = append(p.extraKinds, ref.Kind)
+		}
 	}
 	for i, text := range inv.Objects {
 		if ref, ok := p.ref(text, fmt.Sprintf("%s.objects[%d]", at, i)); ok && p.kinds.Builtin(ref.Kind) {

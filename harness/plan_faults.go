@@ -2,45 +2,57 @@ package harness
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
-	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+var (
+	resourceName = regexp.MustCompile(`^[a-z0-9]+$`)
+	apiRequest   = regexp.MustCompile(`^((get|list|watch|create|update|patch|delete) )?[a-z0-9]+(/[a-z]+)?$`)
 )
 
 // fault returns words for the step, and its action.
 func (p *plan) fault(f Fault, at string) (string, drill.Action) {
-	var chosen []string
-	choose := func(kind, value string) {
-		chosen, p.faults = append(chosen, kind+" "+value), append(p.faults, value)
-	}
-	if f.Unready != "" {
-		f.Unready = p.named(f.Unready, at, "a pod, as in {unready: namespace/name}")
-		choose("unready", f.Unready)
-	}
-	if f.NeverReady != "" {
-		choose("neverReady", f.NeverReady)
-	}
-	if f.Unreachable != "" {
-		if p.needDatabase(at); f.Unreachable != "database" {
-			p.complain(at+".unreachable", "unreachable: "+input.Unknown("value", f.Unreachable, []string{"database"}))
+	complain := func(format string, args ...any) { p.complain(at, "fault: "+fmt.Sprintf(format, args...)) }
+	for _, pod := range []*string{&f.Unready, &f.Killed, &f.Held} {
+		if *pod != "" {
+			*pod = p.named(*pod, at, "a pod, as in {unready: namespace/name}")
 		}
-		choose("unreachable", f.Unreachable)
 	}
-	if f.FailSQL != "" {
+	kinds := f.Kinds()
+	if len(kinds) != 1 {
+		if !p.reported(at) {
+			complain("give one kind, such as unready, not %d", len(kinds))
+		}
+		return "", nil
+	}
+	if f.NeedsDatabase() {
 		p.needDatabase(at)
-		if _, err := regexp.Compile(f.FailSQL); err != nil {
-			p.complain(at+".failSQL", "failSQL: "+err.Error())
-		}
-		choose("failSQL", f.FailSQL)
 	}
-	if len(chosen) != 1 && !p.reported(at) {
-		p.complain(at, fmt.Sprintf("a fault takes one of unready, neverReady, unreachable and failSQL, not %d", len(chosen)))
+	if _, err := regexp.Compile(f.FailSQL + f.HangSQL); err != nil {
+		complain("%v", err)
 	}
-	return strings.Join(chosen, ""), drill.Inject(trace.Fault{Unready: f.Unready, NeverReady: f.NeverReady, Unreachable: f.Unreachable, FailSQL: f.FailSQL})
+	timed := f.Held+f.HangSQL != ""
+	switch {
+	case f.Unreachable != "" && f.Unreachable != "database":
+		complain("unreachable: %s", input.Unknown("value", f.Unreachable, []string{"database"}))
+	case timed != (f.Seconds != 0) || f.Seconds < 0:
+		complain("held and hangSQL, and no others, take seconds of 1 or more")
+	case f.KillAtWrite < 0 || f.KillAtSQL < 0:
+		complain("%s counts from 1", kinds[0][0])
+	case f.StaleWatch != "" && !resourceName.MatchString(f.StaleWatch):
+		complain("staleWatch %q: want a resource, such as statefulsets", f.StaleWatch)
+	case f.FailAPI != "" && !apiRequest.MatchString(f.FailAPI):
+		complain(`failAPI %q: want a resource, or a verb and one, such as "update statefulsets"`, f.FailAPI)
+	case f.FailAPI == "" && f.Code+f.Times != 0, f.Times < 0, f.Code != 0 && (f.Code < http.StatusBadRequest || f.Code > 599):
+		complain("failAPI, and no other, takes a code from 400 to 599, and times")
+	}
+	p.faults = append(p.faults, kinds[0][1])
+	return f.String(), drill.Inject(f)
 }
 
 func (p *plan) heal(target, at string) drill.Action {

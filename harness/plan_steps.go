@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -27,7 +30,13 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 		step.Step, step.Run = trace.Step{Action: action, Target: target, Setup: setup}, run
 	}
 	if s.Operator != "" {
-		choose("operator", s.Operator, p.swap(s.Operator, at+".operator"))
+		choose("operator", s.Operator, drill.Swap(p.release(s.Operator, at+".operator")))
+	}
+	if s.Install != "" {
+		choose("install", s.Install, drill.Install(p.release(s.Install, at+".install")))
+	}
+	if s.Exec != nil {
+		choose("exec", strings.TrimSpace(s.Exec.Release+" "+strings.Join(s.Exec.Command, " ")), p.exec(*s.Exec, at+".exec"))
 	}
 	if s.Apply != "" {
 		choose("apply", s.Apply, p.apply(s.Apply, s.Copies, at+".apply"))
@@ -61,7 +70,7 @@ func (p *plan) addStep(s Step, at string, setup bool) {
 	if len(chosen) > 1 {
 		p.complain(at, "a step takes one action, not "+strings.Join(chosen, " and "))
 	} else if chosen == nil && !p.reported(at) {
-		p.complain(at, "a step needs one of operator, apply, patch, delete, pause, resume, sql, fault and heal")
+		p.complain(at, "a step needs one of operator, install, apply, patch, delete, pause, resume, sql, exec, fault and heal")
 	}
 	if s.Copies < 0 || s.Copies > maxCopies || s.Copies > 0 && s.Apply == "" {
 		p.complain(at+".copies", fmt.Sprintf("copies is %d; want 1 to %d, beside apply", s.Copies, maxCopies))
@@ -81,11 +90,9 @@ func (p *plan) reported(at string) bool {
 	return slices.ContainsFunc(p.origin.problems, func(problem string) bool { return strings.Contains(problem, " "+at) })
 }
 
-func (p *plan) swap(name, at string) drill.Action {
-	r, bound := p.releases[name]
-	if !bound {
-		p.complain(at, input.Unknown("release", name, slices.Collect(maps.Keys(p.releases)))+" (bind it under releases, or with --release)")
-	}
+// release finds one by name, and learns its kinds.
+func (p *plan) release(name, at string) *release.Release {
+	r := p.bound(name, at)
 	if r == nil {
 		p.unreadable = true
 		return nil
@@ -95,14 +102,54 @@ func (p *plan) swap(name, at string) drill.Action {
 			p.kinds.Define(crd)
 		}
 	}
-	return drill.Swap(r)
+	return r
+}
+
+func (p *plan) bound(name, at string) *release.Release {
+	r, bound := p.releases[name]
+	if !bound {
+		p.complain(at, input.Unknown("release", name, slices.Collect(maps.Keys(p.releases)))+" (bind it under releases, or with --release)")
+	}
+	return r
+}
+
+func (p *plan) exec(e Exec, at string) drill.Action {
+	if e.Release != "" {
+		if r := p.bound(e.Release, at+".release"); r != nil {
+			return drill.Exec(r.Tool(e.Command))
+		}
+		return nil
+	}
+	if len(e.Command) == 0 {
+		p.complain(at, "exec: there is no command")
+		return nil
+	}
+	program := e.Command[0]
+	if strings.Contains(program, "/") {
+		program, _ = filepath.Abs(p.origin.resolve(program))
+	}
+	program, err := exec.LookPath(program)
+	if err != nil {
+		p.complain(at, err.Error())
+	}
+	return drill.Exec((&release.Release{Label: filepath.Base(program), Program: program, Name: program}).Tool(e.Command[1:]))
 }
 
 func (p *plan) apply(file string, copies int, at string) drill.Action {
-	manifests := input.ReadManifests(p.origin.files, p.origin.resolve(file), p.place(at), &p.problems)
+	var manifests []input.Manifest
+	if file == dumpFile && p.origin.dump != nil {
+		manifests = p.origin.dump.Objects
+	} else {
+		manifests = input.ReadManifests(p.origin.files, p.origin.resolve(file), p.place(at), &p.problems)
+	}
 	for _, m := range manifests {
 		if p.kinds.Knows(m.GVK) || !p.unreadable {
-			p.kinds.Check(m, &p.problems)
+			// A check cuts what is wrong, and a Fleet's objects are checked again for each run.
+			checked := m
+			if p.origin.dump != nil {
+				checked.Document = m.Clone()
+			}
+			p.kinds.Check(checked, &p.problems)
 		}
 		var crd apiextensionsv1.CustomResourceDefinition
 		if m.GVK.Kind == "CustomResourceDefinition" && json.Unmarshal(m.JSON(), &crd) == nil {

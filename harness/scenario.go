@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/rolldrill/rolldrill/harness/internal/dump"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -18,16 +19,18 @@ import (
 // Paths are relative to the file that it was loaded from, or else to the working directory.
 type Scenario struct {
 	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Labels      []string `json:"labels"`
+	Description string   `json:"description,omitempty"`
+	Labels      []string `json:"labels,omitempty"`
 	// Profile is the name of a built-in profile, or a file.
-	Profile string `json:"profile"`
+	Profile string `json:"profile,omitempty"`
 	// Releases binds the names that Operator steps use to folders or references such as builtin:starrocks@1.
-	Releases map[string]string `json:"releases"`
+	Releases map[string]string `json:"releases,omitempty"`
+	// Seed is the default of Options.Seed.
+	Seed int64 `json:"seed,omitempty"`
 	// Setup reaches a steady state and is not judged. Steps are.
-	Setup      []Step      `json:"setup"`
-	Steps      []Step      `json:"steps"`
-	Invariants []Invariant `json:"invariants"`
+	Setup      []Step      `json:"setup,omitempty"`
+	Steps      []Step      `json:"steps,omitempty"`
+	Invariants []Invariant `json:"invariants,omitempty"`
 
 	origin origin
 }
@@ -37,32 +40,41 @@ type origin struct {
 	files    fs.FS
 	document *input.Document
 	problems input.Problems
+
+	// These are for a scenario that was made of a Fleet.
+	dump      *dump.Dump
+	generic   []byte
+	preflight *trace.Preflight
+	notes     []string
 }
 
 // Step is one action: set exactly one of the fields before Copies. The system settles before the next.
 type Step struct {
 	// Operator names the release to swap in.
-	Operator string `json:"operator"`
+	Operator string `json:"operator,omitempty"`
+	// Install names a release whose CRDs are installed, so that objects can be applied before it starts.
+	Install string `json:"install,omitempty"`
 	// Apply is a file or folder of manifests.
-	Apply string `json:"apply"`
-	Patch *Patch `json:"patch"`
+	Apply string `json:"apply,omitempty"`
+	Patch *Patch `json:"patch,omitempty"`
 	// Delete is an object, as Kind/namespace/name.
-	Delete string `json:"delete"`
+	Delete string `json:"delete,omitempty"`
 	// Pause and Resume throw the profile's switch on a cluster, given as namespace/name or Kind/namespace/name.
-	Pause  string `json:"pause"`
-	Resume string `json:"resume"`
-	SQL    *SQL   `json:"sql"`
-	Fault  *Fault `json:"fault"`
+	Pause  string `json:"pause,omitempty"`
+	Resume string `json:"resume,omitempty"`
+	Exec   *Exec  `json:"exec,omitempty"`
+	SQL    *SQL   `json:"sql,omitempty"`
+	Fault  *Fault `json:"fault,omitempty"`
 	// Heal is "all", or the value of the fault that is lifted, such as its pod.
-	Heal string `json:"heal"`
+	Heal string `json:"heal,omitempty"`
 	// Do is a step of your own. Its writes count as the user's. The client knows the types in
 	// client-go's global scheme. An error makes the run inconclusive.
 	Do func(context.Context, client.Client) error `json:"-"`
 
 	// Copies has Apply make that many copies, each in a namespace of its own: default-1, default-2 and so on.
-	Copies int `json:"copies"`
+	Copies int `json:"copies,omitempty"`
 	// Until ends the step part-way.
-	Until *Until `json:"until"`
+	Until *Until `json:"until,omitempty"`
 }
 
 // Patch is a JSON merge patch.
@@ -75,20 +87,19 @@ type Patch struct {
 // SQL is a statement that is sent to a cluster's database, as root. An error makes the run inconclusive.
 type SQL struct {
 	// Cluster is namespace/name. It may be left out if there is only one.
-	Cluster   string `json:"cluster"`
+	Cluster   string `json:"cluster,omitempty"`
 	Statement string `json:"statement"`
 }
 
-// Fault lasts until it is healed, or until after the last step. Set one field.
-type Fault struct {
-	// Unready is a pod, as namespace/name. It fails its readiness probe, and so does its replacement.
-	Unready string `json:"unready"`
-	// NeverReady is an image. Every pod that runs it fails its readiness probe.
-	NeverReady string `json:"neverReady"`
-	// Unreachable is "database". Every FE turns the operator away, though its pod stays ready.
-	Unreachable string `json:"unreachable"`
-	// FailSQL is a regular expression. The operator's statements that match it fail. Case is ignored.
-	FailSQL string `json:"failSQL"`
+// Fault lasts until it is healed, or until after the last step.
+type Fault = trace.FaultSpec
+
+// Exec is a tool that runs to its end, in the sandbox and with every right. A failure makes the run inconclusive.
+type Exec struct {
+	// Command starts with a program: a path, or a name on PATH.
+	Command []string `json:"command,omitempty"`
+	// Release, if set, names the release whose operator is the program. Command is then its arguments.
+	Release string `json:"release,omitempty"`
 }
 
 // Until says when a step ends early.
@@ -101,15 +112,19 @@ type Until struct {
 type Invariant struct {
 	Name string `json:"name"`
 	// Allow lists the components, pods and template fields that no-restart tolerates.
-	Allow []string `json:"allow"`
+	Allow []string `json:"allow,omitempty"`
 	// Across is "components" (the default) or "clusters", for no-overlap.
-	Across string `json:"across"`
+	Across string `json:"across,omitempty"`
 	// Max is the budget of no-overlap or max-unavailable.
-	Max *int `json:"max"`
+	Max *int `json:"max,omitempty"`
 	// Component limits max-unavailable to one component.
-	Component string `json:"component"`
+	Component string `json:"component,omitempty"`
 	// Objects are further objects for objects-survive, as Kind/namespace/name.
-	Objects []string `json:"objects"`
+	Objects []string `json:"objects,omitempty"`
+	// Of limits read-only and idempotent to the exec steps whose command contains it.
+	Of string `json:"of,omitempty"`
+	// Values are the fields that values-survive compares.
+	Values []trace.Value `json:"values,omitempty"`
 
 	// Check is called after a run that reached its end. An error is a violation, or with errors.Join
 	// several, unless it wraps ErrInconclusive.
@@ -135,6 +150,11 @@ type Options struct {
 	// FE starts an FE to which SQL goes in place of the simulator, and returns its MySQL address.
 	// Package clusters/fecontainer has one.
 	FE func(context.Context) (address string, stop func() error, err error)
+	// Images takes the operator out of an image, for image: and helm: releases. Package clusters/images has one.
+	Images func(ctx context.Context, image, command string, progress func(string)) (dir string, err error)
+	// Keep, if set, is called with the result while the control plane is still up, and Run returns only when its context ends.
+	// It gets the path of a kubeconfig, and the MySQL address of each database.
+	Keep func(run result.Run, kubeconfig string, databases map[string]string)
 	// WaitTimers waits out the profile's timer horizon even where no timer is evident.
 	WaitTimers bool
 	// Patience is how long a step may go without progress. It defaults to a minute.

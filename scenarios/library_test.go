@@ -93,6 +93,20 @@ var catches = map[string]map[string]types.GomegaMatcher{
 	"matrixone-extra-entries":   {"+two-at-once": violation("quorum", "default/demo log: 1 of 3 voters up")},
 	"matrixone-rollout-windows": {"builtin:matrixone@2": And(violation("no-overlap", "4 components roll at once"), Violate("order"))},
 	"matrixone-rollback":        {"+two-at-once": And(Violate("max-unavailable"), causedBy(" removed"))},
+
+	"storage-preflight":      {"+preflight-writes": Violate("read-only"), "+one-namespace": BeInconclusive()},
+	"storage-crd-set":        {"+half-applied": violation("crd-safe", "half applied")},
+	"storage-stored-version": {"+skips-rewrite": violation("crd-safe", "StoragePool/default/c was not rewritten")},
+	"storage-conversion": {
+		"+lossy-conversion": violation("crd-safe", "StorageCluster/default/a lost fields as v1alpha1"),
+		"+overwrites-ca":    violation("crd-safe", "removed the CA bundle"),
+	},
+	"storage-owners":         {"+retires-early": violation("objects-survive", "StatefulSet/default/a-node was deleted")},
+	"storage-chart-prune":    {"+forgets-keep": violation("objects-survive", "DaemonSet/storage/csi-node was deleted by the installer")},
+	"storage-long-name":      {"+name-in-label": violation("no-rejected-writes", "no more than 63")},
+	"storage-name-collision": {"+joins-names": violation("converges", "fought over by StoragePool/default/b-c and StoragePool/default/c")},
+	"storage-key-prefix":     {"+forgets-key": violation("values-survive", "was 4Mi, and metadata.annotations[read-ahead] is now default")},
+	"storage-killed-run":     {"+resumes-partly": violation("idempotent", "wrote on its second run")},
 }
 
 var _ = Describe("the library", func() {

@@ -114,8 +114,11 @@ func (p *ControlPlane) boot(attempt int) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(p.Dir, "kubeconfig"), kubeconfig, 0o600)
+	return os.WriteFile(p.Kubeconfig(), kubeconfig, 0o600)
 }
+
+// Kubeconfig is the path of one that has administrator rights.
+func (p *ControlPlane) Kubeconfig() string { return filepath.Join(p.Dir, "kubeconfig") }
 
 // Processes returns the ids of the running programs. Each leads its own process group.
 func (p *ControlPlane) Processes() []int {

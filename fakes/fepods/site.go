@@ -22,10 +22,11 @@ import (
 
 // Site is one client's private network, in which the FEs listen.
 type Site struct {
-	ctx    context.Context
-	by     string
-	listen func(context.Context, string) (net.Listener, error)
-	ports  map[string]bool
+	ctx      context.Context
+	by       string
+	listen   func(context.Context, string) (net.Listener, error)
+	ports    map[string]bool
+	executed func()
 
 	stop     context.CancelFunc
 	running  sync.WaitGroup
@@ -33,11 +34,11 @@ type Site struct {
 }
 
 // Attach serves the FEs until Detach, and puts each statement down to by. It listens on every address
-// of the network that listen belongs to, which must therefore be private.
-func (f *Fleet) Attach(ctx context.Context, by string, listen func(context.Context, string) (net.Listener, error)) *Site {
+// of the network that listen belongs to, which must therefore be private. executed is called between each statement and its answer.
+func (f *Fleet) Attach(ctx context.Context, by string, listen func(context.Context, string) (net.Listener, error), executed func()) *Site {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.site = &Site{by: by, listen: listen, ports: map[string]bool{}}
+	f.site = &Site{by: by, listen: listen, executed: executed, ports: map[string]bool{}}
 	f.site.ctx, f.site.stop = context.WithCancel(ctx)
 	for _, p := range f.pods {
 		if p.process != nil && p.process.Role == fesim.FE {
@@ -48,6 +49,36 @@ func (f *Fleet) Attach(ctx context.Context, by string, listen func(context.Conte
 		f.listenFor(service)
 	}
 	return f.site
+}
+
+// Expose serves each cluster's MySQL port on loopback until ctx ends, and returns the addresses by cluster.
+func (f *Fleet) Expose(ctx context.Context) map[string]string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	addresses := map[string]string{}
+	s := &Site{ctx: ctx, by: "the user", executed: func() {}}
+	for name, db := range f.databases {
+		if listener, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
+			addresses[name] = listener.Addr().String()
+			s.accept(listener, func(conn net.Conn) {
+				f.serve(s, conn, db, func(p *pod) string { return p.process.Port("query_port") })
+			})
+		}
+	}
+	return addresses
+}
+
+func (s *Site) accept(listener net.Listener, serve func(net.Conn)) {
+	context.AfterFunc(s.ctx, func() { _ = listener.Close() })
+	s.running.Go(func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			s.running.Go(func() {
+				defer conn.Close()
+				defer context.AfterFunc(s.ctx, func() { _ = conn.Close() })()
+				serve(conn)
+			})
+		}
+	})
 }
 
 // Busy reports whether a statement is waiting for its answer.
@@ -94,10 +125,9 @@ func (f *Fleet) listen(ports ...string) {
 			f.reports.Doubt(fmt.Sprintf("the FE cannot be reached by %s: %v", s.by, err))
 			continue
 		}
-		context.AfterFunc(s.ctx, func() { _ = listener.Close() })
-		s.running.Go(func() {
-			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-				s.running.Go(func() { f.serve(s, conn) })
+		s.accept(listener, func(conn net.Conn) {
+			if db, arrival := f.route(conn.LocalAddr().(*net.TCPAddr)); db != nil {
+				f.serve(s, conn, db, arrival)
 			}
 		})
 	}
@@ -152,13 +182,7 @@ func (f *Fleet) route(address *net.TCPAddr) (*database, func(*pod) string) {
 	return nil, nil
 }
 
-func (f *Fleet) serve(s *Site, conn net.Conn) {
-	defer conn.Close()
-	defer context.AfterFunc(s.ctx, func() { _ = conn.Close() })()
-	db, arrival := f.route(conn.LocalAddr().(*net.TCPAddr))
-	if db == nil {
-		return
-	}
+func (f *Fleet) serve(s *Site, conn net.Conn, db *database, arrival func(*pod) string) {
 	var at endpoint
 	var web bool
 	s.inFlight.Add(1)
@@ -183,6 +207,8 @@ func (f *Fleet) serve(s *Site, conn net.Conn) {
 	refusal := fesim.Session{Version: at.process.Handshake(), Password: db.Password(), Exec: func(statement string) (*fesim.Table, error) {
 		s.inFlight.Add(1)
 		defer s.inFlight.Add(-1)
+		defer s.executed()
+		f.hang(s.ctx, statement)
 		return f.exec(s.ctx, s.by, at, statement, true)
 	}}.Serve(conn)
 	if refusal != nil {

@@ -45,6 +45,8 @@ type Statement struct {
 // Fault has the FEs fail each statement that matches or, with no pattern, refuse every client.
 type Fault struct {
 	Statement *regexp.Regexp
+	// Hang, if not 0, has such a statement wait that long and then lose its connection.
+	Hang time.Duration
 	// Fired says that a client has met it.
 	Fired atomic.Bool
 }
@@ -66,11 +68,28 @@ func (f *Fleet) faulted(statement string) error {
 			return fesim.ErrDown
 		}
 		if statement != "" && fault.Statement.MatchString(statement) {
-			fault.Fired.Store(true)
+			if fault.Fired.Store(true); fault.Hang > 0 {
+				return fesim.ErrDown
+			}
 			return mysql.NewError(mysql.ER_PARSE_ERROR, "injected fault")
 		}
 	}
 	return nil
+}
+
+func (f *Fleet) hang(ctx context.Context, statement string) {
+	var length time.Duration
+	f.mu.Lock()
+	for _, fault := range f.faults {
+		if fault.Hang > 0 && fault.Statement.MatchString(statement) {
+			length = fault.Hang
+		}
+	}
+	f.mu.Unlock()
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
 }
 
 // Exec runs a statement, which no fault stops, on an FE of the cluster to which a pod belongs.

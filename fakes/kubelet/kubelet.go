@@ -7,9 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,10 +27,11 @@ type Kubelet struct {
 	client client.Client
 	note   func(string)
 
-	mu     sync.Mutex
-	faults map[*Fault]bool
-	lastIP netip.Addr
-	bound  int
+	mu      sync.Mutex
+	faults  map[*Fault]bool
+	lastIP  netip.Addr
+	bound   int
+	holding bool
 }
 
 // Transition is one thing that can happen to a pod or a claim.
@@ -65,34 +64,6 @@ func New(ctx context.Context, c client.Client, note func(string)) (*Kubelet, err
 	return &Kubelet{client: c, note: note, faults: map[*Fault]bool{}, lastIP: netip.MustParseAddr("198.18.0.1")}, nil
 }
 
-// Fault fails the readiness probe of every pod called Pod, as namespace/name, or of every pod that runs Image.
-type Fault struct {
-	Pod, Image string
-	// Fired says that a pod has met it.
-	Fired atomic.Bool
-}
-
-// SetFault injects or lifts a fault.
-func (k *Kubelet) SetFault(fault *Fault, active bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if delete(k.faults, fault); active {
-		k.faults[fault] = true
-	}
-}
-
-func (k *Kubelet) faulted(pod *corev1.Pod) (faulted bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for fault := range k.faults {
-		if fault.Pod == pod.Namespace+"/"+pod.Name || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == fault.Image }) {
-			fault.Fired.Store(true)
-			faulted = true
-		}
-	}
-	return faulted
-}
-
 // Pending returns the next transition of each claim and pod that has one, in name order.
 func (k *Kubelet) Pending(ctx context.Context) ([]Transition, error) {
 	var pods corev1.PodList
@@ -102,6 +73,9 @@ func (k *Kubelet) Pending(ctx context.Context) ([]Transition, error) {
 			return nil, err
 		}
 	}
+	k.mu.Lock()
+	k.holding = false
+	k.mu.Unlock()
 	var pending []Transition
 	for _, claim := range claims.Items {
 		if claim.DeletionTimestamp == nil && !equality.Semantic.DeepEqual(claim.Status.Capacity, claim.Spec.Resources.Requests) {

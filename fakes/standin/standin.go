@@ -5,8 +5,10 @@
 package standin
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/rolldrill/rolldrill/fakes/internal/kruise"
 	"github.com/rolldrill/rolldrill/fakes/internal/matrixone"
 	"github.com/rolldrill/rolldrill/fakes/internal/starrocks"
+	"github.com/rolldrill/rolldrill/fakes/internal/storage"
 )
 
 const (
@@ -30,20 +33,25 @@ type StandIn struct {
 	Versions []string
 	// Flaws holds each flaw's name, and what it does.
 	Flaws [][2]string
-	// Manifests returns its CRDs, RBAC and Deployment, given its flaws.
-	Manifests func(flaws []string) string
+	// Manifests returns its CRDs, RBAC and Deployment, given its version and flaws.
+	Manifests func(version string, flaws []string) string
+	// Chart says that it is upgraded as Helm would.
+	Chart bool
 
 	setUp func(manager.Manager, kit.Operator) error
+	// tool runs in its place if further arguments follow "--".
+	tool func(context.Context, kit.Operator, []string) error
 }
 
 // All lists the stand-ins.
 func All() []StandIn {
 	return []StandIn{
-		{"starrocks", []string{"1", "2"}, starrocks.Flaws, starrocks.Manifests, starrocks.SetUp},
-		{"hdfs", []string{"1", "2"}, hdfs.Flaws, hdfs.Manifests, hdfs.SetUp},
-		{"matrixone", []string{"1", "2"}, matrixone.Flaws, matrixone.Manifests, matrixone.SetUp},
-		{"cn-store", []string{"1"}, nil, matrixone.StoreManifests, matrixone.SetUpStore},
-		{"kruise", []string{"1"}, nil, kruise.Manifests, kruise.SetUp},
+		{"starrocks", []string{"1", "2"}, starrocks.Flaws, starrocks.Manifests, false, starrocks.SetUp, nil},
+		{"hdfs", []string{"1", "2"}, hdfs.Flaws, hdfs.Manifests, false, hdfs.SetUp, nil},
+		{"matrixone", []string{"1", "2"}, matrixone.Flaws, matrixone.Manifests, false, matrixone.SetUp, nil},
+		{"cn-store", []string{"1"}, nil, matrixone.StoreManifests, false, matrixone.SetUpStore, nil},
+		{"kruise", []string{"1"}, nil, kruise.Manifests, false, kruise.SetUp, nil},
+		{"storage", []string{"1", "2"}, storage.Flaws, storage.Manifests, true, storage.SetUp, storage.Tool},
 	}
 }
 
@@ -52,10 +60,20 @@ func init() {
 	if len(os.Args) < 3 || os.Args[0] != Command {
 		return
 	}
-	for _, s := range All() {
-		if s.Name == os.Args[1] {
-			fmt.Fprintln(os.Stderr, kit.Run(s.Name, os.Args[2], os.Args[3:], s.setUp))
-		}
+	all := All()
+	s := all[slices.IndexFunc(all, func(s StandIn) bool { return s.Name == os.Args[1] })]
+	version, flaws := os.Args[2], os.Args[3:]
+	var err error
+	if i := slices.Index(flaws, "--"); i < 0 {
+		err = kit.Run(s.Name, version, flaws, s.setUp)
+	} else if s.tool == nil {
+		err = fmt.Errorf("%s has no tool", s.Name)
+	} else {
+		err = kit.RunTool(version, flaws[:i], func(ctx context.Context, o kit.Operator) error { return s.tool(ctx, o, flaws[i+1:]) })
 	}
-	os.Exit(1)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
 }

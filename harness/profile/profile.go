@@ -16,8 +16,9 @@ type Profile struct {
 	// Resources are the custom kinds of which each object is one cluster.
 	Resources []string `json:"resources"`
 	// ClusterLabel is a pod label that holds the cluster's name. Without it, owner references are followed.
-	ClusterLabel string      `json:"clusterLabel,omitempty"`
-	Components   []Component `json:"components"`
+	ClusterLabel string `json:"clusterLabel,omitempty"`
+	// Components may be left out. Then each workload is one, named without its cluster.
+	Components []Component `json:"components,omitempty"`
 	// Order lists the stages of an upgrade, each a list of components.
 	Order [][]string `json:"order,omitempty"`
 	// StartOrder lists the stages in which a new cluster comes up.

@@ -31,6 +31,8 @@ type Run struct {
 	Invariants []Invariant       `json:"invariants"`
 	// Restarts has one entry for each pod replaced or restarted during the judged steps.
 	Restarts []Restart `json:"restarts"`
+	// Tenants are for a preflight.
+	Tenants []Tenant `json:"tenants,omitempty"`
 	// Doubts keep every invariant from passing.
 	Doubts []string `json:"doubts,omitempty"`
 	// Notes affect no verdict.

@@ -16,6 +16,9 @@ func (r Run) String() string {
 	for _, inv := range r.Invariants {
 		out.WriteString(inv.String())
 	}
+	for _, tenant := range r.Tenants {
+		out.WriteString("\n" + tenant.String())
+	}
 	for _, doubt := range r.Doubts {
 		paragraph(&out, "why", doubt)
 	}

@@ -4,6 +4,7 @@ package trace
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rolldrill/rolldrill/harness/profile"
@@ -27,8 +28,25 @@ type Header struct {
 	Invariants []Invariant       `json:"invariants"`
 	// Database says what answered the operator's SQL: one of the constants below, or "" if nothing could.
 	Database string `json:"database,omitempty"`
+	// Preflight is set if the result is to describe each tenant.
+	Preflight *Preflight `json:"preflight,omitempty"`
 	// Again is the command that repeats the run, if it came from a file.
 	Again string `json:"again,omitempty"`
+}
+
+// Preflight holds what the user said of production.
+type Preflight struct {
+	// StartSeconds is how long a pod takes to restart, by component or under "" for all.
+	StartSeconds map[string]int `json:"startSeconds,omitempty"`
+}
+
+// Value names a field that must keep its value.
+type Value struct {
+	// Object is Kind/namespace/name, and Field a path such as metadata.annotations[example.com/key].
+	Object string `json:"object"`
+	Field  string `json:"field"`
+	// MovesTo is where the value must be in the end, if not in the same field.
+	MovesTo string `json:"movesTo,omitempty"`
 }
 
 // What may stand for the product's database in a run.
@@ -52,6 +70,10 @@ type Invariant struct {
 	Component string `json:"component,omitempty"`
 	// Objects are further objects for objects-survive, as Kind/namespace/name.
 	Objects []string `json:"objects,omitempty"`
+	// Of limits read-only and idempotent to the exec steps whose command contains it.
+	Of string `json:"of,omitempty"`
+	// Values are those of values-survive.
+	Values []Value `json:"values,omitempty"`
 	// Custom marks a Go function. Its outcome is an event.
 	Custom bool `json:"custom,omitempty"`
 }
@@ -71,9 +93,13 @@ type Event struct {
 	Fault   *Fault   `json:"fault,omitempty"`
 	SQL     *SQL     `json:"sql,omitempty"`
 	Member  *Member  `json:"member,omitempty"`
+	Exit    *Exit    `json:"exit,omitempty"`
+	View    *View    `json:"view,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Gap names a resource whose watch had to start over, so that changes may be missing.
 	Gap string `json:"gap,omitempty"`
+	// Relisted is Gap for a custom resource. Its writes show whether anything is missing.
+	Relisted string `json:"relisted,omitempty"`
 	// Doubt says why the run cannot support a pass.
 	Doubt string `json:"doubt,omitempty"`
 	// Note is worth knowing, and affects no verdict.
@@ -90,9 +116,21 @@ type Step struct {
 	Setup  bool   `json:"setup,omitempty"`
 	// Partial says that the step ends part-way, and not at rest.
 	Partial bool `json:"partial,omitempty"`
-	// Epilogue marks a resume after the last step. All that counts of it is which pods were owing a restart.
+	// Epilogue marks a step after the last, which is not judged.
 	Epilogue bool `json:"epilogue,omitempty"`
+	// For is one of the constants below, for a step that the harness adds.
+	For string `json:"for,omitempty"`
 }
+
+// What a step that the harness adds is to show.
+const (
+	// ForDebts resumes what is paused.
+	ForDebts = "debts"
+	// ForControl restarts the same release.
+	ForControl = "control"
+	// ForRollback goes back to the old release.
+	ForRollback = "rollback"
+)
 
 // Object is the state of a Kubernetes object after a change.
 type Object struct {
@@ -119,6 +157,19 @@ type Object struct {
 
 	Pod      *Pod      `json:"pod,omitempty"`
 	Workload *Workload `json:"workload,omitempty"`
+	CRD      *CRD      `json:"crd,omitempty"`
+}
+
+// CRD is what matters of one. CRDs are recorded only for crd-safe.
+type CRD struct {
+	Group   string   `json:"group"`
+	Kind    string   `json:"kind"`
+	Served  []string `json:"served"`
+	Storage string   `json:"storage"`
+	Stored  []string `json:"stored"`
+	// Webhook says that one converts it, and Trusted that that has a CA bundle.
+	Webhook bool `json:"webhook,omitempty"`
+	Trusted bool `json:"trusted,omitempty"`
 }
 
 // File is what is kept of one key of a ConfigMap or Secret.
@@ -159,11 +210,13 @@ type Workload struct {
 const (
 	ByScenario    = "the scenario"
 	ByControllers = "kube-controller-manager"
+	// ByInstaller installs and prunes releases. Only its deletions, and its refused CRDs, are recorded.
+	ByInstaller = "the installer"
 )
 
 // Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
 type Write struct {
-	// By is "operator " or "companion " and the release's label, or one of the constants above.
+	// By is "operator ", "companion " or "tool " and the release's label, or one of the constants above.
 	By          string `json:"by"`
 	Verb        string `json:"verb"`
 	Resource    string `json:"resource"`
@@ -178,19 +231,31 @@ type Write struct {
 	Message string `json:"message,omitempty"`
 	// Made is the revision that the write produced. It is 0 if the write is known to have changed nothing.
 	Made int64 `json:"made,omitempty"`
+	// Injected says that a fault answered, and not the server.
+	Injected bool `json:"injected,omitempty"`
 }
 
-// Fault marks a fault being injected or lifted. One field before Lifted is set.
-type Fault struct {
-	// Unready is a pod, as namespace/name.
-	Unready string `json:"unready,omitempty"`
-	// NeverReady is an image.
-	NeverReady string `json:"neverReady,omitempty"`
-	// Unreachable is "database".
-	Unreachable string `json:"unreachable,omitempty"`
-	// FailSQL is a regular expression.
-	FailSQL string `json:"failSQL,omitempty"`
-	Lifted  bool   `json:"lifted,omitempty"`
+// Changed reports whether the write took effect.
+func (w *Write) Changed() bool {
+	return w.Code < 300 && (w.Made != 0 || strings.HasPrefix(w.Verb, "delete"))
+}
+
+// Exit is the end of a tool.
+type Exit struct {
+	By        string `json:"by"`
+	Succeeded bool   `json:"succeeded,omitempty"`
+	// SawCluster says that it was shown a cluster's resource, or something that one owns.
+	SawCluster bool `json:"sawCluster,omitempty"`
+}
+
+// View is a custom resource as one API version shows it, at the end of a step.
+type View struct {
+	// Of is the object's UID or, with an Error, the name of the CRD that cannot be listed.
+	Of         string          `json:"of"`
+	Version    string          `json:"version"`
+	Generation int64           `json:"generation,omitempty"`
+	Spec       json.RawMessage `json:"spec,omitempty"`
+	Error      string          `json:"error,omitempty"`
 }
 
 // SQL is a statement and its outcome. With no Text, it is a connection that was turned away.

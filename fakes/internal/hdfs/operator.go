@@ -41,7 +41,7 @@ var Flaws = [][2]string{
 }
 
 // Manifests are the release's CRD, RBAC and Deployment.
-func Manifests(flaws []string) string {
+func Manifests(_ string, flaws []string) string {
 	replication := "integer"
 	if slices.Contains(flaws, newSchema) {
 		replication = "string"

@@ -53,3 +53,17 @@ func Run(name, version string, flaws []string, setUp func(manager.Manager, Opera
 	}
 	return errors.Join(errors.New("the manager stopped"), m.Start(context.Background()))
 }
+
+// RunTool runs a command to its end.
+func RunTool(version string, flaws []string, tool func(context.Context, Operator) error) error {
+	log.SetLogger(logr.Discard())
+	rest, err := config.GetConfig()
+	if err != nil {
+		return err
+	}
+	live, err := client.New(rest, client.Options{})
+	if err != nil {
+		return err
+	}
+	return tool(context.Background(), Operator{live, version, flaws})
+}

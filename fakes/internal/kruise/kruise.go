@@ -31,7 +31,7 @@ const (
 var APIVersions = map[string]string{StatefulSet: "apps.kruise.io/v1beta1", CloneSet: "apps.kruise.io/v1alpha1"}
 
 // Manifests are the release's CRDs, RBAC and Deployment.
-func Manifests([]string) string {
+func Manifests(string, []string) string {
 	return kit.CRD(APIVersions[StatefulSet], StatefulSet, kit.Free) + kit.CRD(APIVersions[CloneSet], CloneSet, kit.Free) +
 		kit.Account("kruise", `"", apps, apps.kruise.io`,
 			"pods, pods/status, persistentvolumeclaims, controllerrevisions, statefulsets, statefulsets/status, clonesets, clonesets/status")

@@ -21,7 +21,9 @@ const (
 )
 
 // StoreManifests are those of the CN store controller.
-func StoreManifests([]string) string { return kit.Account("cn-store", `""`, "pods, pods/status") }
+func StoreManifests(string, []string) string {
+	return kit.Account("cn-store", `""`, "pods, pods/status")
+}
 
 // SetUpStore adds what the real operator's cnLabel controller does with the help of a HAKeeper: it
 // opens a CN's gate and holds it by a finalizer, and undoes both when Kruise asks. A CN drains at once.

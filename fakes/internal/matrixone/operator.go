@@ -55,7 +55,7 @@ var Flaws = [][2]string{
 }
 
 // Manifests are the release's CRDs, RBAC and Deployment.
-func Manifests([]string) string {
+func Manifests(string, []string) string {
 	text := kit.CRD(apiVersion, clusterKind, kit.Fields("logService", "tn", "dn", "tp", "ap", "cnGroups", "proxy", "webui", "topologySpread",
 		"nodeSelector", "imagePullPolicy", "restoreFrom", "metricReaderEnabled", "semanticVersion", "memoryFsSize",
 		"version: {type: string}", "imageRepository: {type: string}", "operatorVersion: {type: string}"))

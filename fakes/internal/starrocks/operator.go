@@ -25,7 +25,7 @@ import (
 var crd string
 
 // Manifests are the release's CRD, RBAC and Deployment.
-func Manifests([]string) string {
+func Manifests(string, []string) string {
 	return crd + kit.Account("starrocks", `"", apps, starrocks.com`, "pods, services, configmaps, secrets, statefulsets, starrocksclusters, starrocksclusters/status")
 }
 

@@ -101,7 +101,10 @@ func (d *Drill) apply(ctx context.Context, c client.Client, m input.Manifest, de
 		}
 	}
 	if err == nil {
-		err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("rolldrill"), client.ForceOwnership)
+		err = d.adopt(ctx, object)
+	}
+	if err == nil {
+		err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldOwner), client.ForceOwnership)
 	}
 	if err == nil && m.GVK.Kind == "CustomResourceDefinition" {
 		err = d.awaitServed(ctx, m.Name)

@@ -34,6 +34,11 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		if err := d.settle(ctx); err != nil {
 			return err
 		}
+		if revived, err := d.revive(ctx); err != nil {
+			return err
+		} else if revived || d.apiFaults.CatchUp() {
+			continue
+		}
 		if unseen := d.attention.missing(d); unseen != "" {
 			d.awaited = fmt.Sprintf("%s never reconciled %s", d.operator.Name, unseen)
 			if err := d.pause(ctx, idlePoll); err != nil {
@@ -50,7 +55,13 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		}
 		pending = append(pending, d.drains()...)
 		quiet := d.timers.sinceProgress(d.Journal.Tally()) - time.Since(began)
-		if wait := d.timerWait(len(pending) > 0); wait > max(quiet, 0) {
+		busy, err := d.awaitOthers(ctx)
+		if err != nil {
+			return err
+		}
+		if busy && len(pending) == 0 {
+			err = d.pause(ctx, idlePoll)
+		} else if wait := d.timerWait(len(pending) > 0); wait > max(quiet, 0) {
 			err = d.pause(ctx, min(wait-quiet, idlePoll))
 		} else if len(pending) == 0 {
 			return d.conclude(step)
@@ -61,6 +72,18 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 			return err
 		}
 	}
+}
+
+// awaitOthers reports whether a tool is running, or a pod is being held for some seconds.
+func (d *Drill) awaitOthers(ctx context.Context) (bool, error) {
+	if d.kubelet.Holding() {
+		d.timers.progressAt = time.Now()
+		return true, nil
+	}
+	if d.tool != nil {
+		d.awaited = d.tool.Name + " did not end"
+	}
+	return d.awaitTool(ctx)
 }
 
 // release lets every transition go or, with a seed, some of them.

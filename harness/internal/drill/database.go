@@ -49,7 +49,11 @@ func (d *Drill) startDatabase(ctx context.Context) error {
 
 func (d *Drill) serveDatabase(ctx context.Context, o *operator.Operator) {
 	if d.fleet != nil && d.Sandbox {
-		d.site = d.fleet.Attach(ctx, o.Name, o.Listen)
+		d.site = d.fleet.Attach(ctx, o.Name, o.Listen, func() {
+			if d.sqlKill.Add(-1) == 0 {
+				o.Kill()
+			}
+		})
 	}
 }
 

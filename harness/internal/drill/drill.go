@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -30,6 +32,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -37,7 +40,8 @@ import (
 // Config is a checked scenario, and how to play it.
 type Config struct {
 	Profile *profile.Profile
-	Steps   []Step
+	// Epilogue follows Steps, and is not judged.
+	Steps, Epilogue []Step
 	// Kinds are further built-in kinds to record.
 	Kinds   []string
 	Journal *recorder.Journal
@@ -52,6 +56,8 @@ type Config struct {
 	// Patience is how long a step may go without progress.
 	Patience time.Duration
 	Progress func(string)
+	// Keep, if not nil, is called when the trace is complete, and the function that it returns when the user may look around.
+	Keep func(kubeconfig string, databases map[string]string) (announce func())
 }
 
 // Step is one action, after which the system settles.
@@ -67,6 +73,8 @@ type Step struct {
 // inconclusive is a reason to give up that lies with the operator or the scenario, not with the harness.
 type inconclusive struct{ error }
 
+func (i inconclusive) Unwrap() error { return i.error }
+
 // Drill is one run. Its methods are for one goroutine.
 type Drill struct {
 	Config
@@ -76,6 +84,8 @@ type Drill struct {
 	fleet   *fepods.Fleet
 	site    *fepods.Site
 	faults  []fault
+	// unhealed are those that were in force after the last step.
+	unhealed []trace.FaultSpec
 	// closers run last first.
 	closers   []func() error
 	discovery *discovery.DiscoveryClient
@@ -83,7 +93,15 @@ type Drill struct {
 	admin, user client.Client
 	order       *rand.Rand
 
-	operator   *operator.Operator
+	operator, tool *operator.Operator
+	certificates   map[*release.Release]map[string][]byte
+	// watching is closed except while a release is being launched.
+	watching  chan struct{}
+	apiFaults proxy.Faults
+	// sqlKill counts down to the statement at which the operator is killed.
+	sqlKill atomic.Int64
+	// adopted are the objects with owners that the scenario has applied since the last swap.
+	adopted    []*metav1.PartialObjectMetadata
 	companions []*operator.Operator
 	routes     routes
 	// starts counts the operators and the companions so far.
@@ -101,7 +119,9 @@ type Drill struct {
 // Run plays the steps. Whatever cuts the run short is journalled as a doubt; it is also returned
 // if it was the harness that could not go on.
 func Run(ctx context.Context, config Config) error {
-	d := &Drill{Config: config, starts: map[string]int{}, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+	d := &Drill{Config: config, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+	d.starts, d.certificates, d.watching = map[string]int{}, map[*release.Release]map[string][]byte{}, make(chan struct{})
+	close(d.watching)
 	// Unless some logger is set, controller-runtime prints a stack trace. One that the user has set stays.
 	log.SetLogger(logr.Discard())
 	d.Progress("starting the control plane")
@@ -120,10 +140,13 @@ func (d *Drill) run(ctx context.Context) (err error) {
 	if err := d.connect(ctx); err != nil {
 		return d.giveUp(ctx, err)
 	}
-	if err := d.play(ctx); err != nil {
-		return d.giveUp(ctx, err)
+	if err = d.play(ctx); err != nil {
+		err = d.giveUp(ctx, err)
 	}
-	return nil
+	if err == nil && d.Keep != nil && ctx.Err() == nil {
+		return d.keep(ctx)
+	}
+	return err
 }
 
 func (d *Drill) play(ctx context.Context) error {
@@ -139,6 +162,9 @@ func (d *Drill) play(ctx context.Context) error {
 		}
 	}
 	// An operator that waits for a faulty pod has not yet shown what it means to do.
+	for _, f := range d.faults {
+		d.unhealed = append(d.unhealed, f.FaultSpec)
+	}
 	if len(d.faults) > 0 || d.Steps[len(d.Steps)-1].Until > 0 {
 		d.Progress("lifting faults, and letting the last rollout finish")
 		if err := d.take(ctx, Step{Step: trace.Step{Action: "heal", Target: "all"}, Run: Heal("")}); err != nil {
@@ -147,6 +173,12 @@ func (d *Drill) play(ctx context.Context) error {
 	}
 	if err := d.resumeAll(ctx); err != nil {
 		return fmt.Errorf("after the last step: %w", err)
+	}
+	for _, step := range d.Epilogue {
+		d.Progress(fmt.Sprintf("%s: %s %s", step.For, step.Action, step.Target))
+		if err := d.take(ctx, step); err != nil {
+			return fmt.Errorf("%s: %w", step.For, err)
+		}
 	}
 	d.Journal.Add(trace.Event{End: true})
 	return d.Journal.Err()
@@ -163,7 +195,11 @@ func (d *Drill) take(ctx context.Context, step Step) error {
 	if err := d.followCRDs(ctx, false); err != nil {
 		return err
 	}
-	return errors.Join(d.advance(ctx, step), d.saveLogs())
+	err := d.advance(ctx, step)
+	if err == nil {
+		err = d.recordViews(ctx)
+	}
+	return errors.Join(err, d.saveLogs())
 }
 
 func (d *Drill) giveUp(ctx context.Context, err error) error {
@@ -224,10 +260,16 @@ func (d *Drill) newClients() (err error) {
 	if d.admin, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return proxy.NewTap(trace.ByScenario, d.Journal, next) })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return proxy.NewTap(proxy.Client{Name: trace.ByScenario}, d.Journal, next)
+	})
 	// This one has the global scheme, in which a user's test registers its own types.
 	d.user, err = client.New(config, client.Options{})
 	return err
+}
+
+func (d *Drill) judges(invariant string) bool {
+	return slices.ContainsFunc(d.Journal.Trace().Invariants, func(i trace.Invariant) bool { return i.Name == invariant })
 }
 
 func (d *Drill) note(text string) { d.Journal.Add(trace.Event{Note: text}) }

@@ -2,10 +2,17 @@ package drill
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 
 	"github.com/rolldrill/rolldrill/fakes/fepods"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
@@ -15,70 +22,64 @@ import (
 
 // A fault is one that is in force.
 type fault struct {
-	trace.Fault
+	trace.FaultSpec
 	set   func(active bool)
 	fired func() bool
 }
 
-// value is how a heal step names the fault.
-func (f fault) value() string { return f.Unready + f.NeverReady + f.Unreachable + f.FailSQL }
-
 // Inject puts a fault in force.
-func Inject(spec trace.Fault) Action {
-	return func(_ context.Context, d *Drill) (err error) {
-		f := fault{Fault: spec}
-		if spec.Unready+spec.NeverReady != "" {
-			err = d.nodeFault(&f)
-		} else {
-			err = d.databaseFault(&f)
+func Inject(spec trace.FaultSpec) Action {
+	return func(ctx context.Context, d *Drill) error {
+		if pod := spec.Unready + spec.Killed + spec.Held; pod != "" {
+			var pods []string
+			for _, o := range d.Journal.Live(func(o *trace.Object) bool { return o.Pod != nil }) {
+				pods = append(pods, o.Namespace+"/"+o.Name)
+			}
+			if !slices.Contains(pods, pod) {
+				return inconclusive{fmt.Errorf("the fault never fired: %s", input.Unknown("pod", pod, pods))}
+			}
 		}
-		if err != nil {
-			return inconclusive{fmt.Errorf("the fault never fired: %w", err)}
+		d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: spec}})
+		if namespace, name, killed := strings.Cut(spec.Killed, "/"); killed {
+			return d.user.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, client.GracePeriodSeconds(0))
 		}
-		d.Journal.Add(trace.Event{Fault: &spec})
+		f := d.newFault(spec)
 		d.faults = append(d.faults, f)
 		f.set(true)
 		return nil
 	}
 }
 
-func (d *Drill) nodeFault(f *fault) error {
-	var pods []string
-	for _, o := range d.Journal.Live(func(o *trace.Object) bool { return o.Pod != nil }) {
-		pods = append(pods, o.Namespace+"/"+o.Name)
+func (d *Drill) newFault(spec trace.FaultSpec) fault {
+	length := time.Duration(spec.Seconds) * time.Second
+	switch {
+	case spec.NeedsNodes():
+		f := &kubelet.Fault{Pod: spec.Unready + spec.Held, Image: spec.NeverReady, Hold: length}
+		return fault{spec, func(active bool) { d.kubelet.SetFault(f, active) }, f.Fired.Load}
+	case spec.KillAtSQL > 0:
+		left := int64(spec.KillAtSQL)
+		return fault{spec, func(bool) { left = d.sqlKill.Swap(left) }, func() bool { return left <= 0 }}
+	case spec.NeedsDatabase():
+		f := &fepods.Fault{Hang: length}
+		if pattern := spec.FailSQL + spec.HangSQL; pattern != "" {
+			f.Statement = regexp.MustCompile("(?is)" + pattern)
+		}
+		return fault{spec, func(active bool) { d.fleet.SetFault(f, active); d.timers.unwatched = true }, f.Fired.Load}
 	}
-	if f.Unready != "" && !slices.Contains(pods, f.Unready) {
-		return errors.New(input.Unknown("pod", f.Unready, pods))
-	}
-	held := &kubelet.Fault{Pod: f.Unready, Image: f.NeverReady}
-	f.set, f.fired = func(active bool) { d.kubelet.SetFault(held, active) }, held.Fired.Load
-	return nil
-}
-
-func (d *Drill) databaseFault(f *fault) (err error) {
-	held := &fepods.Fault{}
-	if f.FailSQL != "" {
-		held.Statement, err = regexp.Compile("(?is)" + f.FailSQL)
-	}
-	f.fired = held.Fired.Load
-	f.set = func(active bool) {
-		d.fleet.SetFault(held, active)
-		d.timers.unwatched = true
-	}
-	return err
+	f := &proxy.Fault{FaultSpec: spec}
+	return fault{spec, func(active bool) { d.apiFaults.Set(f, active) }, f.Fired.Load}
 }
 
 // Heal lifts the faults that have this value, or all if it is "".
 func Heal(value string) Action {
 	return func(_ context.Context, d *Drill) error {
 		d.faults = slices.DeleteFunc(d.faults, func(f fault) bool {
-			if value != "" && value != f.value() {
+			if value != "" && value != f.Kinds()[0][1] {
 				return false
 			}
-			f.Lifted = true
-			d.Journal.Add(trace.Event{Fault: &f.Fault})
+			d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: f.FaultSpec, Lifted: true}})
 			if f.set(false); !f.fired() {
-				d.doubt(fmt.Sprintf("the fault on %s never fired", f.value()))
+				d.doubt(fmt.Sprintf("the fault never fired: %s", f.FaultSpec))
 			}
 			return true
 		})

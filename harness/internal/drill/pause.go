@@ -60,11 +60,11 @@ func switchPatch(s *profile.Switch, on bool) json.RawMessage {
 // resumeAll shows what paused resources are holding back. Nothing else of what follows is judged.
 func (d *Drill) resumeAll(ctx context.Context) error {
 	paused := d.Journal.Live(func(o *trace.Object) bool { return timeline.IsPaused(d.Profile, o) })
-	if paused == nil || !slices.ContainsFunc(d.Journal.Trace().Invariants, func(i trace.Invariant) bool { return i.Name == "no-restart" }) {
+	if paused == nil || !d.judges("no-restart") {
 		return nil
 	}
 	d.Progress("resuming what is paused, to see whether it owes restarts")
-	return d.take(ctx, Step{Step: trace.Step{Action: "resume", Target: "all", Epilogue: true}, Run: func(ctx context.Context, d *Drill) error {
+	return d.take(ctx, Step{Step: trace.Step{Action: "resume", Target: "all", Epilogue: true, For: trace.ForDebts}, Run: func(ctx context.Context, d *Drill) error {
 		for _, o := range paused {
 			if err := d.setPaused(ctx, o, false); err != nil {
 				return err

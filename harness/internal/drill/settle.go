@@ -62,6 +62,9 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 		if r.requests += requests; inFlight > 0 {
 			return r, o.Name + " has a request in flight", nil
 		}
+		if o == d.tool {
+			continue
+		}
 		queues, silent := o.Queues(ctx)
 		if silent != nil {
 			return r, fmt.Sprintf("%s does not answer: %v", o.Name, silent), nil
@@ -108,8 +111,14 @@ func (d *Drill) controllerQueues(ctx context.Context) (probe.Queues, error) {
 
 // pause waits a little, unless there is cause to give up.
 func (d *Drill) pause(ctx context.Context, length time.Duration) error {
+	if _, err := d.revive(ctx); err != nil {
+		return err
+	}
 	if err := d.checkAlive(); err != nil {
 		return err
+	}
+	if ref := d.Journal.Tally().Restless; ref != "" {
+		return d.blame(ref + " is changed without end")
 	}
 	if d.timers.sinceProgress(d.Journal.Tally()) > d.Patience+d.Profile.TimerHorizon.Duration {
 		return d.blame(fmt.Sprintf("%s (gave up after %s without progress)", cmp.Or(d.awaited, "the system did not settle: the operator or the control plane never rests"), d.Patience))
@@ -124,7 +133,7 @@ func (d *Drill) pause(ctx context.Context, length time.Duration) error {
 
 func (d *Drill) checkAlive() error {
 	for _, o := range d.programs() {
-		if o.Exited() {
+		if o.Exited() && o != d.tool && !o.Killed.Load() {
 			return inconclusive{fmt.Errorf("%s exited; %s", o.Name, o.LastWords(15))}
 		}
 	}

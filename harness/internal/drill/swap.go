@@ -4,25 +4,28 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
-	"path/filepath"
+	"net/http"
 	"slices"
-	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/webhook"
+	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // Swap stops the running operator, if any, then installs and starts a release. Companions that both have keep running.
 func Swap(r *release.Release) Action {
 	return func(ctx context.Context, d *Drill) error {
-		if err := d.uninstall(ctx, d.operator); err != nil {
-			return err
+		if old := d.operator; old != nil {
+			if err := cmp.Or(d.uninstall(ctx, old), d.disown(ctx), d.prune(ctx, old.Release, r)); err != nil {
+				return err
+			}
 		}
 		for _, c := range d.programs() {
 			if !slices.ContainsFunc(r.Companions, c.Release.Same) {
@@ -37,37 +40,12 @@ func Swap(r *release.Release) Action {
 				due = append(due, c)
 			}
 		}
-		if err := d.launch(ctx, append(due, r)); err != nil {
-			return err
-		}
-		d.timers, d.attention = timers{}, attention{fresh: true}
-		return nil
-	}
-}
-
-// programs returns the companions and the operator.
-func (d *Drill) programs() []*operator.Operator {
-	if d.operator == nil {
-		return slices.Clone(d.companions)
-	}
-	return append(slices.Clone(d.companions), d.operator)
-}
-
-func (d *Drill) stop(o *operator.Operator) {
-	o.Stop()
-	d.companions = slices.DeleteFunc(d.companions, func(c *operator.Operator) bool { return c == o })
-	if o == d.operator {
-		if d.operator, d.site = nil, nil; d.fleet != nil {
-			d.fleet.Detach()
-		}
+		return d.launch(ctx, append(due, r))
 	}
 }
 
 // uninstall also takes away a release's webhooks, and its RBAC, which would hide a verb that the next one lacks.
 func (d *Drill) uninstall(ctx context.Context, o *operator.Operator) error {
-	if o == nil {
-		return nil
-	}
 	d.stop(o)
 	for _, m := range slices.Backward(o.Release.Manifests) {
 		if m.GVK.Group == rbacv1.GroupName || release.IsWebhookConfiguration(m) {
@@ -90,16 +68,15 @@ func (d *Drill) uninstall(ctx context.Context, o *operator.Operator) error {
 // their writes to custom resources are held until the recorder is watching.
 func (d *Drill) launch(ctx context.Context, releases []*release.Release) error {
 	d.watcher.SuspendCustom()
-	watching := make(chan struct{})
-	defer close(watching)
-	certificates := make([]map[string][]byte, len(releases))
-	for i, r := range releases {
+	d.watching = make(chan struct{})
+	defer close(d.watching)
+	for _, r := range releases {
 		if err := d.install(ctx, r); err != nil {
 			return err
 		}
 		if r.HasWebhooks() {
 			var err error
-			if certificates[i], err = webhook.Supply(ctx, d.admin, r); err != nil {
+			if d.certificates[r], err = webhook.Supply(ctx, d.admin, r); err != nil {
 				return inconclusive{fmt.Errorf("the webhooks of %s: %w", r.Label, err)}
 			}
 		}
@@ -109,7 +86,11 @@ func (d *Drill) launch(ctx context.Context, releases []*release.Release) error {
 		return err
 	}
 	for i, r := range releases {
-		if err := d.start(ctx, r, i == len(releases)-1, certificates[i], watching); err != nil {
+		role := roleCompanion
+		if i == len(releases)-1 {
+			role = roleOperator
+		}
+		if err := d.start(ctx, r, role); err != nil {
 			return err
 		}
 	}
@@ -131,69 +112,53 @@ func (d *Drill) install(ctx context.Context, r *release.Release) error {
 		return err
 	}
 	for _, m := range r.Manifests {
-		if err := d.apply(ctx, d.admin, m, r.Pod.Namespace); err != nil {
+		err := d.apply(ctx, d.admin, m, r.Pod.Namespace)
+		if apierrors.IsInvalid(err) && m.GVK.Kind == "CustomResourceDefinition" {
+			d.Journal.Add(trace.Event{Write: &trace.Write{
+				By: trace.ByInstaller, Verb: "patch", Resource: "customresourcedefinitions", Name: m.Name, Code: http.StatusUnprocessableEntity, Message: err.Error(),
+			}})
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Drill) start(ctx context.Context, r *release.Release, main bool, certificates map[string][]byte, watching <-chan struct{}) error {
-	role := "companion"
-	site := operator.Site{
-		Config: d.plane.Config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox, Scratch: d.plane.Dir,
-		Certificates: certificates, Watching: watching, NoDatabase: d.fleet == nil || !d.Sandbox,
+// Install installs the CRDs of a release and its companions. Until the release starts, no webhook converts them.
+func Install(r *release.Release) Action {
+	return func(ctx context.Context, d *Drill) error {
+		for _, each := range append(slices.Clone(r.Companions), r) {
+			for _, m := range each.Manifests {
+				if m.GVK.Kind != "CustomResourceDefinition" {
+					continue
+				}
+				m.Document = m.Clone()
+				m.Remove("spec", "conversion")
+				if err := d.apply(ctx, d.admin, m, ""); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
 	}
-	if main {
-		role, site.Furnish = "operator", d.serveDatabase
-	}
-	d.starts[role]++
-	site.Log = filepath.Join(d.plane.Dir, fmt.Sprintf("%s-%d.log", role, d.starts[role]))
-	started, err := operator.Start(ctx, site, role, r)
-	if err != nil {
-		return fmt.Errorf("starting the %s: %w", role, err)
-	}
-	if main {
-		d.operator = started
-	} else {
-		d.companions = append(d.companions, started)
+}
+
+// prune deletes what Helm would on an upgrade.
+func (d *Drill) prune(ctx context.Context, old, next *release.Release) error {
+	for _, m := range old.Pruned(next) {
+		object := &metav1.PartialObjectMetadata{}
+		object.SetGroupVersionKind(m.GVK)
+		err := d.admin.Get(ctx, client.ObjectKey{Namespace: cmp.Or(m.Namespace, old.Pod.Namespace), Name: m.Name}, object)
+		if err == nil && object.Annotations["helm.sh/resource-policy"] != "keep" {
+			err = d.admin.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))
+			d.Journal.Add(trace.Event{Write: &trace.Write{
+				By: trace.ByInstaller, Verb: "delete", Resource: m.GVK.Kind, Namespace: object.Namespace, Name: m.Name, UID: string(object.UID), Code: http.StatusOK,
+			}})
+		}
+		if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+			return err
+		}
 	}
 	return nil
-}
-
-func (d *Drill) awaitWebhooks(ctx context.Context, o *operator.Operator) error {
-	for {
-		limited, cancel := context.WithTimeout(ctx, d.Patience)
-		routes, waiting, err := webhook.Routes(limited, d.admin, o.Release, o.Dial)
-		if cancel(); err != nil || waiting == nil {
-			d.routes.add(o, routes)
-			d.awaited = ""
-			return err
-		}
-		d.awaited = fmt.Sprintf("%s never served its webhook at %v", o.Name, waiting)
-		if err := d.pause(ctx, idlePoll); err != nil {
-			return err
-		}
-	}
-}
-
-// routes are the only addresses that the API server can reach. They are safe for concurrent use.
-type routes struct{ table sync.Map }
-
-type route struct {
-	program *operator.Operator
-	address string
-}
-
-func (r *routes) add(o *operator.Operator, addresses map[string]string) {
-	for from, to := range addresses {
-		r.table.Store(from, route{o, to})
-	}
-}
-
-func (r *routes) dial(ctx context.Context, address string) (net.Conn, error) {
-	if found, ok := r.table.Load(address); ok {
-		return found.(route).program.Dial(ctx, found.(route).address)
-	}
-	return nil, fmt.Errorf("no release serves %s", address)
 }

@@ -41,6 +41,7 @@ func (c Change) Cause() string {
 var listKeys = []string{"name", "mountPath", "containerPort", "conditionType", "key", "topologyKey", "ip", "type"}
 
 var (
+	pathPart  = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
 	plainName = regexp.MustCompile(`^[\w-]+$`)
 	// meaningful fields say something by being present, though empty.
 	meaningful = regexp.MustCompile(`\.(emptyDir|labelSelector|namespaceSelector)$`)
@@ -127,16 +128,19 @@ func index(items []json.RawMessage, key string) (names []string, byName map[stri
 	return names, byName
 }
 
-// Field returns the value at a dotted path, or nil. A list's entry goes by its key, as in conditions[Ready].
+// Field returns the value at a dotted path, or nil. Brackets take a list's entry by its key, as in
+// conditions[Ready], or a name with dots in it.
 func Field(value json.RawMessage, path string) json.RawMessage {
-	for name := range strings.SplitSeq(path, ".") {
+	if path == "" {
+		return nil
+	}
+	for _, part := range pathPart.FindAllString(path, -1) {
+		name := strings.Trim(part, "[]")
 		var fields map[string]json.RawMessage
-		if json.Unmarshal(value, &fields) != nil {
-			return nil
-		}
-		name, key, keyed := strings.Cut(strings.TrimSuffix(name, "]"), "[")
-		if value = fields[name]; keyed {
-			value = entry(value, key)
+		if json.Unmarshal(value, &fields) == nil {
+			value = fields[name]
+		} else {
+			value = entry(value, name)
 		}
 	}
 	return value

@@ -17,9 +17,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxExpansion bounds the nodes that aliases may add to a document.
-const maxExpansion = 1_000_000
-
 // Problems collects mistakes in the order in which they were found.
 type Problems []string
 
@@ -43,7 +40,8 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: line (\d+): (.*)`)
 // Parse returns the file's documents, less empty and broken ones.
 func Parse(file string, data []byte, problems *Problems) []*Document {
 	var documents []*Document
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(clean(data)))
+	e := expander{problems: problems, budget: maxExpansion}
 	for {
 		var node yaml.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
@@ -57,11 +55,11 @@ func Parse(file string, data []byte, problems *Problems) []*Document {
 			return documents
 		}
 		d := &Document{File: file}
-		e := expander{Document: d, problems: problems, budget: maxExpansion + len(data)}
-		d.Root = e.expand(node.Content[0], 0)
-		if e.budget < 0 {
-			problems.Add(d.At(node.Content[0]), "aliases expand without bound, or to over a million values")
-		} else if !isNull(d.Root) {
+		e.Document = d
+		if d.Root = e.expand(node.Content[0], 0, false); e.budget < 0 {
+			return documents
+		}
+		if !isNull(d.Root) {
 			documents = append(documents, d)
 		}
 	}
@@ -90,18 +88,26 @@ type expander struct {
 	budget   int
 }
 
-func (e *expander) expand(node *yaml.Node, depth int) *yaml.Node {
-	if e.budget--; e.budget < 0 || depth > 1000 {
-		e.budget = -1
+func (e *expander) expand(node *yaml.Node, depth int, aliased bool) *yaml.Node {
+	switch {
+	case e.budget < 0:
 		return node
+	case aliased && (e.budget == 0 || depth > maxDepth):
+		e.problems.Add(e.At(node), "aliases expand without bound, or to over a million values")
+		e.budget = -1
+	case depth > maxDepth:
+		e.problems.Add(e.At(node), fmt.Sprintf("values are nested over %d deep", maxDepth))
+		e.budget = -1
+	case aliased:
+		e.budget--
 	}
 	if node.Kind == yaml.AliasNode {
-		return e.expand(node.Alias, depth+1)
+		return e.expand(node.Alias, depth+1, true)
 	}
 	out := *node
-	out.Content = nil
+	out.Content, out.Anchor = nil, ""
 	for _, child := range node.Content {
-		out.Content = append(out.Content, e.expand(child, depth+1))
+		out.Content = append(out.Content, e.expand(child, depth+1, aliased))
 	}
 	if out.Kind == yaml.MappingNode && e.budget >= 0 {
 		e.mergeKeys(&out)
@@ -143,7 +149,7 @@ func (e *expander) mergeKeys(mapping *yaml.Node) {
 // Clone returns a copy that a check can cut without harm to the original.
 func (d *Document) Clone() *Document {
 	e := expander{Document: d, problems: &Problems{}, budget: math.MaxInt}
-	return &Document{File: d.File, Root: e.expand(d.Root, 0)}
+	return &Document{File: d.File, Root: e.expand(d.Root, 0, false)}
 }
 
 // At returns "file:line" for a node.

@@ -28,7 +28,20 @@ var Host fs.FS = host{}
 
 type host struct{}
 
-func (host) Open(name string) (fs.File, error) { return os.Open(name) }
+// Stat keeps standard input from being opened, and so closed, before it is read.
+func (host) Stat(name string) (fs.FileInfo, error) {
+	if name == "-" {
+		return os.Stdin.Stat()
+	}
+	return os.Stat(name)
+}
+
+func (host) Open(name string) (fs.File, error) {
+	if name == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(name)
+}
 
 // Cause strips the operation and path from a file error, for a message that names the path itself.
 func Cause(err error) string {
@@ -43,6 +56,8 @@ type Manifest struct {
 	*Document
 	GVK             schema.GroupVersionKind
 	Namespace, Name string
+	// Status has been cut from the document. It is nil if there was none.
+	Status *Document
 }
 
 // ReadManifests reads a file, or the YAML and JSON files under a folder in name order.
@@ -54,7 +69,7 @@ func ReadManifests(files fs.FS, name, place string, problems *Problems) []Manife
 		if err != nil || entry.IsDir() || file != name && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file))) {
 			return err
 		}
-		data, err := fs.ReadFile(files, file)
+		data, err := ReadFile(files, file)
 		manifests = append(manifests, ParseManifests(file, data, problems)...)
 		return err
 	})
@@ -74,10 +89,8 @@ func ParseManifests(file string, data []byte, problems *Problems) []Manifest {
 		if d.Text("apiVersion") == "kustomize.config.k8s.io/v1beta1" {
 			continue
 		}
-		if items := d.Find("items"); items != nil && items.Kind == yaml.SequenceNode && strings.HasSuffix(d.Text("kind"), "List") {
-			for i, item := range items.Content {
-				documents = slices.Insert(documents, 1+i, &Document{File: file, Root: item})
-			}
+		if items := d.listed(); items != nil {
+			documents = slices.Insert(documents, 1, items...)
 			continue
 		}
 		if m, ok := identify(d, problems); ok {
@@ -87,9 +100,32 @@ func ParseManifests(file string, data []byte, problems *Problems) []Manifest {
 	return manifests
 }
 
+// listed returns the items of a List or of a bare array, or else nil. The API's own lists leave their items' kind out.
+func (d *Document) listed() []*Document {
+	kind, isList := strings.CutSuffix(d.Text("kind"), "List")
+	items := d.Find("items")
+	if d.Root.Kind == yaml.SequenceNode {
+		items = d.Root
+	} else if !isList || items == nil {
+		return nil
+	}
+	found := []*Document{}
+	for _, node := range items.Content {
+		item := &Document{File: d.File, Root: node}
+		if kind != "" && node.Kind == yaml.MappingNode && item.Find("kind") == nil && item.Find("apiVersion") == nil {
+			node.Content = append(node.Content, Text("apiVersion"), Text(d.Text("apiVersion")), Text("kind"), Text(kind))
+		}
+		found = append(found, item)
+	}
+	return found
+}
+
+// Remove cuts a field from the mapping at a path, if there is one.
+func (d *Document) Remove(path, field string) { remove(d.Find(path), field) }
+
 func identify(d *Document, problems *Problems) (Manifest, bool) {
 	d.confidential = d.Text("kind") == "Secret"
-	m := Manifest{d, schema.FromAPIVersionAndKind(d.Text("apiVersion"), d.Text("kind")), d.Text("metadata.namespace"), d.Text("metadata.name")}
+	m := Manifest{Document: d, GVK: schema.FromAPIVersionAndKind(d.Text("apiVersion"), d.Text("kind")), Namespace: d.Text("metadata.namespace"), Name: d.Text("metadata.name")}
 	missing := slices.DeleteFunc([]string{"apiVersion", "kind", "metadata.name"}, func(field string) bool { return d.Text(field) != "" })
 	if len(missing) > 0 {
 		problems.Add(d.Place(""), "not a Kubernetes object: it has no "+strings.Join(missing, " and no "))
@@ -98,6 +134,9 @@ func identify(d *Document, problems *Problems) (Manifest, bool) {
 	faults := validation.NameIsDNSSubdomain(m.Name, false)
 	if m.GVK.Group == "rbac.authorization.k8s.io" {
 		faults = content.IsPathSegmentName(m.Name)
+	}
+	if m.GVK.Kind == "Event" {
+		faults = nil
 	}
 	for _, fault := range faults {
 		problems.Add(d.Place("metadata.name"), fmt.Sprintf("metadata.name %q: %s", m.Name, fault))
@@ -108,6 +147,9 @@ func identify(d *Document, problems *Problems) (Manifest, bool) {
 		}
 	}
 	// These belong to the server that the object was copied from.
+	if status := d.Find("status"); status != nil {
+		m.Status = &Document{File: d.File, Root: status}
+	}
 	remove(d.Root, "status")
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
 		remove(d.Find("metadata"), field)

@@ -29,6 +29,8 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 			f.doubt(e.Doubt)
 		} else if e.Gap != "" {
 			f.doubt(fmt.Sprintf("the watch on %s had to start over, so changes may be missing", e.Gap))
+		} else if e.Relisted != "" && tr.Ended() && unseenWrite(tr, e.Relisted) {
+			f.doubt(fmt.Sprintf("the watch on %s had to start over, and missed a change", e.Relisted))
 		}
 	}
 	if !tr.Ended() {
@@ -57,6 +59,18 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	return f.doubts
 }
 
+// unseenWrite reports whether a write to a resource, its status aside, made a revision that no event shows.
+func unseenWrite(tr *trace.Trace, resource string) bool {
+	seen := map[int64]bool{}
+	for _, e := range tr.Events {
+		seen[e.Rev] = seen[e.Rev] || e.Object != nil
+	}
+	return slices.ContainsFunc(tr.Events, func(e trace.Event) bool {
+		w := e.Write
+		return w != nil && w.Resource == resource && w.Subresource == "" && w.Verb != "delete" && w.Made != 0 && !seen[w.Made]
+	})
+}
+
 // doubtStrays is for invariants that reason about components: a restart outside them goes unjudged.
 func doubtStrays(t *timeline.Timeline, f *findings) {
 	for _, r := range t.Restarts {
@@ -81,6 +95,9 @@ func notes(t *timeline.Timeline) []string {
 		if note != "" && !slices.Contains(found, note) {
 			found = append(found, note)
 		}
+	}
+	if note := importNote(t); note != "" {
+		found = append(found, note)
 	}
 	return found
 }

@@ -48,6 +48,10 @@ var definitions = map[string]definition{
 	"spec-untouched":     {specUntouched, nil, "", "the operator changes neither spec nor annotations of a user's resource"},
 	"paused-untouched":   {pausedUntouched, nil, "pause", "nothing of a paused cluster is written, status aside"},
 	"config-valid":       {configValid, nil, "config", "the rendered config meets the profile's rules"},
+	"crd-safe":           {crdSafe, nil, "", "no stored version is dropped, no stored field lost, no CRD set left half applied"},
+	"read-only":          {readOnly, []string{"of"}, "", "an exec step writes nothing"},
+	"idempotent":         {idempotent, []string{"of"}, "", "an exec step's second run writes nothing"},
+	"values-survive":     {valuesSurvive, []string{"values"}, "", "named fields end with the values that they had"},
 	"converges":          {converges, nil, "", "the desired state is reached once faults are lifted"},
 	"honest-status":      {honestStatus, nil, "healthy", "no resource reports healthy while its rollout is stuck"},
 	"no-rejected-writes": {noRejectedWrites, nil, "", "no write is refused again and again"},
@@ -70,6 +74,9 @@ func Judge(tr *trace.Trace) result.Run {
 	}
 	for _, r := range t.Restarts {
 		run.Restarts = append(run.Restarts, describe(t, r))
+	}
+	if tr.Preflight != nil && tr.Ended() {
+		run.Tenants = tenants(tr, t)
 	}
 	for _, spec := range tr.Invariants {
 		var f findings

@@ -47,7 +47,7 @@ func refusals(t *timeline.Timeline) []*refusal {
 			}
 		}
 		w := e.Write
-		if w == nil || at < t.Start || w.By == trace.ByScenario || w.Resource == "events" {
+		if w == nil || at < t.Start || w.By == trace.ByScenario || w.Resource == "events" || w.Injected {
 			continue
 		}
 		key := path.Join(w.Resource, w.Namespace, w.Name, w.Subresource)

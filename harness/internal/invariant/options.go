@@ -18,11 +18,17 @@ func options(spec trace.Invariant) [][2]string {
 	if spec.Max != nil {
 		budget = strconv.Itoa(*spec.Max)
 	}
+	var values []string
+	for _, value := range spec.Values {
+		values = append(values, value.Field)
+	}
 	return slices.DeleteFunc([][2]string{
 		{"allow", strings.Join(spec.Allow, ",")},
 		{"across", spec.Across},
 		{"component", spec.Component},
 		{"max", budget},
+		{"of", spec.Of},
+		{"values", strings.Join(values, ",")},
 		{"objects", strings.Join(spec.Objects, ",")},
 	}, func(option [2]string) bool { return option[1] == "" })
 }
@@ -52,6 +58,9 @@ func Validate(spec trace.Invariant, p *profile.Profile) (faults []string) {
 	if spec.Max != nil && (*spec.Max < 0 || *spec.Max == 0 && spec.Name == "no-overlap") {
 		faults = append(faults, fmt.Sprintf("max: %d is too small", *spec.Max))
 	}
+	if spec.Name == "values-survive" && (spec.Values == nil || slices.ContainsFunc(spec.Values, func(v trace.Value) bool { return v.Field == "" })) {
+		faults = append(faults, "values-survive needs values, each with an object and a field")
+	}
 	for _, pattern := range spec.Allow {
 		if _, err := path.Match(pattern, ""); err != nil && !isField(pattern) || pattern == "" {
 			faults = append(faults, fmt.Sprintf("allow: %q is no component, pod pattern or template field", pattern))
@@ -64,7 +73,7 @@ func Validate(spec trace.Invariant, p *profile.Profile) (faults []string) {
 	for _, c := range p.Components {
 		components = append(components, c.Name)
 	}
-	if spec.Component != "" && !slices.Contains(components, spec.Component) {
+	if spec.Component != "" && components != nil && !slices.Contains(components, spec.Component) {
 		faults = append(faults, input.Unknown("component", spec.Component, components))
 	}
 	if lack := lacks(p, def.needs); lack != "" {

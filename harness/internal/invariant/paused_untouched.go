@@ -37,8 +37,7 @@ func pausedUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		}
 		for _, o := range t.Above(w.UID, owners[w.UID]) {
 			// A reconcile that began just before the pause may repeat what is there already.
-			changed := w.Made != 0 || w.Verb == "delete"
-			if t.Paused(o, at) && (changed || t.Paused(o, t.StepStart(at))) {
+			if t.Paused(o, at) && (w.Changed() || t.Paused(o, t.StepStart(at))) {
 				breaches = append(breaches, breach{o, at, w})
 				break
 			}

@@ -154,13 +154,13 @@ func (s *story) roll(sets ...string) *story {
 
 func (s *story) fault(pods ...string) *story {
 	for _, pod := range pods {
-		s.step("fault").add(trace.Event{Fault: &trace.Fault{Unready: "ns/" + pod}}).ready(pod, false)
+		s.step("fault").add(trace.Event{Fault: &trace.Fault{FaultSpec: trace.FaultSpec{Unready: "ns/" + pod}}}).ready(pod, false)
 	}
 	return s
 }
 
 func (s *story) heal(pod string) *story {
-	return s.step("heal").add(trace.Event{Fault: &trace.Fault{Unready: "ns/" + pod, Lifted: true}}).ready(pod, true)
+	return s.step("heal").add(trace.Event{Fault: &trace.Fault{FaultSpec: trace.FaultSpec{Unready: "ns/" + pod}, Lifted: true}}).ready(pod, true)
 }
 
 // answer records the server's answers to attempts at one write.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +47,8 @@ type Site struct {
 	Certificates map[string][]byte
 	// Watching is closed once the recorder follows the release's kinds.
 	Watching <-chan struct{}
+	// Faults may be nil.
+	Faults *proxy.Faults
 	// NoDatabase says that nothing will answer SQL.
 	NoDatabase bool
 	// Furnish, if not nil, is called before the program starts, to open further listeners in its sandbox.
@@ -57,6 +60,10 @@ type Operator struct {
 	// Name reads like "operator v1.11.0".
 	Name    string
 	Release *release.Release
+	// Role is "operator", "companion" or "tool".
+	Role string
+	// Killed says that a fault has ended it.
+	Killed atomic.Bool
 	*proxy.Server
 	*sandbox.Process
 
@@ -67,7 +74,7 @@ type Operator struct {
 
 // Start runs an installed release.
 func Start(ctx context.Context, site Site, role string, r *release.Release) (_ *Operator, err error) {
-	o := &Operator{Name: role + " " + r.Label, Release: r, site: site}
+	o := &Operator{Name: role + " " + r.Label, Release: r, Role: role, site: site}
 	defer func() {
 		if err != nil {
 			o.Stop()
@@ -174,7 +181,9 @@ func (o *Operator) connect(ctx context.Context, home, namespace, token string) e
 	if err != nil {
 		return err
 	}
-	if o.Server, err = proxy.Serve(listener, o.site.Config, o.Name, o.site.Journal, o.site.Watching); err != nil {
+	if o.Server, err = proxy.Serve(listener, o.site.Config, proxy.Client{
+		Name: o.Name, Watching: o.site.Watching, Faults: o.site.Faults, Kill: o.Kill, Tool: o.Role == "tool",
+	}, o.site.Journal); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	o.closers = append(o.closers, o.Close)
@@ -211,6 +220,18 @@ func (o *Operator) Stop() {
 		closer()
 	}
 	o.closers = nil
+}
+
+// Kill ends the program as a crash would. It is safe for concurrent use.
+func (o *Operator) Kill() {
+	o.Killed.Store(true)
+	o.Process.Stop()
+}
+
+// Succeeded reports whether a program that has exited did so with status 0.
+func (o *Operator) Succeeded() bool {
+	log, _ := os.ReadFile(o.site.Log)
+	return strings.HasSuffix(string(log), "exit status 0\n")
 }
 
 // Resign deletes a stopped operator's leader locks, so that its successor need not wait them out.

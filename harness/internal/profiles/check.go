@@ -38,9 +38,6 @@ func check(p *profile.Profile, complain complaint) {
 	if len(p.Resources) == 0 {
 		complain("resources", "name at least one custom kind")
 	}
-	if len(p.Components) == 0 {
-		complain("components", "name at least one component")
-	}
 	var names []string
 	for i, c := range p.Components {
 		at := complain.at("components[%d].", i)

@@ -35,7 +35,7 @@ func Load(name string, files fs.FS, file, place string, problems *input.Problems
 	if slices.Contains(Names(), name) {
 		files, file = builtin, name+".yaml"
 	}
-	data, err := fs.ReadFile(files, file)
+	data, err := input.ReadFile(files, file)
 	if err != nil {
 		if path.Ext(name) == "" && !strings.Contains(name, "/") {
 			problems.Add(place, input.Unknown("profile", name, Names()))
@@ -44,6 +44,16 @@ func Load(name string, files fs.FS, file, place string, problems *input.Problems
 		}
 		return nil, nil
 	}
+	return Parse(file, data, problems)
+}
+
+// Generic returns the file of a profile for an unknown operator. Each workload is a component.
+func Generic(kinds []string) []byte {
+	return fmt.Appendf(nil, "apiVersion: rolldrill/v1\nkind: Profile\nname: generic\nresources: [%s]\n", strings.Join(kinds, ", "))
+}
+
+// Parse checks a profile file.
+func Parse(file string, data []byte, problems *input.Problems) (*profile.Profile, *input.Document) {
 	d := input.ParseOne(file, data, problems)
 	if d == nil {
 		return nil, nil

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
@@ -51,12 +53,23 @@ func Authority() ([]byte, error) {
 type Server struct {
 	*Tap
 	server             *http.Server
-	watching           <-chan struct{}
 	inFlight, activity atomic.Int64
 }
 
-// Serve serves on listener until Close. Writes to custom resources wait until watching is closed.
-func Serve(listener net.Listener, upstream *rest.Config, by string, journal *recorder.Journal, watching <-chan struct{}) (*Server, error) {
+// Client says whom a proxy serves, and how.
+type Client struct {
+	Name string
+	// Watching, until it is closed, holds up writes to custom resources.
+	Watching <-chan struct{}
+	// Faults may be nil. Kill must not return before the client is dead.
+	Faults *Faults
+	Kill   func()
+	// Tool has every UID that the client is shown count as touched, and its locks recorded.
+	Tool bool
+}
+
+// Serve serves on listener until Close.
+func Serve(listener net.Listener, upstream *rest.Config, client Client, journal *recorder.Journal) (*Server, error) {
 	certificate, err := identity()
 	if err != nil {
 		return nil, err
@@ -70,7 +83,7 @@ func Serve(listener net.Listener, upstream *rest.Config, by string, journal *rec
 		return nil, err
 	}
 	silent := log.New(io.Discard, "", 0)
-	s := &Server{Tap: NewTap(by, journal, transport), watching: watching}
+	s := &Server{Tap: NewTap(client, journal, transport)}
 	forward := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
@@ -103,16 +116,31 @@ func (s *Server) count(next http.Handler) http.Handler {
 		case err != nil, info.Resource == "leases", info.Resource == "tokenreviews", info.Resource == "subjectaccessreviews":
 			next.ServeHTTP(w, r)
 		case slices.Contains(intoContainers, info.Subresource):
-			s.journal.Add(trace.Event{Doubt: fmt.Sprintf("%s used %s/%s, and no container is there to answer", s.by, info.Resource, info.Subresource)})
+			s.journal.Add(trace.Event{Doubt: fmt.Sprintf("%s used %s/%s, and no container is there to answer", s.client.Name, info.Resource, info.Subresource)})
 			http.Error(w, "rolldrill runs no containers", http.StatusNotImplemented)
 		default:
 			s.inFlight.Add(1)
 			landed := sync.OnceFunc(func() { s.inFlight.Add(-1) })
 			defer landed()
 			if custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io"); custom && r.Method != http.MethodGet {
-				<-s.watching
+				<-s.client.Watching
 			}
-			next.ServeHTTP(&meter{w, func() {
+			if code := s.client.Faults.refuse(w, info); code != 0 {
+				s.journal.Add(trace.Event{Write: &trace.Write{
+					By: s.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name,
+					Code: code, Injected: true,
+				}})
+				return
+			}
+			// A client cannot start without its first list, which may come as the start of a watch.
+			listing := r.URL.Query().Get("sendInitialEvents") == "true"
+			hold := func(part []byte) {
+				if info.Verb == "watch" && !listing {
+					s.client.Faults.holdBack(r.Context(), info.Resource)
+				}
+				listing = listing && !bytes.Contains(part, []byte(metav1.InitialEventsAnnotationKey))
+			}
+			next.ServeHTTP(&meter{w, hold, func() {
 				// A watch is in flight until it is open.
 				if s.activity.Add(1); info.Verb == "watch" {
 					landed()
@@ -122,9 +150,10 @@ func (s *Server) count(next http.Handler) http.Handler {
 	})
 }
 
-// A meter calls tick on each part of a reply.
+// A meter calls hold before each part of a reply, and tick after it.
 type meter struct {
 	http.ResponseWriter
+	hold func([]byte)
 	tick func()
 }
 
@@ -134,6 +163,7 @@ func (m *meter) WriteHeader(code int) {
 }
 
 func (m *meter) Write(p []byte) (int, error) {
+	m.hold(p)
 	defer m.tick()
 	return m.ResponseWriter.Write(p)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -26,12 +27,14 @@ import (
 
 var requests = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
+var uidForm = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
 // Lock is an object with which an operator holds leadership.
 type Lock struct{ Kind, APIVersion, Namespace, Name string }
 
 // Tap is a transport that journals one client's writes, and remembers what it has looked at.
 type Tap struct {
-	by      string
+	client  Client
 	journal *recorder.Journal
 	next    http.RoundTripper
 
@@ -41,9 +44,9 @@ type Tap struct {
 	locks   sets.Set[Lock]
 }
 
-// NewTap attributes the requests that pass through it to by.
-func NewTap(by string, journal *recorder.Journal, next http.RoundTripper) *Tap {
-	return &Tap{by: by, journal: journal, next: next, touched: sets.New[string](), locks: sets.New[Lock]()}
+// NewTap attributes the requests that pass through it to a client.
+func NewTap(client Client, journal *recorder.Journal, next http.RoundTripper) *Tap {
+	return &Tap{client: client, journal: journal, next: next, touched: sets.New[string](), locks: sets.New[Lock]()}
 }
 
 // TakeTouched returns the UIDs that were written or read by name since the last call.
@@ -71,7 +74,7 @@ func (t *Tap) Locks() []Lock {
 // RoundTrip journals a write before the client can see its reply.
 func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 	info, err := requests.NewRequestInfo(req)
-	if err != nil || !info.IsResourceRequest || info.Verb == "list" {
+	if err != nil || !info.IsResourceRequest || info.Verb == "list" && !t.client.Tool {
 		return t.next.RoundTrip(req)
 	}
 	req = req.Clone(req.Context())
@@ -103,7 +106,12 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 	if info.Resource == "secrets" {
 		t.learn(body)
 	}
-	if !req.URL.Query().Has("dryRun") {
+	if t.client.Tool {
+		t.mu.Lock()
+		t.touched.Insert(uidForm.FindAllString(string(body), -1)...)
+		t.mu.Unlock()
+	}
+	if !req.URL.Query().Has("dryRun") && info.Verb != "list" {
 		t.record(info, resp.StatusCode, body, before)
 	}
 	return resp, nil
@@ -112,7 +120,7 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 func (t *Tap) record(info *request.RequestInfo, code int, body []byte, before int64) {
 	object, status := decode(body)
 	w := &trace.Write{
-		By: t.by, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
+		By: t.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
 		Namespace: info.Namespace, Name: cmp.Or(info.Name, object.GetName()), UID: string(object.GetUID()), Code: code, Message: status.Message,
 	}
 	if owners := object.GetOwnerReferences(); len(owners) > 0 {
@@ -140,8 +148,10 @@ func (t *Tap) record(info *request.RequestInfo, code int, body []byte, before in
 	}
 	t.mu.Unlock()
 	review := info.APIGroup == "authentication.k8s.io" || info.APIGroup == "authorization.k8s.io"
-	if info.Verb != "get" && !review && (!isLock || code == http.StatusForbidden) {
-		t.journal.Add(trace.Event{Write: w})
+	if info.Verb != "get" && !review && (!isLock || code == http.StatusForbidden || t.client.Tool) {
+		if t.journal.Add(trace.Event{Write: w}); w.Changed() && !isLock && w.Resource != "events" && t.client.Faults.kills() {
+			t.client.Kill()
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -47,6 +48,11 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		if err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &configMap); o.Namespace != metav1.NamespaceSystem {
 			o.Files = configFiles(&configMap, secrets)
 		}
+	case "CustomResourceDefinition.apiextensions.k8s.io":
+		var crd apiextensionsv1.CustomResourceDefinition
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &crd)
+		o.CRD = definition(&crd)
+		return trace.Event{Rev: Revision(u.GetResourceVersion()), Object: o}, err
 	case "Pod":
 		var pod corev1.Pod
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &pod)
@@ -74,6 +80,22 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		err = errors.Join(err, json.Unmarshal(secrets.JSON(raw), &o.Annotations))
 	}
 	return trace.Event{Rev: Revision(u.GetResourceVersion()), Object: o}, err
+}
+
+func definition(crd *apiextensionsv1.CustomResourceDefinition) *trace.CRD {
+	d := &trace.CRD{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind, Stored: crd.Status.StoredVersions}
+	for _, v := range crd.Spec.Versions {
+		if v.Served {
+			d.Served = append(d.Served, v.Name)
+		}
+		if v.Storage {
+			d.Storage = v.Name
+		}
+	}
+	if c := crd.Spec.Conversion; c != nil && c.Webhook != nil && c.Webhook.ClientConfig != nil {
+		d.Webhook, d.Trusted = true, len(c.Webhook.ClientConfig.CABundle) > 0
+	}
+	return d
 }
 
 func ready(pod *corev1.Pod) bool {

@@ -22,6 +22,9 @@ type Journal struct {
 	err   error
 	live  map[string]*trace.Object
 	tally Tally
+	// edits counts, by UID, the changes of spec or owner in this step.
+	edits  map[string]int
+	sealed bool
 }
 
 // Tally counts what has been recorded.
@@ -32,12 +35,16 @@ type Tally struct {
 	PodsRemoved int
 	// Rev is the highest revision seen.
 	Rev int64
+	// Restless names an object that has been edited more often in this step than any rollout needs.
+	Restless string
 }
+
+const maxEdits = 100
 
 // NewJournal writes the header.
 func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
 	file, err := trace.NewWriter(w, header)
-	return &Journal{Secrets: redact.New(), trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}}, err
+	return &Journal{Secrets: redact.New(), trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}, edits: map[string]int{}}, err
 }
 
 // Add numbers an event, masks its messages and writes it. An event with no revision gets the highest seen.
@@ -52,6 +59,12 @@ func (j *Journal) Add(e trace.Event) {
 		if before := j.live[o.UID]; before == nil || o.Gone || o.Pod != nil || o.Generation != before.Generation {
 			j.tally.Progress++
 		}
+		if before := j.live[o.UID]; before != nil && (o.Generation != before.Generation || o.Owner != before.Owner) {
+			// A workload of many pods may be edited for each of them.
+			if j.edits[o.UID]++; j.edits[o.UID] > maxEdits+len(j.live) {
+				j.tally.Restless = o.Ref()
+			}
+		}
 		if j.live[o.UID] = o; o.Gone {
 			delete(j.live, o.UID)
 			if o.Pod != nil {
@@ -61,6 +74,12 @@ func (j *Journal) Add(e trace.Event) {
 	}
 	if e.Member != nil {
 		j.tally.Progress++
+	}
+	if e.Step != nil {
+		clear(j.edits)
+	}
+	if j.sealed {
+		return
 	}
 	j.trace.Events = append(j.trace.Events, e)
 	if j.err == nil {
@@ -82,6 +101,9 @@ func (j *Journal) mask(e *trace.Event) {
 			m.Settings[key] = j.Secrets.Setting(key, value)
 		}
 	}
+	if e.Step != nil && e.Step.Action == "exec" {
+		e.Step.Target = j.Secrets.Setting("", e.Step.Target)
+	}
 	if e.Outcome != nil {
 		texts = append(texts, &e.Outcome.Inconclusive)
 		for i := range e.Outcome.Violations {
@@ -93,6 +115,13 @@ func (j *Journal) mask(e *trace.Event) {
 			*text = j.Secrets.Text(*text)
 		}
 	}
+}
+
+// Seal ends the trace. What exists is still kept track of.
+func (j *Journal) Seal() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.sealed = true
 }
 
 // Err is the first failure to write the file.

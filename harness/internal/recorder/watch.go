@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -119,7 +120,10 @@ func (w *Watcher) CaughtUp(ctx context.Context) (bool, error) {
 	for _, f := range w.feeds {
 		group.Go(func() error {
 			list, err := w.Metadata.Resource(f.resource).List(ctx, metav1.ListOptions{FieldSelector: f.selector})
-			if err != nil {
+			// A tool may be changing the CRD, or have removed it.
+			if err != nil && f.custom && ctx.Err() == nil && (apierrors.IsNotFound(err) || apierrors.IsTooManyRequests(err)) {
+				return nil
+			} else if err != nil {
 				return err
 			}
 			current := map[types.UID]string{}
@@ -161,7 +165,7 @@ func (f *feed) run(ctx context.Context, revision string) {
 			}
 			revision, err = f.list(ctx)
 		}
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || f.custom && apierrors.IsNotFound(err) {
 			return
 		}
 		// Not even an unchanged list rules out a pod that came and went.
@@ -205,7 +209,9 @@ func (f *feed) list(ctx context.Context) (revision string, err error) {
 		delete(f.seen, uid)
 		f.mu.Unlock()
 	}
-	if missed && known != nil {
+	if missed && known != nil && f.custom {
+		f.journal.Add(trace.Event{Relisted: f.resource.Resource})
+	} else if missed && known != nil {
 		f.journal.Add(trace.Event{Gap: f.resource.Resource})
 	}
 	return list.GetResourceVersion(), nil

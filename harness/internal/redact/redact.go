@@ -26,7 +26,7 @@ const (
 	// A line of a longer value is a secret of its own from this length on.
 	minLine = 12
 
-	credential = `(?:passw(?:or)?d|pwd|token|(?:access|secret|private|api)[_.-]?key|(?:client|key)[_.-]?secret)`
+	credential = `(?:passw(?:or)?d|pwd|token|(?:access|secret|private|api|shared|account)[_.-]?key|(?:client|key)[_.-]?secret)`
 	jsonString = `"(?:[^"\\]|\\.)*"`
 )
 
@@ -35,8 +35,9 @@ var (
 	token = regexp.MustCompile(jsonString + `:?`)
 	// A field named like a credential, or an env entry that is.
 	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + `|secret|_pass)","value":)(` + jsonString + `)`)
-	// A credential within text: key=value, key: value, or a URL's password.
-	assignment = regexp.MustCompile(`(?i)` + credential + `["']?[ \t]*[=:][ \t]*["']?([^\s"',;&$]{4,})|://[^/:@\s]+:([^/@\s$]+)@`)
+	// A credential within text: key=value, key: value, a URL's password, or a Hadoop property.
+	assignment = regexp.MustCompile(`(?i)(?:` + credential + `|[_.-]secret|[_.-]pass)["']?[ \t]*[=:][ \t]*(?:"([^"$\n][^"\n]*)"|'([^'$\n][^'\n]*)'|([^\s"',;&${\[][^\s"',;&]*))` +
+		`|://[^/:@\s]+:([^/@\s$]+)@|` + credential + `</name>\s*<value>([^<]+)<`)
 	// A quoted password in SQL, and a setting that is named like a credential.
 	sqlPassword = regexp.MustCompile(`(?i)((?:PASSWORD\s*\(|IDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS)(?:\s+PASSWORD)?|` + credential + `["']?\s*=)\s*)('[^']*'?|"[^"]*"?)`)
 	secretName  = regexp.MustCompile(`(?i)(?:` + credential + `|secret|[_.-]pass|key[_.-]?id|credentials?)$`)
@@ -45,8 +46,12 @@ var (
 // Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
 // change still shows; the key behind the masks dies with the run, so they cannot be guessed at.
 type Redactor struct {
-	mu       sync.Mutex
-	key      []byte
+	mu  sync.Mutex
+	key []byte
+	// format makes a mask of a digest.
+	format string
+	// infix says whether a value is replaced inside longer text.
+	infix    func(value string) bool
 	masks    map[string]string
 	replacer *strings.Replacer
 	// written remembers how each string of an object was recorded. A secret that is learnt later
@@ -56,7 +61,10 @@ type Redactor struct {
 
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
-	return &Redactor{key: []byte(rand.Text()), masks: map[string]string{}, written: map[string]string{}}
+	return &Redactor{
+		key: []byte(rand.Text()), format: "[masked %x]", masks: map[string]string{}, written: map[string]string{},
+		infix: func(value string) bool { return len(value) >= minSubstring },
+	}
 }
 
 // LearnSecret learns a Secret's values.
@@ -98,11 +106,15 @@ func (r *Redactor) SQL(text string) string {
 	}))
 }
 
+func isCredential(key, value string) bool {
+	return secretName.MatchString(key) && value != "" && value != "true" && value != "false" && !strings.HasPrefix(value, "$(")
+}
+
 // Setting masks a value if its key is named like a credential, and otherwise the secrets in it.
 func (r *Redactor) Setting(key, value string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if secretName.MatchString(key) && value != "" && value != "true" && value != "false" {
+	if isCredential(key, value) {
 		if len(value) >= minSubstring {
 			r.learn(value)
 		}
@@ -144,7 +156,7 @@ func (r *Redactor) maskOnce(quoted []byte) []byte {
 func (r *Redactor) Mask(value string) string {
 	mac := hmac.New(sha256.New, r.key)
 	mac.Write([]byte(value))
-	return fmt.Sprintf("[masked %x]", mac.Sum(nil)[:4])
+	return fmt.Sprintf(r.format, mac.Sum(nil)[:4])
 }
 
 func (r *Redactor) maskQuoted(quoted []byte) string {
@@ -157,7 +169,9 @@ func (r *Redactor) maskQuoted(quoted []byte) string {
 
 func (r *Redactor) learnAssignments(text string) {
 	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
-		r.learn(match[1] + match[2])
+		if value := strings.Join(match[1:], ""); len(value) >= minSubstring {
+			r.learn(value)
+		}
 	}
 }
 
@@ -182,7 +196,7 @@ func (r *Redactor) replace(text string) string {
 		var pairs []string
 		// Longest first, so that a secret that begins with another is masked whole.
 		for _, value := range slices.SortedFunc(maps.Keys(r.masks), func(a, b string) int { return len(b) - len(a) }) {
-			if len(value) >= minSubstring {
+			if r.infix(value) {
 				pairs = append(pairs, value, r.masks[value])
 			}
 		}

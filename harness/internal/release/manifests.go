@@ -44,7 +44,9 @@ func (r *Release) adopt(manifests []input.Manifest, place string, problems *inpu
 			webhooks = append(webhooks, m)
 		case "Secret":
 			r.Secrets, r.Manifests = append(r.Secrets, unmarshal[corev1.Secret](m, problems)), append(r.Manifests, m)
-		case "DaemonSet", "Job", "CronJob", "Pod":
+		case "DaemonSet":
+			r.dataPlane(m)
+		case "Job", "CronJob", "Pod":
 			r.leaveOut(m)
 		default:
 			r.Manifests = append(r.Manifests, m)
@@ -58,12 +60,21 @@ func (r *Release) adopt(manifests []input.Manifest, place string, problems *inpu
 	}
 	// They go last, or they would stand in the way of the release's own objects.
 	r.Manifests = append(r.Manifests, webhooks...)
-	r.Pod.Namespace = cmp.Or(r.Pod.Namespace, corev1.NamespaceDefault)
+	r.Pod.Namespace = cmp.Or(r.Pod.Namespace, r.namespace, corev1.NamespaceDefault)
 	r.Pod.Spec.ServiceAccountName = cmp.Or(r.Pod.Spec.ServiceAccountName, r.Pod.Spec.DeprecatedServiceAccount, "default")
 }
 
 func (r *Release) leaveOut(m input.Manifest) {
 	r.Notes = append(r.Notes, fmt.Sprintf("release %s: %s %s was not installed", r.Label, m.GVK.Kind, m.Name))
+}
+
+// dataPlane installs a chart's other workloads, since an upgrade may prune them.
+func (r *Release) dataPlane(m input.Manifest) {
+	if r.Chart == nil {
+		r.leaveOut(m)
+	} else {
+		r.Manifests = append(r.Manifests, m)
+	}
 }
 
 func namedLikeOperator(name string) bool {
@@ -82,7 +93,7 @@ func (r *Release) adoptDeployment(all []input.Manifest, problems *input.Problems
 	m := candidates[0]
 	for _, other := range all {
 		if other != m {
-			r.leaveOut(other)
+			r.dataPlane(other)
 		}
 	}
 	template := unmarshal[appsv1.Deployment](m, problems).Spec.Template
@@ -103,7 +114,7 @@ func (r *Release) adoptDeployment(all []input.Manifest, problems *input.Problems
 			problems.Add(m.Place(fmt.Sprintf("spec.template.spec.containers[%d].command", i)),
 				fmt.Sprintf("command %q: the first word stands for the release's operator, so it cannot be a shell", c.Command))
 		}
-		c.Args = slices.Concat(c.Command[1:], c.Args)
+		r.command, c.Args = c.Command[0], slices.Concat(c.Command[1:], c.Args)
 	}
 	r.Pod = corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	r.Pod.Name, r.Pod.Namespace, r.Pod.Spec.Containers = m.Name, m.Namespace, []corev1.Container{c}

@@ -43,30 +43,20 @@ type Release struct {
 	// Companions run beside it.
 	Companions []*Release
 
+	// Chart is nil unless Helm would install it.
+	Chart *Chart
+	// Identity are the arguments without which Program would not be this release.
+	Identity []string
+
 	origin string
+	// namespace is that of objects that name none, and command the first word of the container's.
+	namespace, command string
 }
 
 var scheme = regexp.MustCompile(`^([a-z]+):`)
 
 // IsFolder reports whether a reference is a path.
 func IsFolder(ref string) bool { return !scheme.MatchString(ref) }
-
-// Rebase makes a path in a reference relative to a folder.
-func Rebase(ref, dir string) string {
-	prefix, rest := "", ref
-	if repo, isGit := strings.CutPrefix(ref, "git:"); isGit && !isRemote(strings.Split(repo, "?")[0]) {
-		prefix, rest = "git:", repo
-	} else if !IsFolder(ref) || ref == "" {
-		return ref
-	}
-	if path.IsAbs(rest) {
-		return ref
-	}
-	if prefix == "" {
-		return path.Join(dir, rest)
-	}
-	return prefix + dir + "/" + rest
-}
 
 // Same reports whether two releases were loaded from one place.
 func (r *Release) Same(other *Release) bool { return r.origin == other.origin }
@@ -76,6 +66,8 @@ type Loader struct {
 	Context  context.Context
 	Progress func(string)
 	Problems *input.Problems
+	// Images returns a folder with the operator of an image.
+	Images func(ctx context.Context, image, command string, progress func(string)) (string, error)
 	// companion is set while one is being loaded.
 	companion bool
 }
@@ -89,15 +81,14 @@ func (l Loader) Load(ref, place string) *Release {
 		return loadBuiltin(name, place, l.Problems)
 	}
 	s, err := parseSource(ref)
-	var dir string
+	var r *Release
 	if s.progress = l.Progress; err == nil {
-		dir, err = sources[s.scheme].fetch(s, l.Context)
+		r, err = l.fromSource(s, place)
 	}
 	if err != nil {
 		l.Problems.Add(place, fmt.Sprintf("release %q: %v", ref, err))
 		return nil
 	}
-	r := l.loadFolder(dir, cmp.Or(s.version, s.what), place)
 	if r != nil {
 		extra := extras{Args: s.options["arg"], Companions: s.options["companion"]}
 		for _, assignment := range s.options["env"] {
@@ -165,8 +156,13 @@ func loadBuiltin(ref, place string, problems *input.Problems) *Release {
 			return nil
 		}
 		r := &Release{Label: "builtin:" + ref, Program: program, Name: standin.Command, origin: "builtin:" + ref}
-		r.adopt(input.ParseManifests(r.Label, []byte(s.Manifests(parts[1:])), problems), place, problems)
-		r.Pod.Spec.Containers[0].Args = append([]string{name, version}, parts[1:]...)
+		manifests := input.ParseManifests(r.Label, []byte(s.Manifests(version, parts[1:])), problems)
+		if s.Chart {
+			r.Chart = &Chart{manifests}
+		}
+		r.adopt(manifests, place, problems)
+		r.Identity = append([]string{name, version}, parts[1:]...)
+		r.Pod.Spec.Containers[0].Args = r.Identity
 		return r
 	}
 	complain(input.Unknown("stand-in", name, names))
@@ -179,12 +175,10 @@ func (l Loader) loadFolder(ref, label, place string) *Release {
 		problems.Add(place, fmt.Sprintf("release %q: %s; want a folder with operator and manifests/, or builtin:NAME@N", ref, input.Cause(cmp.Or(err, fs.ErrNotExist))))
 		return nil
 	}
-	r := &Release{Label: label, Program: filepath.Join(dir, "operator"), origin: dir}
-	r.Name = r.Program
-	if info, err := os.Stat(r.Program); err != nil {
-		problems.Add(place, fmt.Sprintf("release %q: operator: %s", ref, input.Cause(err)))
-	} else if !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
-		problems.Add(place, fmt.Sprintf("release %q: operator is not an executable file", ref))
+	r := &Release{Label: label, origin: dir}
+	r.setProgram(filepath.Join(dir, "operator"))
+	if err := executable(r.Program); err != nil {
+		problems.Add(place, fmt.Sprintf("release %q: %v", ref, err))
 	}
 	manifests := input.ReadManifests(input.Host, path.Join(ref, "manifests"), place, problems)
 	r.adopt(manifests, place, problems)
@@ -193,6 +187,17 @@ func (l Loader) loadFolder(ref, label, place string) *Release {
 		return nil
 	}
 	return r
+}
+
+func (r *Release) setProgram(file string) { r.Program, r.Name = file, file }
+
+func executable(file string) error {
+	if info, err := os.Stat(file); err != nil {
+		return fmt.Errorf("operator: %s", input.Cause(err))
+	} else if !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return errors.New("operator is not an executable file")
+	}
+	return nil
 }
 
 // extend applies release.yaml, whose env is a mapping or, as in a Deployment, a list.
@@ -251,4 +256,19 @@ func unmarshal[T any](m input.Manifest, problems *input.Problems) *T {
 		problems.Add(m.Place(""), err.Error())
 	}
 	return value
+}
+
+const toolManifests = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: rolldrill-tool},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin},
+  subjects: [{kind: ServiceAccount, name: rolldrill-tool, namespace: default}]}`
+
+// Tool returns the release's program as one that is given these arguments, and every right.
+func (r *Release) Tool(args []string) *Release {
+	tool := &Release{Label: r.Label, Program: r.Program, Name: r.Name}
+	var none input.Problems
+	tool.adopt(input.ParseManifests("tool", []byte(toolManifests), &none), "", &none)
+	if tool.Pod.Spec.Containers[0].Args = args; r.Identity != nil {
+		tool.Pod.Spec.Containers[0].Args = slices.Concat(r.Identity, []string{"--"}, args)
+	}
+	return tool
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -28,10 +29,56 @@ type source struct {
 var sources = map[string]struct {
 	form    string
 	options []string
-	fetch   func(source, context.Context) (dir string, err error)
 }{
-	"go":  {"go:PACKAGE@VERSION", []string{"ldflags", "manifests"}, source.fromModule},
-	"git": {"git:REPO@REV", []string{"package", "ldflags", "manifests"}, source.fromGit},
+	"go":    {"go:PACKAGE@VERSION", []string{"ldflags", "manifests"}},
+	"git":   {"git:REPO@REV", []string{"package", "ldflags", "manifests"}},
+	"image": {"image:REF", []string{"binary", "manifests"}},
+	"helm":  {"helm:CHART", []string{"version", "repo", "values", "set", "name", "namespace", "image", "binary", "operator"}},
+}
+
+// list returns an option's values, each of which may be several with commas.
+func (s source) list(option string) (values []string) {
+	for _, value := range s.options[option] {
+		values = append(values, strings.Split(value, ",")...)
+	}
+	return values
+}
+
+// Rebase makes the paths in a reference relative to a folder. After image: and helm:, a path starts with a dot.
+func Rebase(ref, dir string) string {
+	join := func(name string) string {
+		if path.IsAbs(name) || name == "" || dir == "." {
+			return name
+		}
+		return strings.TrimSuffix(dir, "/") + "/" + strings.TrimPrefix(name, "./")
+	}
+	if IsFolder(ref) {
+		if ref == "" {
+			return ref
+		}
+		return path.Clean(join(ref))
+	}
+	scheme, rest, _ := strings.Cut(ref, ":")
+	what, query, hasQuery := strings.Cut(rest, "?")
+	published := scheme == "image" || scheme == "helm"
+	if scheme == "git" && !isRemote(what) || published && strings.HasPrefix(what, ".") {
+		what = join(what)
+	}
+	options := strings.Split(query, "&")
+	for i, option := range options {
+		name, value, _ := strings.Cut(option, "=")
+		if published && slices.Contains([]string{"values", "operator", "manifests"}, name) || name == "image" && strings.HasPrefix(value, ".") || name == "companion" && IsFolder(value) {
+			paths := strings.Split(value, ",")
+			for j := range paths {
+				paths[j] = join(paths[j])
+			}
+			options[i] = name + "=" + strings.Join(paths, ",")
+		}
+	}
+	if hasQuery {
+		what += "?" + strings.Join(options, "&")
+	}
+	return scheme + ":" + what
 }
 
 // commonOptions do for any source what release.yaml does for a folder.
@@ -86,10 +133,7 @@ var usualManifests = []string{"bundle.yaml", "dist/install.yaml", "deploy", "man
 
 // copyManifests fills dir/manifests from a source tree.
 func (s source) copyManifests(tree, dir string) error {
-	var paths []string
-	for _, list := range s.options["manifests"] {
-		paths = append(paths, strings.Split(list, ",")...)
-	}
+	paths := s.list("manifests")
 	for _, usual := range usualManifests {
 		if _, err := os.Stat(filepath.Join(tree, usual)); err == nil && paths == nil {
 			paths = []string{usual}

@@ -88,6 +88,12 @@ func (t *Timeline) findPods() {
 				}
 			}
 		}
+		if len(t.Profile.Components) == 0 && pod.Group.Cluster != "" {
+			pod.Group.Component = "pods"
+			if w := t.workload(o.Versions[0].Object); w != nil {
+				pod.Group.Component = strings.TrimPrefix(w.Name, pod.Group.Cluster+"-")
+			}
+		}
 		t.Pods = append(t.Pods, pod)
 	}
 }

@@ -43,9 +43,9 @@ func (t *Timeline) Above(uid, owner string) []*Object {
 
 // heldBack returns, as debts, the restarts that came when paused resources were resumed after the last step.
 func (t *Timeline) heldBack(whole *Timeline) (debts []Debt) {
-	for _, r := range whole.Restarts {
+	for _, r := range whole.RestartsFor(trace.ForDebts) {
 		i := slices.IndexFunc(t.Pods, func(p *Pod) bool { return p.UID == r.Pod.UID })
-		if r.Down > t.Now() && i >= 0 && !slices.ContainsFunc(debts, func(d Debt) bool { return d.Pod == t.Pods[i] }) {
+		if i >= 0 && !slices.ContainsFunc(debts, func(d Debt) bool { return d.Pod == t.Pods[i] }) {
 			debts = append(debts, Debt{t.Pods[i], r.Causes})
 		}
 	}

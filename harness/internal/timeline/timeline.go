@@ -96,6 +96,23 @@ func Judged(tr *trace.Trace) *Timeline {
 	return t
 }
 
+// Unjudged is Build with the judged steps taken to start at the first that the harness added.
+func Unjudged(tr *trace.Trace) *Timeline {
+	events := slices.Clone(tr.Events)
+	for i, e := range events {
+		if e.Step != nil && e.Step.For != "" {
+			events[i].Step = new(*e.Step)
+			events[i].Step.Setup = false
+		}
+	}
+	return Build(&trace.Trace{Header: tr.Header, Events: events})
+}
+
+// RestartsFor returns those of the steps that the harness added for a purpose.
+func (t *Timeline) RestartsFor(purpose string) []*Restart {
+	return slices.DeleteFunc(slices.Clone(t.Restarts), func(r *Restart) bool { return t.Events[t.StepStart(r.Down)].Step.For != purpose })
+}
+
 // Build reads a trace, whole or cut short.
 func Build(tr *trace.Trace) *Timeline {
 	t := &Timeline{
@@ -244,12 +261,12 @@ func (t *Timeline) Rests() (moments []int) {
 
 // faulted reports whether a pod is held unready at a moment.
 func (t *Timeline) faulted(pod *Pod, moment int) bool {
-	active := map[trace.Fault]bool{}
+	active := map[trace.FaultSpec]bool{}
 	for _, at := range t.faults {
-		if f := *t.Events[at].Fault; at <= moment {
-			active[trace.Fault{Unready: f.Unready, NeverReady: f.NeverReady}] = !f.Lifted
+		if f := t.Events[at].Fault; at <= moment {
+			active[f.FaultSpec] = !f.Lifted
 		}
 	}
-	return active[trace.Fault{Unready: pod.Namespace + "/" + pod.Name}] ||
-		len(active) > 0 && slices.ContainsFunc(running(pod.AsOf(moment)), func(c container) bool { return active[trace.Fault{NeverReady: c.Image}] })
+	return active[trace.FaultSpec{Unready: pod.Namespace + "/" + pod.Name}] ||
+		len(active) > 0 && slices.ContainsFunc(running(pod.AsOf(moment)), func(c container) bool { return active[trace.FaultSpec{NeverReady: c.Image}] })
 }

@@ -1,0 +1,214 @@
+package storage
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
+)
+
+// migratedMark is the annotation by which migrate rewrites an object, and knows that it has.
+const migratedMark = group + "/migrated"
+
+type tool struct {
+	kit.Operator
+	// objects are the clusters, and then the pools.
+	objects []kit.Head
+	// wrote says that the run has changed something.
+	wrote bool
+}
+
+// Tool runs preflight, which only reads; upgrade, which comes before the new chart; or migrate, which comes after it.
+// Each stage looks at what is left to do, so it may be killed and run again.
+func Tool(ctx context.Context, o kit.Operator, args []string) error {
+	t := &tool{Operator: o}
+	stages := map[string][]func(context.Context) error{
+		"preflight": {t.preflight},
+		"upgrade":   {t.keepDataPlane, t.addVersion},
+		"migrate":   {t.switchStorage, t.rewrite, t.moveDependents, t.dropVersion},
+	}[strings.Join(args, " ")]
+	if stages == nil {
+		return errors.New("want preflight, upgrade or migrate")
+	}
+	if err := apiextensionsv1.AddToScheme(o.Scheme()); err != nil {
+		return err
+	}
+	namespace := ""
+	if t.Has(oneNamespace) {
+		namespace = "storage"
+	}
+	for _, kind := range []string{clusterKind, poolKind} {
+		found, err := kit.List[kit.Head](ctx, o, oldAPI, kind, client.InNamespace(namespace))
+		if t.objects = append(t.objects, found...); err != nil {
+			return err
+		}
+	}
+	resuming := slices.ContainsFunc(t.objects, func(h kit.Head) bool { return h.Annotations[migratedMark] != "" })
+	for _, stage := range stages {
+		if err := stage(ctx); err != nil || resuming && t.wrote && t.Has(resumesPartly) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tool) merge(ctx context.Context, object client.Object, patch string) error {
+	t.wrote = true
+	return t.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch)))
+}
+
+func (t *tool) preflight(ctx context.Context) error {
+	for _, h := range t.objects {
+		if old, now := h.Annotations[oldKey], h.Annotations[newKey]; old != "" && now != "" && old != now {
+			return fmt.Errorf("%s has both %s and %s, with different values", h.Name, oldKey, newKey)
+		}
+		if t.Has(preflightWrites) && h.Kind == clusterKind {
+			if err := kit.SetStatus(ctx, t.Client, h.Object(), map[string]string{"preflight": "passed"}); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Println(len(t.objects), "objects can be migrated")
+	return nil
+}
+
+func (t *tool) keepDataPlane(ctx context.Context) error {
+	set := &appsv1.DaemonSet{}
+	if err := t.Get(ctx, client.ObjectKey{Namespace: "storage", Name: "csi-node"}, set); err != nil || set.Annotations["helm.sh/resource-policy"] != "" || t.Has(forgetsKeep) {
+		return client.IgnoreNotFound(err)
+	}
+	return t.merge(ctx, set, `{"metadata":{"annotations":{"helm.sh/resource-policy":"keep"}}}`)
+}
+
+// eachCRD writes the CRDs, or their status, for which change returns true.
+func (t *tool) eachCRD(ctx context.Context, change func(*apiextensionsv1.CustomResourceDefinition) bool, status bool) error {
+	for _, kind := range []string{clusterKind, poolKind} {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		err := t.Get(ctx, client.ObjectKey{Name: strings.ToLower(kind) + "s." + group}, crd)
+		patch := client.MergeFrom(crd.DeepCopy())
+		switch {
+		case err != nil || !change(crd):
+		case status:
+			t.wrote, err = true, t.Status().Patch(ctx, crd, patch)
+		default:
+			t.wrote, err = true, t.Patch(ctx, crd, patch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tool) addVersion(ctx context.Context) error {
+	return t.eachCRD(ctx, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		if len(crd.Spec.Versions) > 1 || t.Has(halfApplied) && crd.Spec.Names.Kind == poolKind {
+			return false
+		}
+		added := crd.Spec.Versions[0]
+		added.Name, added.Storage = "v1alpha2", false
+		crd.Spec.Versions = append(crd.Spec.Versions, added)
+		return true
+	}, false)
+}
+
+func (t *tool) switchStorage(ctx context.Context) error {
+	err := t.eachCRD(ctx, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		if len(crd.Spec.Versions) < 2 || crd.Spec.Versions[1].Storage {
+			return false
+		}
+		crd.Spec.Versions[0].Storage, crd.Spec.Versions[1].Storage = false, true
+		if t.Has(overwritesCA) {
+			crd.Spec.Conversion.Webhook.ClientConfig.CABundle = nil
+		}
+		return true
+	}, false)
+	if err != nil {
+		return err
+	}
+	// The server takes up a CRD a moment after it has stored it. Then it lists the new version's hash.
+	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		return storedAsNew()
+	})
+}
+
+func storedAsNew() (bool, error) {
+	server, err := discovery.NewDiscoveryClientForConfig(config.GetConfigOrDie())
+	if err != nil {
+		return false, err
+	}
+	list, err := server.ServerResourcesForGroupVersion(newAPI)
+	return err == nil && !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool {
+		hash := sha256.Sum256([]byte(newAPI + "/" + r.Kind))
+		return r.StorageVersionHash != "" && r.StorageVersionHash != base64.StdEncoding.EncodeToString(hash[:8])
+	}), err
+}
+
+// rewrite stores each object in the new version, and renames its annotation in the same write.
+func (t *tool) rewrite(ctx context.Context) error {
+	for _, h := range t.objects {
+		if h.Annotations[migratedMark] != "" || t.Has(skipsRewrite) && h.Kind == poolKind {
+			continue
+		}
+		renamed := ""
+		if value := h.Annotations[oldKey]; value != "" && !t.Has(forgetsKey) {
+			renamed = fmt.Sprintf(`,%q:null,%q:%q`, oldKey, newKey, value)
+		}
+		if err := t.merge(ctx, h.Object(), fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"%s}}}`, migratedMark, renamed)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tool) moveDependents(ctx context.Context) error {
+	for _, h := range t.objects {
+		nodeSet, set := kit.New(oldAPI, nodeSetKind), &appsv1.StatefulSet{}
+		if h.Kind != clusterKind {
+			continue
+		}
+		if err := t.Get(ctx, client.ObjectKeyFromObject(h.Object()), nodeSet); client.IgnoreNotFound(err) != nil {
+			return err
+		} else if err != nil {
+			continue
+		}
+		if err := t.Get(ctx, client.ObjectKey{Namespace: h.Namespace, Name: h.Name + "-node"}, set); err != nil {
+			return err
+		}
+		if h.APIVersion = newAPI; !metav1.IsControlledBy(set, &h) && !t.Has(retiresEarly) {
+			patch := client.MergeFrom(set.DeepCopy())
+			set.OwnerReferences = h.Child("", nil).OwnerReferences
+			if err := t.Patch(ctx, set, patch); err != nil {
+				return err
+			}
+		}
+		t.wrote = true
+		if err := t.Delete(ctx, nodeSet); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tool) dropVersion(ctx context.Context) error {
+	return t.eachCRD(ctx, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		before := len(crd.Status.StoredVersions)
+		crd.Status.StoredVersions = slices.DeleteFunc(crd.Status.StoredVersions, func(v string) bool { return v == "v1alpha1" })
+		return len(crd.Status.StoredVersions) < before
+	}, true)
+}

@@ -1,0 +1,83 @@
+package result
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// Tenant is what a preflight found for one cluster.
+type Tenant struct {
+	Namespace  string      `json:"namespace"`
+	Cluster    string      `json:"cluster"`
+	Components []Component `json:"components"`
+	// Overlaps are the pairs of components that roll at once, and RollsWith the other clusters that roll with this one.
+	Overlaps  [][2]string `json:"overlaps,omitempty"`
+	RollsWith []string    `json:"rollsWith,omitempty"`
+	// WindowSeconds is an estimate, from the start times that the user gave. It is 0 without them.
+	WindowSeconds int `json:"windowSeconds,omitempty"`
+}
+
+// Component is one role of a tenant. Its numbers count pods.
+type Component struct {
+	Name      string `json:"name"`
+	Members   int    `json:"members"`
+	InPlace   int    `json:"inPlace"`
+	Recreated int    `json:"recreated"`
+	Owing     int    `json:"owing"`
+	PeakDown  int    `json:"peakDown"`
+	// Quorum is how many must be up, or 0 if its members do not vote.
+	Quorum int `json:"quorum,omitempty"`
+	// Rollback is how many restart on going back to the old release.
+	Rollback int      `json:"rollback"`
+	Changes  []Change `json:"changes,omitempty"`
+	// Unstable are the causes for which it restarts when a release is merely restarted.
+	Unstable []string `json:"unstable,omitempty"`
+}
+
+// Peak reads like "1 of 3", followed by whether the quorum holds.
+func (c Component) Peak() string {
+	text := fmt.Sprintf("%d of %d", c.PeakDown, c.Members)
+	if c.Quorum > c.Members-c.PeakDown {
+		return text + ", quorum lost"
+	} else if c.Quorum > 0 {
+		return text + ", quorum holds"
+	}
+	return text
+}
+
+// Remarks are the lines that follow a tenant's table.
+func (t Tenant) Remarks() (lines []string) {
+	var pairs []string
+	for _, pair := range t.Overlaps {
+		pairs = append(pairs, pair[0]+" with "+pair[1])
+	}
+	if pairs != nil {
+		lines = append(lines, "Rolls at once: "+strings.Join(pairs, ", "))
+	}
+	if others := t.RollsWith; len(others) > 5 {
+		lines = append(lines, fmt.Sprintf("Rolls together with %d other clusters", len(others)))
+	} else if others != nil {
+		lines = append(lines, "Rolls together with "+strings.Join(others, ", "))
+	}
+	if t.WindowSeconds > 0 {
+		lines = append(lines, fmt.Sprintf("Maintenance window: about %s, an estimate from the start times given", time.Duration(t.WindowSeconds)*time.Second))
+	}
+	return lines
+}
+
+// String is a table of the components, and the remarks.
+func (t Tenant) String() string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "%s/%s\tin place\trecreated\towing\ton rollback\tpeak down\n", t.Namespace, t.Cluster)
+	for _, c := range t.Components {
+		fmt.Fprintf(table, "  %s\t%d\t%d\t%d\t%d\t%s\n", c.Name, c.InPlace, c.Recreated, c.Owing, c.Rollback, c.Peak())
+	}
+	_ = table.Flush()
+	for _, line := range t.Remarks() {
+		fmt.Fprintln(&out, "  "+line)
+	}
+	return plain(out.String())
+}
