@@ -2,10 +2,13 @@ GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
 
-.PHONY: build demo test test-prometheus test-fe test-real test-modules lint
+.PHONY: build dist demo test test-prometheus test-fe test-real test-modules lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
+
+dist:
+	hack/dist.sh
 
 demo: build
 	hack/demo.sh bin/rolldrill
@@ -15,7 +18,7 @@ test:
 	go test -p 1 -count 1 -timeout 60m $$(go list ./... | grep -v '/scenarios$$')
 	$(GINKGO) -p --timeout 60m ./scenarios
 	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test runs them"
-	@command -v mariadb >/dev/null || command -v mysql >/dev/null || echo "skipped: the test that needs the mariadb or mysql client"
+	@for tool in mariadb helm kubectl chromium; do command -v $$tool >/dev/null || echo "skipped: what needs $$tool"; done
 
 # The real prometheus-operator, built from its Go module. The first run takes minutes.
 test-prometheus:

@@ -56,12 +56,7 @@ func validate(ctx context.Context, s Scenario, options Options) (*plan, error) {
 // could not run, or with *InputError did not start; the result then judges what was recorded, and is
 // never a pass.
 func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
-	unplayed := func(err error) (result.Run, error) {
-		return result.Run{
-			Scenario: s.Name, Releases: s.Releases, Verdict: result.Inconclusive, Doubts: []string{err.Error()},
-			Invariants: []result.Invariant{}, Restarts: []result.Restart{},
-		}, err
-	}
+	unplayed := func(err error) (result.Run, error) { return result.Unplayed(s.Name, s.Releases, err), err }
 	p, err := validate(ctx, s, options)
 	if err != nil {
 		return unplayed(err)

@@ -37,6 +37,10 @@ type plan struct {
 	// extraKinds are the built-in kinds that invariants name.
 	extraKinds []string
 
+	// manifests and tools are all that the steps apply and run.
+	manifests []input.Manifest
+	tools     []string
+
 	// What is known at the step being planned.
 	releases map[string]*release.Release
 	kinds    *input.Kinds

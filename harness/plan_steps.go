@@ -132,6 +132,7 @@ func (p *plan) exec(e Exec, at string) drill.Action {
 	if err != nil {
 		p.complain(at, err.Error())
 	}
+	p.tools = append(p.tools, program)
 	return drill.Exec((&release.Release{Label: filepath.Base(program), Program: program, Name: program}).Tool(e.Command[1:]))
 }
 
@@ -169,6 +170,7 @@ func (p *plan) apply(file string, copies int, at string) drill.Action {
 	for _, m := range manifests {
 		p.applied = append(p.applied, drill.Ref{Kind: m.GVK.Kind, Namespace: m.Namespace, Name: m.Name})
 	}
+	p.manifests = append(p.manifests, manifests...)
 	return drill.Apply(manifests)
 }
 

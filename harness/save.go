@@ -20,12 +20,12 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
 
-// Save writes a scenario file that runs from anywhere. Files of the user's are named by absolute
-// path; those that exist only in memory are written beside it. Go functions cannot be saved.
+// Save writes a scenario file whose paths lead to the same files from where it lies.
+// Those that exist only in memory are written beside it. Go functions cannot be saved.
 func (s Scenario) Save(file string) error {
 	dir := filepath.Dir(file)
-	here, err := os.Getwd()
-	if err = errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
+	here, err := wayBack(dir)
+	if err != nil {
 		return err
 	}
 	keep := func(name string) string {
@@ -51,7 +51,11 @@ func (s Scenario) Save(file string) error {
 			case step.Apply != "":
 				steps[i].Apply = keep(step.Apply)
 			case step.Exec != nil && step.Exec.Release == "" && len(step.Exec.Command) > 0 && strings.Contains(step.Exec.Command[0], "/"):
-				steps[i].Exec = &Exec{Command: append([]string{keep(step.Exec.Command[0])}, step.Exec.Command[1:]...)}
+				program := keep(step.Exec.Command[0])
+				if !strings.Contains(program, "/") {
+					program = "./" + program
+				}
+				steps[i].Exec = &Exec{Command: append([]string{program}, step.Exec.Command[1:]...)}
 			}
 		}
 	}
@@ -61,6 +65,18 @@ func (s Scenario) Save(file string) error {
 		return fmt.Errorf("saving %s: %w", file, err)
 	}
 	return os.WriteFile(file, text, 0o644)
+}
+
+// wayBack makes a folder, and returns the path from there to the working directory: a relative one if it lies inside that.
+func wayBack(dir string) (string, error) {
+	here, err := os.Getwd()
+	if err = errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
+		return "", err
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsLocal(resolved) {
+		return filepath.Rel(resolved, ".")
+	}
+	return here, nil
 }
 
 // inMemory returns the content of a file that is not on the host.

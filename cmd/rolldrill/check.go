@@ -22,31 +22,49 @@ func checkCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return check(args[0], out) },
 	}
-	cmd.Flags().StringVar(&out, "out", "", "`folder` for result.json")
+	cmd.Flags().StringVar(&out, "out", "", "`folder` for the reports")
 	return cmd
 }
 
 func check(path, out string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "trace.jsonl")
-	}
-	file, err := os.Open(path)
+	run, err := judge(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	recorded, err := trace.Read(file)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	runs := []result.Run{harness.Check(recorded)}
-	runs[0].Trace = path
+	runs := []result.Run{run}
 	if out != "" {
 		if err := makeOut(out); err != nil {
 			return err
 		}
-		err = reports.Write(out, runs)
+		err = reports.New(runs).Write(out)
 	}
-	reports.Print(os.Stdout, runs[0])
+	terminal().Print(run)
 	return exitFor(runs, err)
+}
+
+// judge takes a trace, or a run's folder.
+func judge(path string) (result.Run, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, "trace.jsonl")
+	}
+	recorded, err := readTrace(path)
+	if err != nil {
+		return result.Run{}, err
+	}
+	run := harness.Check(recorded)
+	run.Trace = path
+	return run, nil
+}
+
+func readTrace(path string) (*trace.Trace, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	recorded, err := trace.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return recorded, nil
 }

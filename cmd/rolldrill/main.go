@@ -28,11 +28,18 @@ const (
 
 func (e exit) Error() string { return fmt.Sprint(e.cause) }
 
-// exitFor turns verdicts, and whatever kept the harness from finishing, into an exit.
+// exitFor turns verdicts, and whatever kept the harness from finishing, into an exit. An accepted finding is no failure.
 func exitFor(runs []result.Run, cause error) error {
 	verdict := result.Pass
 	for _, run := range runs {
-		verdict = verdict.And(run.Verdict)
+		if len(run.Doubts) > 0 || len(run.Invariants) == 0 {
+			verdict = verdict.And(result.Inconclusive)
+		}
+		for _, inv := range run.Invariants {
+			if inv.Accepted == "" {
+				verdict = verdict.And(inv.Verdict)
+			}
+		}
 	}
 	if verdict == result.Fail {
 		return exit{statusFailed, cause}
@@ -54,7 +61,7 @@ func main() {
 			"Exit status: 0 pass, 1 an invariant failed, 2 bad input, 3 inconclusive or could not run.",
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), checkCommand(), listCommand(), doctorCommand(), versionCommand())
+	root.AddCommand(runCommand(), preflightCommand(), checkCommand(), matrixCommand(), importCommand(), initCommand(), listCommand(), doctorCommand(), versionCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return
@@ -64,7 +71,7 @@ func main() {
 		e = exit{statusBadInput, err}
 	}
 	if e.cause != nil {
-		fmt.Fprintln(os.Stderr, e.cause)
+		fmt.Fprintln(os.Stderr, result.Plain(e.cause.Error()))
 	}
 	os.Exit(e.status)
 }

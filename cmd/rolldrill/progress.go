@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 )
 
-// progress keeps one line of a terminal up to date. Elsewhere it prints a line for each step.
+// progress keeps one line of a terminal up to date. Elsewhere, or beside other runs, it prints a line for each step.
 type progress struct {
 	scenario string
 	began    time.Time
@@ -22,9 +22,9 @@ type progress struct {
 	step, detail string
 }
 
-func startProgress(scenario string) *progress {
+func startProgress(scenario string, shared bool) *progress {
 	p := &progress{scenario: scenario, began: time.Now(), done: make(chan struct{})}
-	p.live = term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb"
+	p.live = !shared && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb"
 	if p.live {
 		p.drawing.Go(p.draw)
 	}

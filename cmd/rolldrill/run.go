@@ -1,22 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/rolldrill/rolldrill/clusters/fecontainer"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/reports"
@@ -24,12 +18,10 @@ import (
 )
 
 type runner struct {
-	flags    *pflag.FlagSet
-	options  harness.Options
-	releases []string
-	out, fe  string
-	repeat   int
-	timeout  time.Duration
+	player
+	releases       []string
+	repeat, budget int
+	explore        bool
 }
 
 func runCommand() *cobra.Command {
@@ -38,106 +30,82 @@ func runCommand() *cobra.Command {
 		Use:   "run SCENARIO...",
 		Short: "Play scenarios: files, folders or library names",
 		Example: "  rolldrill run operator-upgrade --release new=builtin:starrocks@2+new-prestop\n" +
-			"  rolldrill run upgrade.yaml --release old=./v1.10.2 --release new=./v1.11.0 --out results",
+			"  rolldrill run upgrade.yaml --release old=./v1.10.2 --release new=./v1.11.0 --out results\n" +
+			"  rolldrill run upgrade.yaml --explore --budget 20",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error { return r.run(cmd.Context(), names) },
+		ValidArgsFunction: func(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+			for _, s := range scenarios.Library() {
+				names = append(names, cobra.CompletionWithDesc(s.Name, s.Description))
+			}
+			return names, cobra.ShellCompDirectiveDefault
+		},
 	}
-	r.flags = cmd.Flags()
-	r.flags.StringArrayVar(&r.releases, "release", nil, "bind a release, as `NAME=REF`: REF is a folder or builtin:NAME@N[+FLAW]")
-	r.flags.StringVar(&r.out, "out", "", "`folder` for result.json, traces and logs (default: a temporary one, kept unless all pass)")
-	r.flags.IntVar(&r.repeat, "repeat", 1, "play each scenario `N` times")
-	r.flags.DurationVar(&r.timeout, "timeout", 30*time.Minute, "limit for each run")
+	r.addFlags(cmd.Flags())
+	r.addJobsFlag()
+	r.addKeepFlag()
+	r.flags.StringArrayVar(&r.releases, "release", nil, "bind a release, as `NAME=REF`: a folder, or builtin:, go:, git:, image: or helm:")
+	r.flags.IntVar(&r.repeat, "repeat", 1, "play each scenario `N` times; with --seed, each with the next seed")
 	r.flags.Int64Var(&r.options.Seed, "seed", 0, "pick another order in which pods come and go")
-	r.flags.DurationVar(&r.options.Patience, "patience", time.Minute, "how long a step may go without progress")
-	r.flags.BoolVar(&r.options.WaitTimers, "wait-timers", false, "wait out the profile's timer horizon even where no timer is evident")
-	r.flags.StringVar(&r.fe, "fe", "simulator", "what answers SQL: simulator, or `container[=IMAGE]` (default image: "+fecontainer.DefaultImage+")")
-	machineFlags(r.flags, &r.options)
+	r.flags.BoolVar(&r.explore, "explore", false, "look for faults under which an invariant that passes fails")
+	r.flags.IntVar(&r.budget, "budget", 30, "number of trials for --explore")
 	return cmd
 }
 
-func machineFlags(flags *pflag.FlagSet, options *harness.Options) {
-	flags.StringVar(&options.Kubernetes, "kubernetes", "", "Kubernetes `version` (default: $ROLLDRILL_KUBERNETES, then 1.34.3)")
-	flags.StringVar(&options.Binaries, "binaries", "", "`folder` with etcd, kube-apiserver and kube-controller-manager (default: $ROLLDRILL_BINARIES)")
-	flags.BoolVar(&options.NoSandbox, "no-sandbox", false, "run the operator on the host's network")
-}
-
-func (r *runner) run(ctx context.Context, names []string) error {
-	found, err := r.prepare(ctx, names)
-	if err != nil {
+func (r *runner) run(ctx context.Context, names []string) (err error) {
+	found, errs := r.prepare(ctx, names)
+	if err := r.begin(ctx, errs); err != nil {
 		return err
 	}
-	temporary := r.out == ""
-	if temporary {
-		if r.out, err = os.MkdirTemp("", "rolldrill-out-"); err != nil {
-			return exit{statusInconclusive, err}
-		}
-	}
-	// An earlier result must not stand for this one if the program is killed.
-	if err := makeOut(r.out); err != nil {
-		return err
-	}
-
 	var runs []result.Run
-	taken := map[string]bool{}
+	var remarks []string
+	played := 0
 	for _, s := range found {
 		for i := 0; i < r.repeat && ctx.Err() == nil; i++ {
-			run := r.play(ctx, s, filepath.Join(r.out, folderName(s.Name, taken)))
-			reports.Print(os.Stdout, run)
-			runs = append(runs, run)
+			options := r.options
+			if options.Seed = cmp.Or(options.Seed, s.Seed); r.flags.Changed("seed") {
+				options.Seed += int64(i)
+			}
+			options.Command = r.again(rerun(s.Source, r.bound(s), options.Seed)...)
+			run := r.play(ctx, s.Scenario, options, r.folder(s.Name))
+			r.show(run)
+			if runs, played = append(runs, run), played+1; r.explore {
+				more, said, exploreErr := r.exploreFrom(ctx, s.Scenario, run)
+				runs, remarks, err = append(runs, more...), append(remarks, said...), errors.Join(err, exploreErr)
+			}
 		}
 	}
-	if len(runs) > 1 {
-		reports.Summarize(os.Stdout, runs)
+	if played < len(found)*r.repeat {
+		err = errors.Join(err, fmt.Errorf("%d runs were not started: %w", len(found)*r.repeat-played, context.Cause(ctx)))
 	}
-	if len(runs) < len(found)*r.repeat {
-		err = fmt.Errorf("%d runs were not started: %w", len(found)*r.repeat-len(runs), context.Cause(ctx))
-	}
-	if err = exitFor(runs, errors.Join(err, reports.Write(r.out, runs))); err == nil && temporary {
-		_ = os.RemoveAll(r.out)
-	}
-	return err
+	return r.finish(reports.New(runs, remarks...), err)
 }
 
-// prepare finds the scenarios, binds the releases, and reports every mistake in all of them.
-func (r *runner) prepare(ctx context.Context, names []string) ([]scenarios.Found, error) {
-	var errs []error
+// prepare finds the scenarios, binds the releases, and returns every mistake in all of them.
+func (r *runner) prepare(ctx context.Context, names []string) (all []scenarios.Found, errs []error) {
+	if errs = r.checkFlags(); !r.explore {
+		r.jobs = 1
+	}
 	if r.repeat < 1 {
 		errs = append(errs, fmt.Errorf("--repeat %d: want 1 or more", r.repeat))
 	}
-	if r.timeout <= 0 {
-		errs = append(errs, fmt.Errorf("--timeout %s: want a positive duration", r.timeout))
+	if r.budget < 1 {
+		errs = append(errs, fmt.Errorf("--budget %d: want 1 or more", r.budget))
 	}
-	if kind, image, named := strings.Cut(r.fe, "="); kind == "container" && (!named || image != "") {
-		r.options.FE = fecontainer.ForRun(image)
-	} else if r.fe != "simulator" {
-		errs = append(errs, fmt.Errorf("--fe %q: want simulator, container or container=IMAGE", r.fe))
-	}
-	var all []scenarios.Found
 	for _, name := range names {
 		found, err := scenarios.Find(name)
 		all, errs = append(all, found...), append(errs, err)
 	}
+	if r.keep && (len(all)*r.repeat > 1 || r.explore) {
+		errs = append(errs, errors.New("--keep is for a single run"))
+	}
 	for _, binding := range r.releases {
 		errs = append(errs, bind(all, binding))
 	}
-	var problems []string
 	for _, s := range all {
-		options := r.options
-		options.Progress = func(line string) { fmt.Fprintln(os.Stderr, line) }
-		errs = append(errs, harness.Validate(ctx, s.Scenario, options))
+		errs = append(errs, harness.Validate(ctx, s.Scenario, r.checking()))
 	}
-	if ctx.Err() != nil {
-		return nil, exit{statusInconclusive, context.Cause(ctx)}
-	}
-	if err := errors.Join(errs...); err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			if !slices.Contains(problems, line) {
-				problems = append(problems, line)
-			}
-		}
-		return nil, &harness.InputError{Problems: problems}
-	}
-	return all, nil
+	return all, errs
 }
 
 // bind refuses a name that no scenario uses: the run would pass on the default releases instead.
@@ -150,7 +118,8 @@ func bind(all []scenarios.Found, binding string) error {
 	for i := range all {
 		s := &all[i]
 		for _, step := range slices.Concat(s.Setup, s.Steps) {
-			if used[step.Operator] = true; step.Operator == name {
+			named := cmp.Or(step.Operator, step.Install, cmp.Or(step.Exec, &harness.Exec{}).Release)
+			if used[named] = true; named == name {
 				if s.Releases == nil {
 					s.Releases = map[string]string{}
 				}
@@ -164,54 +133,21 @@ func bind(all []scenarios.Found, binding string) error {
 	return nil
 }
 
-func (r *runner) play(ctx context.Context, s scenarios.Found, dir string) result.Run {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("--timeout of %s passed", r.timeout))
-	defer cancel()
-	progress := startProgress(s.Name)
-	defer progress.stop()
-	options := r.options
-	options.Dir, options.Progress, options.Command = dir, progress.show, r.again(s)
-	// An error is also among the run's doubts, and keeps it from passing.
-	run, _ := harness.Run(ctx, s.Scenario, options)
-	return run
-}
-
-// again is the command that repeats one scenario's run.
-func (r *runner) again(s scenarios.Found) string {
-	words := []string{"rolldrill", "run", s.Source}
-	for _, binding := range r.releases {
-		if name, ref, _ := strings.Cut(binding, "="); s.Releases[name] == ref {
-			words = append(words, "--release", binding)
-		}
-	}
-	r.flags.Visit(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"release", "out", "repeat"}, f.Name) {
-			words = append(words, "--"+f.Name+"="+f.Value.String())
-		}
+// bound returns the bindings that a scenario took.
+func (r *runner) bound(s scenarios.Found) []string {
+	return slices.DeleteFunc(slices.Clone(r.releases), func(binding string) bool {
+		name, ref, _ := strings.Cut(binding, "=")
+		return s.Releases[name] != ref
 	})
-	return shellescape.QuoteCommand(words)
 }
 
-var unsafeInName = regexp.MustCompile(`[^\w-]+`)
-
-func folderName(scenario string, taken map[string]bool) string {
-	base := fmt.Sprintf("%.100s", unsafeInName.ReplaceAllString(scenario, "-"))
-	name := base
-	for n := 2; taken[strings.ToLower(name)]; n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
+func rerun(source string, bindings []string, seed int64) []string {
+	words := []string{"run", source}
+	for _, binding := range bindings {
+		words = append(words, "--release", binding)
 	}
-	taken[strings.ToLower(name)] = true
-	return name
-}
-
-// makeOut also proves that the folder can be written to.
-func makeOut(dir string) error {
-	err := os.MkdirAll(dir, 0o755)
-	if err == nil {
-		err = reports.Write(dir, nil)
+	if seed != 0 {
+		words = append(words, fmt.Sprint("--seed=", seed))
 	}
-	if err != nil {
-		return fmt.Errorf("--out %q: %w", dir, err)
-	}
-	return os.Remove(filepath.Join(dir, "result.json"))
+	return words
 }

@@ -41,6 +41,26 @@ type Run struct {
 	Again string `json:"again,omitempty"`
 	// Trace is the path of the trace file, if one was kept.
 	Trace string `json:"trace,omitempty"`
+	// Cell is set in a matrix.
+	Cell *Cell `json:"cell,omitempty"`
+	// Timeline is for reports. It is nil if no judged step began.
+	Timeline *Timeline `json:"-"`
+}
+
+// Unplayed is the result of a run that never started.
+func Unplayed(scenario string, releases map[string]string, cause error) Run {
+	return Run{Scenario: scenario, Releases: releases, Verdict: Inconclusive, Doubts: []string{cause.Error()}, Invariants: []Invariant{}, Restarts: []Restart{}}
+}
+
+// Cell is a run's place in a matrix.
+type Cell struct {
+	From       string `json:"from"`
+	To         string `json:"to"`
+	Kubernetes string `json:"kubernetes,omitempty"`
+	// Dir is its folder, under the matrix's.
+	Dir string `json:"dir,omitempty"`
+	// Row and Column order the releases.
+	Row, Column int `json:"-"`
 }
 
 // Invariant is the judgement of one invariant.
@@ -52,6 +72,10 @@ type Invariant struct {
 	Violations []Violation `json:"violations"`
 	// Doubts keep this invariant from passing.
 	Doubts []string `json:"doubts,omitempty"`
+	// Accepted is the reason for which a matrix tolerates its failure.
+	Accepted string `json:"accepted,omitempty"`
+	// Meaning says in a line when a built-in one holds.
+	Meaning string `json:"-"`
 }
 
 // Violation is one witnessed breach.

@@ -79,5 +79,5 @@ func (t Tenant) String() string {
 	for _, line := range t.Remarks() {
 		fmt.Fprintln(&out, "  "+line)
 	}
-	return plain(out.String())
+	return Plain(out.String())
 }

@@ -13,8 +13,9 @@ var labels = map[Verdict]string{Pass: "PASS", Fail: "FAIL", Inconclusive: "INCON
 // String is the full explanation: each verdict, each violation with its cause, and how to repeat the run.
 func (r Run) String() string {
 	var out strings.Builder
+	told := map[Change]bool{}
 	for _, inv := range r.Invariants {
-		out.WriteString(inv.String())
+		out.WriteString(inv.text(told))
 	}
 	for _, tenant := range r.Tenants {
 		out.WriteString("\n" + tenant.String())
@@ -29,16 +30,24 @@ func (r Run) String() string {
 		paragraph(&out, "trace", r.Trace)
 		paragraph(&out, "again", r.Again)
 	}
-	return plain(out.String())
+	return Plain(out.String())
 }
 
 // String is the verdict, and each violation with its cause.
-func (inv Invariant) String() string {
-	var out strings.Builder
-	title := labels[inv.Verdict] + "  " + inv.Name
-	if inv.Options != "" {
-		title += " (" + inv.Options + ")"
+func (inv Invariant) String() string { return inv.text(map[Change]bool{}) }
+
+// Title is the name, and the options if there are any.
+func (inv Invariant) Title() string {
+	if inv.Options == "" {
+		return inv.Name
 	}
+	return inv.Name + " (" + inv.Options + ")"
+}
+
+// text gives the values of a change only the first time that it is told.
+func (inv Invariant) text(told map[Change]bool) string {
+	var out strings.Builder
+	title := labels[inv.Verdict] + "  " + inv.Title()
 	if len(inv.Violations) == 0 {
 		fmt.Fprintln(&out, title)
 	}
@@ -49,16 +58,24 @@ func (inv Invariant) String() string {
 		}
 		for i, c := range v.Changes {
 			label, text := "", c.text()
+			same := Change{Path: c.Path, Kind: c.Kind, Old: c.Old, New: c.New}
+			if told[same] {
+				text = c.Path + ", as above"
+			}
+			told[same] = true
 			if i == 0 || c.By != v.Changes[i-1].By || c.Object != v.Changes[i-1].Object {
 				label, text = "cause", c.By+" changed "+c.Object+"\n"+text
 			}
 			paragraph(&out, label, text)
 		}
 	}
+	if inv.Accepted != "" {
+		paragraph(&out, "known", inv.Accepted)
+	}
 	for _, doubt := range inv.Doubts {
 		paragraph(&out, "why", doubt)
 	}
-	return plain(out.String())
+	return Plain(out.String())
 }
 
 func (c Change) text() string {
@@ -84,10 +101,10 @@ func paragraph(out *strings.Builder, label, text string) {
 	}
 }
 
-// plain keeps text from a trace from steering the terminal.
-func plain(text string) string {
+// Plain keeps text from a trace from steering the terminal.
+func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar
 		}
 		return r

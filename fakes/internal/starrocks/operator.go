@@ -6,6 +6,8 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,8 +27,12 @@ import (
 var crd string
 
 // Manifests are the release's CRD, RBAC and Deployment.
-func Manifests(string, []string) string {
-	return crd + kit.Account("starrocks", `"", apps, starrocks.com`, "pods, services, configmaps, secrets, statefulsets, starrocksclusters, starrocksclusters/status")
+func Manifests(_ string, flaws []string) string {
+	account := kit.Account("starrocks", `"", apps, starrocks.com`, "pods, services, configmaps, secrets, statefulsets, starrocksclusters, starrocksclusters/status")
+	if slices.Contains(flaws, lacksVerb) {
+		account = strings.Replace(account, "update, ", "", 1)
+	}
+	return crd + account
 }
 
 const (
@@ -56,6 +62,15 @@ const (
 	alwaysRunning     = "always-running"
 	keepsVoters       = "keeps-voters"
 	skipsDrain        = "skips-drain"
+	newProbe          = "new-probe"
+	hashesEmpty       = "hashes-empty"
+	shufflesEnv       = "shuffles-env"
+	impatient         = "impatient"
+	assumesHealthy    = "assumes-healthy"
+	undoesEarly       = "undoes-early"
+	waitsForAll       = "waits-for-all"
+	lacksVerb         = "lacks-verb"
+	savesLate         = "saves-late"
 	sortsByName       = "sorts-by-name"
 )
 
@@ -88,6 +103,15 @@ var Flaws = [][2]string{
 	{keepsVoters, "scales FE in without dropping the followers"},
 	{skipsDrain, "scales BE in without decommissioning"},
 	{sortsByName, "picks the CNs to drop by sorting names, so that 9 comes after 10"},
+	{newProbe, "changes the default readiness probe"},
+	{hashesEmpty, "hashes an absent nodeSelector as {} into a pod annotation"},
+	{shufflesEnv, "renders env in another order each time that it starts"},
+	{impatient, "gives a new pod a second to turn ready, and then goes on to the next"},
+	{assumesHealthy, "takes BE to be done if it cannot ask the FE about it"},
+	{undoesEarly, "sets the settings back just before the last BE goes down"},
+	{waitsForAll, "replaces a broken pod only once all pods are ready"},
+	{lacksVerb, "ships RBAC without the verb update"},
+	{savesLate, "changes the settings before it has stored their earlier values"},
 }
 
 // pollInterval is for what no watch tells of: the state of the database.
@@ -97,6 +121,8 @@ type operator struct {
 	kit.Operator
 	// awake is the time of the first reconcile.
 	awake time.Time
+	// reversed says, for each StatefulSet, which way this process lists its env.
+	reversed map[string]bool
 }
 
 // SetUp adds the controller.
@@ -107,7 +133,7 @@ func SetUp(m manager.Manager, o kit.Operator) error {
 		}
 		return nil
 	})
-	return builder.ControllerManagedBy(m).For(newResource()).Owns(&appsv1.StatefulSet{}).Watches(&corev1.Pod{}, toCluster).Complete(&operator{Operator: o})
+	return builder.ControllerManagedBy(m).For(newResource()).Owns(&appsv1.StatefulSet{}).Watches(&corev1.Pod{}, toCluster).Complete(&operator{Operator: o, reversed: map[string]bool{}})
 }
 
 func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -9,6 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
 const imageAnnotation = "starrocks.com/running-image"
@@ -76,7 +79,16 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 			{Name: "CONFIGMAP_MOUNT_PATH", Value: "/etc/starrocks/" + comp.role + "/conf"},
 		}, comp.env()),
 	}
-	if o.Has(envOrder) {
+	container.ReadinessProbe = &corev1.Probe{FailureThreshold: 3, ProbeHandler: corev1.ProbeHandler{
+		HTTPGet: &corev1.HTTPGetAction{Path: "/api/health", Port: intstr.FromInt32(c.fe.httpPort)},
+	}}
+	if o.Has(newProbe) {
+		container.ReadinessProbe.FailureThreshold = 5
+	}
+	if _, chosen := o.reversed[c.name(comp)]; !chosen && o.Has(shufflesEnv) {
+		o.reversed[c.name(comp)] = comp.set != nil && comp.set.Spec.Template.Spec.Containers[0].Env[0].Name == container.Env[0].Name
+	}
+	if o.Has(envOrder) || o.reversed[c.name(comp)] {
 		slices.Reverse(container.Env)
 	}
 	t := corev1.PodTemplateSpec{
@@ -86,6 +98,11 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 	maps.Copy(t.Labels, comp.PodLabels)
 	maps.Copy(t.Labels, c.selector(comp))
 	maps.Copy(t.Annotations, comp.Annotations)
+	placement := comp.NodeSelector
+	if o.Has(hashesEmpty) && placement == nil {
+		placement = map[string]string{}
+	}
+	t.Annotations["starrocks.com/placement-hash"] = kit.Hash(placement)
 	if o.Has(emptyAffinity) {
 		t.Spec.Affinity = cmp.Or(t.Spec.Affinity, &corev1.Affinity{})
 	}

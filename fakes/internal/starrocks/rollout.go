@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	appsv1 "k8s.io/api/apps/v1"
@@ -71,6 +72,11 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 	if len(order) > 0 && !o.Has(feFirst) && !slices.ContainsFunc(order, (*component).downgrading) {
 		order = append(order[1:], order[0])
 	}
+	if o.Has(assumesHealthy) && len(order) > 0 && order[0].role == "be" && order[0].replacing() {
+		if _, err := c.fe.members(ctx, "be"); err != nil {
+			order = order[1:]
+		}
+	}
 	for _, comp := range order {
 		others := order
 		if o.Has(rollsTogether) {
@@ -94,6 +100,15 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 // victims returns the pods of a component that may go now, given the components that must be well.
 func (o *operator) victims(ctx context.Context, c *cluster, comp *component, others []*component) []corev1.Pod {
 	outdated := comp.outdated()
+	if len(outdated) > 0 && o.Has(impatient) && comp.replacing() {
+		c.polling = true
+		if !slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool {
+			// A creation time is cut to whole seconds.
+			return p.DeletionTimestamp != nil || comp.updated(p) && time.Since(p.CreationTimestamp.Time) < 2*time.Second
+		}) {
+			return outdated[:1]
+		}
+	}
 	if len(outdated) == 0 || slices.ContainsFunc(others, (*component).replacing) {
 		return nil
 	}
@@ -104,7 +119,7 @@ func (o *operator) victims(ctx context.Context, c *cluster, comp *component, oth
 		return o.follower(ctx, c, comp, outdated)
 	}
 	// Replacing a pod that is down anyway costs nothing, and may be the fix.
-	if i := slices.IndexFunc(outdated, func(p corev1.Pod) bool { return !ready(p) }); i >= 0 {
+	if i := slices.IndexFunc(outdated, func(p corev1.Pod) bool { return !ready(p) }); i >= 0 && !o.Has(waitsForAll) {
 		return outdated[i : i+1]
 	}
 	return nil

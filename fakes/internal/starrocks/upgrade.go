@@ -92,7 +92,11 @@ func (o *operator) advanceUpgrade(ctx context.Context, c *cluster) bool {
 	}
 	switch u.Phase {
 	case detected:
-		o.attempt(ctx, c, preparing, o.remember(ctx, c))
+		err := o.remember(ctx, c)
+		if err == nil && o.Has(savesLate) {
+			err = o.suspend(ctx, c)
+		}
+		o.attempt(ctx, c, preparing, err)
 	case preparing:
 		o.attempt(ctx, c, prepared, o.prepare(ctx, c))
 	case prepared:
@@ -129,6 +133,9 @@ func (o *operator) guard(ctx context.Context, c *cluster, comp *component) bool 
 	late := o.Has(lateHooks) && !slices.ContainsFunc(comp.pods, comp.updated)
 	if c.upgrade.Phase != inProgress || c.upgrade.Earlier == nil || late || o.Has(setsOnce) || !c.quorate() {
 		return true
+	}
+	if o.Has(undoesEarly) && comp.role == "be" && len(comp.outdated()) == 1 {
+		return c.fe.set(ctx, c.upgrade.Earlier) == nil
 	}
 	o.attempt(ctx, c, inProgress, o.suspend(ctx, c))
 	return c.upgrade.Attempts == 0

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -167,7 +168,7 @@ func (d *Drill) play(ctx context.Context) error {
 	}
 	if len(d.faults) > 0 || d.Steps[len(d.Steps)-1].Until > 0 {
 		d.Progress("lifting faults, and letting the last rollout finish")
-		if err := d.take(ctx, Step{Step: trace.Step{Action: "heal", Target: "all"}, Run: Heal("")}); err != nil {
+		if err := d.take(ctx, Step{Step: trace.Step{Action: "heal", Target: "all"}, Run: healAtEnd}); err != nil {
 			return fmt.Errorf("after the last step: %w", err)
 		}
 	}
@@ -209,7 +210,8 @@ func (d *Drill) giveUp(ctx context.Context, err error) error {
 		err = d.plane.Err()
 	}
 	d.doubt(err.Error())
-	if _, ok := errors.AsType[inconclusive](err); ok {
+	// A conversion that fails does so for the harness's reads too.
+	if _, ok := errors.AsType[inconclusive](err); ok || strings.Contains(err.Error(), "conversion webhook for") {
 		return nil
 	}
 	return err

@@ -1,10 +1,12 @@
 package drill
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -73,16 +75,30 @@ func (d *Drill) newFault(spec trace.FaultSpec) fault {
 // Heal lifts the faults that have this value, or all if it is "".
 func Heal(value string) Action {
 	return func(_ context.Context, d *Drill) error {
-		d.faults = slices.DeleteFunc(d.faults, func(f fault) bool {
-			if value != "" && value != f.Kinds()[0][1] {
-				return false
-			}
-			d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: f.FaultSpec, Lifted: true}})
-			if f.set(false); !f.fired() {
-				d.doubt(fmt.Sprintf("the fault never fired: %s", f.FaultSpec))
-			}
-			return true
-		})
+		d.lift(func(f fault) bool { return value == "" || value == f.Kinds()[0][1] })
 		return nil
 	}
+}
+
+// healAtEnd leaves an image broken if no workload asks for it any more: getting away from it is the operator's job.
+func healAtEnd(_ context.Context, d *Drill) error {
+	d.lift(func(f fault) bool {
+		return f.NeverReady == "" || !f.fired() || d.Journal.Live(func(o *trace.Object) bool {
+			return o.Workload != nil && o.Kind != "ReplicaSet" && bytes.Contains(o.Spec, []byte(strconv.Quote(f.NeverReady)))
+		}) != nil
+	})
+	return nil
+}
+
+func (d *Drill) lift(due func(fault) bool) {
+	d.faults = slices.DeleteFunc(d.faults, func(f fault) bool {
+		if !due(f) {
+			return false
+		}
+		d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: f.FaultSpec, Lifted: true}})
+		if f.set(false); !f.fired() {
+			d.doubt(fmt.Sprintf("the fault never fired: %s", f.FaultSpec))
+		}
+		return true
+	})
 }

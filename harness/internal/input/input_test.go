@@ -40,6 +40,23 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestPastedAndJoinedFiles(t *testing.T) {
+	const a, b = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}`, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}`
+	want, _ := read(a + "\n---\n" + b)
+	for _, text := range []string{
+		a + "\n" + b, a + b, "[" + a + "," + b + "]", "\ufeff" + a + "\n---\n\ufeff" + b,
+		"$ kubectl get cm a -o json\n" + a + "\n[ana@host dir]$ k get cm b\n" + b + "\n[ana@host dir]$ ",
+		"PS C:\\Users\\ana> kubectl get cm\r\n" + a + "\r\nroot@node:/tmp# cat b\r\n" + b + "\r\nPS C:\\Users\\ana>\r\n",
+		`{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}]}`,
+	} {
+		got, problems := read(text)
+		NewWithT(t).Expect(problems).To(BeEmpty(), text)
+		NewWithT(t).Expect(got).To(HaveExactElements(MatchJSON(want[0]), MatchJSON(want[1])), text)
+	}
+	_, problems := read("a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300))
+	NewWithT(t).Expect(problems).To(ConsistOf(HaveSuffix(":1: values are nested over 200 deep")))
+}
+
 func TestMistakesNameTheirLine(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := range 40 {

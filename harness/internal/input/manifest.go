@@ -104,7 +104,7 @@ func ParseManifests(file string, data []byte, problems *Problems) []Manifest {
 func (d *Document) listed() []*Document {
 	kind, isList := strings.CutSuffix(d.Text("kind"), "List")
 	items := d.Find("items")
-	if d.Root.Kind == yaml.SequenceNode {
+	if d.Root.Kind == yaml.SequenceNode && d.Text("[0].kind") != "" {
 		items = d.Root
 	} else if !isList || items == nil {
 		return nil

@@ -65,3 +65,6 @@ func structSchema(t reflect.Type) *Schema {
 	}
 	return schema
 }
+
+// SchemaFor returns the schema that Decode holds a file to.
+func SchemaFor[T any]() *Schema { return schemaOf(reflect.TypeFor[T]()) }

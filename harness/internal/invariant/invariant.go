@@ -99,12 +99,13 @@ func Judge(tr *trace.Trace) result.Run {
 		run.Verdict = run.Verdict.And(verdict)
 		run.Invariants = append(run.Invariants, result.Invariant{
 			Name: spec.Name, Options: optionText(spec), Verdict: verdict,
-			Violations: append([]result.Violation{}, f.violations...), Doubts: f.doubts,
+			Violations: append([]result.Violation{}, f.violations...), Doubts: f.doubts, Meaning: Summary(spec.Name),
 		})
 	}
 	if len(run.Doubts) > 0 {
 		run.Verdict = run.Verdict.And(result.Inconclusive)
 	}
+	run.Timeline = layOut(t, run)
 	return run
 }
 

@@ -1,0 +1,149 @@
+package reports_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	. "github.com/onsi/gomega"
+
+	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/harness/result"
+	"github.com/rolldrill/rolldrill/harness/trace"
+	"github.com/rolldrill/rolldrill/reports"
+)
+
+const hostile = "</script><img src=x onerror=window.owned=1>```|]]>\x1b[2J"
+
+// sample judges a saved trace, in which the new preStop command and the scenario's name have been made hostile.
+func sample(t *testing.T) result.Run {
+	t.Helper()
+	text, err := os.ReadFile("../cmd/rolldrill/testdata/formats/v1/trace.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoded := []byte(strings.ReplaceAll(hostile, "\x1b", `\u001b`))
+	for _, word := range []string{"/bin/bash", "every-field", "heal"} {
+		text = bytes.ReplaceAll(text, []byte(`"`+word+`"`), []byte(`"`+word+string(encoded)+`"`))
+	}
+	recorded, err := trace.Read(bytes.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return harness.Check(recorded)
+}
+
+func written(t *testing.T, name string, runs ...result.Run) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := reports.New(runs).Write(dir); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(dir, name)
+}
+
+func TestJUnitHasStableNames(t *testing.T) {
+	g, failed := NewWithT(t), sample(t)
+	seeded, unplayed := failed, result.Unplayed("other", nil, os.ErrNotExist)
+	seeded.Seed = 7
+	var parsed struct {
+		Suites []struct {
+			Tests    int `xml:"tests,attr"`
+			Failures int `xml:"failures,attr"`
+			Errors   int `xml:"errors,attr"`
+			Cases    []struct {
+				Name    string `xml:"name,attr"`
+				Failure string `xml:"failure"`
+			} `xml:"testcase"`
+		} `xml:"testsuite"`
+	}
+	text, err := os.ReadFile(written(t, "junit.xml", failed, seeded, unplayed))
+	g.Expect(xml.Unmarshal(text, &parsed), err).To(Succeed())
+	g.Expect(parsed.Suites).To(HaveExactElements(And(HaveField("Tests", 10), HaveField("Failures", 2)), HaveField("Errors", 1)))
+	g.Expect(parsed.Suites[0].Cases[2]).To(And(HaveField("Name", "quorum"), HaveField("Failure", ContainSubstring("</script><img"))))
+	g.Expect(reports.New([]result.Run{failed, seeded}).Tallies[2].String()).To(HaveSuffix("quorum failed 2 of 2"))
+}
+
+func TestMarkdownKeepsTextInCode(t *testing.T) {
+	g := NewWithT(t)
+	text, err := os.ReadFile(written(t, "report.md", sample(t)))
+	g.Expect(string(text), err).To(And(ContainSubstring("| ```` every-field</script>"), ContainSubstring("\n````text\nFAIL  no-restart"), Not(ContainSubstring("\x1b"))))
+	var many []result.Run
+	for range 200 {
+		many = append(many, sample(t))
+	}
+	text, err = os.ReadFile(written(t, "report.md", many...))
+	g.Expect(len(text), err).To(BeNumerically("<", 65536))
+	g.Expect(string(text)).To(HaveSuffix("````\n\nThe rest is in report.html.\n"))
+}
+
+func TestTerminal(t *testing.T) {
+	g := NewWithT(t)
+	var narrow, coloured strings.Builder
+	reports.Terminal{Writer: &narrow, Width: 40}.Print(sample(t))
+	lines := strings.Split(strings.TrimSpace(narrow.String()), "\n")
+	g.Expect(lines[len(lines)-1]).To(Equal("      again  rolldrill run formats/v1/scenario.yaml"))
+	g.Expect(lines[:len(lines)-1]).To(HaveEach(MatchRegexp(`^[^\x1b]{0,40}$`)))
+	g.Expect(lines).To(ContainElement(MatchRegexp(`sr-fe-1 +-+X+=+$`)))
+	reports.Terminal{Writer: &coloured, Colour: true}.Print(sample(t))
+	g.Expect(coloured.String()).To(And(ContainSubstring("\x1b[32mPASS\x1b[0m  order"), Not(ContainSubstring("\x1b[2J"))))
+}
+
+func browser(t *testing.T) context.Context {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		if program, err = exec.LookPath("google-chrome"); err != nil {
+			t.Skip("neither chromium nor google-chrome is on PATH; .ci/run installs one")
+		}
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(2*time.Minute))
+	ctx, stop := context.WithTimeout(t.Context(), 5*time.Minute)
+	t.Cleanup(stop)
+	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(stop)
+	ctx, stop = chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	return ctx
+}
+
+func TestHTMLInABrowser(t *testing.T) {
+	g, ctx := NewWithT(t), browser(t)
+	console := chromedp.Console(ctx)
+	eval := func(expression string) string {
+		t.Helper()
+		text, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
+		g.Expect(err).NotTo(HaveOccurred())
+		return text
+	}
+	const lanes = `[...document.querySelectorAll(".lane")].filter(l => l.offsetHeight).map(l => l.firstChild.textContent)`
+	g.Expect(chromedp.Do(ctx, chromedp.Navigate("file://"+written(t, "report.html", sample(t))))).To(Succeed())
+	g.Expect(eval(lanes)).To(Equal("be · sr-be-0,be · sr-be-1,fe · sr-fe-0,fe · sr-fe-1"))
+	g.Expect(eval(`document.querySelectorAll(".level.lost").length`)).To(Equal("2"))
+
+	g.Expect(chromedp.Do(ctx, chromedp.Click(`//summary[contains(., "voters up")]`), chromedp.WaitReady(".witness"))).To(Succeed())
+	g.Expect(eval(`document.querySelector(".violation[open]").innerText`)).To(And(
+		ContainSubstring("event 105: Pod/default/sr-fe-1 is being deleted"), ContainSubstring("/bin/bash</script><img src=x onerror=window.owned=1>")))
+
+	const zoomed = `(t => t.scrollWidth > t.clientWidth * 1.5)(document.querySelector(".timeline"))`
+	g.Expect(eval(zoomed)).To(Equal("false"))
+	g.Expect(chromedp.Do(ctx, chromedp.Click(".zoom"), chromedp.SendKeys(".filter", "fe-1"))).To(Succeed())
+	g.Expect(eval(zoomed)).To(Equal("true"))
+	g.Expect(eval(lanes)).To(Equal("fe · sr-fe-1"))
+
+	g.Expect(eval(`[window.owned, document.images.length]`)).To(Equal(",0"))
+	eval(`console.log("the last word")`)
+	for message, err := range console {
+		g.Expect(message.Text, err).To(Equal("the last word"))
+		break
+	}
+}
