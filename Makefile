@@ -2,7 +2,7 @@ GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
 
-.PHONY: build dist demo test test-prometheus test-fe test-real test-modules lint
+.PHONY: build dist demo test test-prometheus test-fe test-real test-modules bench soak lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
@@ -38,6 +38,15 @@ test-real:
 # Builds Kubernetes from Go modules, the last resort of provisioning.
 test-modules:
 	go test -tags real -count 1 -timeout 0 -v -run TestBuildFromModules ./clusters/binaries
+
+# Against plain envtest, on the real StarRocks operator. See docs/performance.md.
+bench:
+	@test -d "$(ROLLDRILL_RELEASES)" || { echo "set ROLLDRILL_RELEASES to a folder of releases; see docs/development.md" >&2; exit 2; }
+	ROLLDRILL_RELEASES="$$(cd "$(ROLLDRILL_RELEASES)" && pwd)" go test -tags real -run '^$$' -bench '$(or $(ONLY),.)' -benchtime $(COUNT)x -timeout 0 ./scenarios
+
+RUNS ?= 100
+soak: build
+	hack/soak.sh bin/rolldrill $(RUNS)
 
 lint:
 	go vet -tags real ./...

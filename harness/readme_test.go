@@ -1,6 +1,8 @@
 package harness_test
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"regexp"
 	"testing"
@@ -28,5 +30,15 @@ func TestTheReadmeShowsTheTestAbove(t *testing.T) {
 	}
 	if shown, run := example("../README.md"), example("readme_test.go"); shown != run || run == "" {
 		t.Errorf("README.md shows\n%s\nbut the test is\n%s", shown, run)
+	}
+}
+
+func TestTheTutorialShowsTheFilesThatAreRun(t *testing.T) {
+	tutorial, err := os.ReadFile("../docs/tutorial.md")
+	for _, name := range []string{"cache", "profile", "scenario"} {
+		file, fileErr := os.ReadFile("testdata/cache/" + name + ".yaml")
+		if err := errors.Join(err, fileErr); err != nil || !bytes.Contains(tutorial, file) {
+			t.Errorf("docs/tutorial.md does not show %s.yaml: %v", name, err)
+		}
 	}
 }

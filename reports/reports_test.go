@@ -107,7 +107,7 @@ func browser(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(2*time.Minute))
-	ctx, stop := context.WithTimeout(t.Context(), 5*time.Minute)
+	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)
@@ -130,13 +130,13 @@ func TestHTMLInABrowser(t *testing.T) {
 	g.Expect(eval(lanes)).To(Equal("be · sr-be-0,be · sr-be-1,fe · sr-fe-0,fe · sr-fe-1"))
 	g.Expect(eval(`document.querySelectorAll(".level.lost").length`)).To(Equal("2"))
 
-	g.Expect(chromedp.Do(ctx, chromedp.Click(`//summary[contains(., "voters up")]`), chromedp.WaitReady(".witness"))).To(Succeed())
+	g.Expect(chromedp.Do(ctx, chromedp.Click(`//summary[contains(., "voters up")]`), chromedp.WaitReady(chromedp.CSS(".witness")))).To(Succeed())
 	g.Expect(eval(`document.querySelector(".violation[open]").innerText`)).To(And(
 		ContainSubstring("event 105: Pod/default/sr-fe-1 is being deleted"), ContainSubstring("/bin/bash</script><img src=x onerror=window.owned=1>")))
 
 	const zoomed = `(t => t.scrollWidth > t.clientWidth * 1.5)(document.querySelector(".timeline"))`
 	g.Expect(eval(zoomed)).To(Equal("false"))
-	g.Expect(chromedp.Do(ctx, chromedp.Click(".zoom"), chromedp.SendKeys(".filter", "fe-1"))).To(Succeed())
+	g.Expect(chromedp.Do(ctx, chromedp.Click(chromedp.CSS(".zoom")), chromedp.SendKeys(chromedp.CSS(".filter"), "fe-1"))).To(Succeed())
 	g.Expect(eval(zoomed)).To(Equal("true"))
 	g.Expect(eval(lanes)).To(Equal("fe · sr-fe-1"))
 

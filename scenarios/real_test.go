@@ -16,7 +16,7 @@ import (
 )
 
 // realRelease finds a version, or a pull request by its number, under $ROLLDRILL_RELEASES.
-func realRelease(t *testing.T, product, version string) string {
+func realRelease(t testing.TB, product, version string) string {
 	t.Helper()
 	root := os.Getenv("ROLLDRILL_RELEASES")
 	if root == "" {
@@ -56,6 +56,10 @@ func TestRealStarRocks(t *testing.T) {
 	threeToOne := func(s *harness.Scenario) {
 		s.Setup, s.Steps = s.Setup[:2], []harness.Step{patch(`{"starRocksBeSpec":{"replicas":1}}`)}
 	}
+	stale := func(s *harness.Scenario) {
+		also(`{"waitForFullRollout":true}`)(s)
+		s.Steps = append([]harness.Step{{Fault: &harness.Fault{StaleWatch: "statefulsets"}}}, s.Steps...)
+	}
 	warehouse := func(s *harness.Scenario) {
 		s.Setup[1].Apply = "testdata/warehouse.yaml"
 		s.Steps = []harness.Step{{Patch: &harness.Patch{Object: "StarRocksWarehouse/default/wh1", Merge: []byte(`{"spec":{"template":{"replicas":1}}}`)}}}
@@ -79,6 +83,7 @@ func TestRealStarRocks(t *testing.T) {
 			violation("quorum", "default/sr fe: 1 of 3 voters up, needs 2")},
 		{"S5 new images", "image-upgrade", "", "v1.11.5", nil, And(Violate("order"), Restart(allPods...))},
 		{"S6 waitForFullRollout", "image-upgrade", "", "v1.11.5", also(`{"waitForFullRollout":true}`), Violate("order")},
+		{"S6 with a stale watch", "image-upgrade", "", "v1.11.5", stale, Violate("order")},
 		{"S7 writes in order", "image-upgrade", "", "704", nil, And(Violate("order"), Restart(allPods...))},
 		{"S8 rollouts in order", "image-upgrade", "", "707", nil, And(Uphold("order"), Restart(allPods...))},
 		{"S9 BE never ready", "image-never-ready", "", "707", nil, And(violation("honest-status", "status.phase is running"), Uphold("order"))},
@@ -92,6 +97,7 @@ func TestRealStarRocks(t *testing.T) {
 		{"FE 5 to 2", "fe-scale-in", "", "v1.11.5", nil, violation("quorum", "2 of 5 voters up")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			s := fromLibrary(c.scenario)
 			if s.Releases["new"] = realRelease(t, "starrocks", c.new); c.old != "" {
 				s.Releases["old"] = realRelease(t, "starrocks", c.old)

@@ -121,7 +121,11 @@ func (d *Document) listed() []*Document {
 }
 
 // Remove cuts a field from the mapping at a path, if there is one.
-func (d *Document) Remove(path, field string) { remove(d.Find(path), field) }
+func (d *Document) Remove(path, field string) {
+	if mapping := d.Find(path); mapping != nil {
+		remove(mapping, field)
+	}
+}
 
 func identify(d *Document, problems *Problems) (Manifest, bool) {
 	d.confidential = d.Text("kind") == "Secret"
