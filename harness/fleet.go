@@ -47,7 +47,8 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 		all = append(all, input.ReadManifests(input.Host, path, path, &problems)...)
 	}
 	s := Scenario{Name: "upgrade", Profile: f.Profile, Releases: map[string]string{}, origin: origin{files: input.Host}}
-	p := s.detectProfile(all, &problems)
+	place := cmp.Or(f.Context, strings.Join(f.Paths, ", "))
+	p := s.detectProfile(all, place, &problems)
 	if p == nil || problems != nil {
 		return s, &InputError{problems}
 	}
@@ -60,7 +61,7 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 	// A product's other kinds, such as an AlertmanagerConfig, may feed into its pods.
 	d := dump.Select(all, func(m input.Manifest) bool { return dump.IsCustom(m) && slices.Contains(groups, m.GVK.Group) }, &problems)
 	if d.Objects == nil {
-		problems.Add(cmp.Or(f.Context, strings.Join(f.Paths, ", ")), "there is no resource of kind "+strings.Join(p.Resources, " or "))
+		problems.Add(place, "there is no resource of kind "+strings.Join(p.Resources, " or "))
 	}
 	if problems != nil {
 		return s, &InputError{problems}
@@ -87,7 +88,7 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 // dumpFile stands for the objects of a Fleet, and is their name once saved.
 const dumpFile = "objects.yaml"
 
-func (s *Scenario) detectProfile(all []input.Manifest, problems *input.Problems) *profile.Profile {
+func (s *Scenario) detectProfile(all []input.Manifest, place string, problems *input.Problems) *profile.Profile {
 	load := func(name string) *profile.Profile {
 		p, _ := profiles.Load(name, input.Host, name, "profile", problems)
 		return p
@@ -114,8 +115,8 @@ func (s *Scenario) detectProfile(all []input.Manifest, problems *input.Problems)
 		s.Profile, s.origin.generic = genericFile, profiles.Generic(slices.Sorted(maps.Keys(roots)))
 		p, _ := profiles.Parse(genericFile, s.origin.generic, problems)
 		return p
-	case len(all) > 0:
-		problems.Add(all[0].File, "there is no custom resource among the objects")
+	case len(*problems) == 0:
+		problems.Add(place, "there is no custom resource among the objects")
 	}
 	return nil
 }

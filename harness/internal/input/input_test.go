@@ -44,7 +44,7 @@ func TestPastedAndJoinedFiles(t *testing.T) {
 	const a, b = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}`, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}`
 	want, _ := read(a + "\n---\n" + b)
 	for _, text := range []string{
-		a + "\n" + b, a + b, "[" + a + "," + b + "]", "\ufeff" + a + "\n---\n\ufeff" + b,
+		"```json\n" + a + "\n```\n```\n" + b + "\n```", a + "\n" + b, a + b, "[" + a + "," + b + "]", "\ufeff" + a + "\n---\n\ufeff" + b,
 		"$ kubectl get cm a -o json\n" + a + "\n[ana@host dir]$ k get cm b\n" + b + "\n[ana@host dir]$ ",
 		"PS C:\\Users\\ana> kubectl get cm\r\n" + a + "\r\nroot@node:/tmp# cat b\r\n" + b + "\r\nPS C:\\Users\\ana>\r\n",
 		`{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}]}`,

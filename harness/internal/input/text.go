@@ -21,8 +21,8 @@ const (
 	maxExpansion = 1_000_000
 )
 
-// prompt matches a line of a shell session, with or without a command: sh, zsh and PowerShell.
-var prompt = regexp.MustCompile(`(?m)^(?:\([\w.-]+\) )?(?:[$%❯➜]|PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\[?[\w.-]+@[\w.-]+[: ][^\n$#%"']*[$#%])(?:[ \t]*\r?$|[ \t][^\n]*$|(?:kubectl|oc) [^\n]*$)|^(?:kubectl|oc) get [^\n]*$`)
+// prompt matches a line of a shell session, with or without a command: sh, zsh and PowerShell. A Markdown fence counts as one.
+var prompt = regexp.MustCompile(`(?m)^(?:\([\w.-]+\) )?(?:[$%❯➜]|PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\[?[\w.-]+@[\w.-]+[: ][^\n$#%"']*[$#%])(?:[ \t]*\r?$|[ \t][^\n]*$|(?:kubectl|oc) [^\n]*$)|^(?:kubectl|oc) get [^\n]*$|^\x60{3}\w*\r?$`)
 
 // ReadFile refuses a file that is over the limit without reading it.
 func ReadFile(files fs.FS, name string) ([]byte, error) {
