@@ -15,7 +15,7 @@ import (
 )
 
 // Digest is Validate, but also returns a hash of all that goes into a run: this program, the
-// scenario, its files and its releases. A result stands for as long as that is the same.
+// scenario, its files, its releases and Options.Command. A result stands for as long as that is the same.
 func Digest(ctx context.Context, s Scenario, options Options) (string, error) {
 	p, err := validate(ctx, s, options)
 	if err != nil {
@@ -25,7 +25,7 @@ func Digest(ctx context.Context, s Scenario, options Options) (string, error) {
 	programs, hash := append(p.tools, self), sha256.New()
 	out := json.NewEncoder(hash)
 	err = errors.Join(err, out.Encode(s), out.Encode(p.profile))
-	fmt.Fprintln(hash, options.Seed, options.Kubernetes, os.Getenv("ROLLDRILL_KUBERNETES"), options.Binaries, options.sandbox(), options.WaitTimers, options.FE != nil)
+	fmt.Fprintln(hash, options.Seed, options.Kubernetes, os.Getenv("ROLLDRILL_KUBERNETES"), options.Binaries, options.sandbox(), options.WaitTimers, options.Command)
 	manifests := p.manifests
 	for _, name := range slices.Sorted(maps.Keys(p.releases)) {
 		for _, r := range append([]*release.Release{p.releases[name]}, p.releases[name].Companions...) {

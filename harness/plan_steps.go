@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -114,6 +115,11 @@ func (p *plan) bound(name, at string) *release.Release {
 }
 
 func (p *plan) exec(e Exec, at string) drill.Action {
+	for _, word := range e.Command {
+		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
+			p.tools = append(p.tools, word)
+		}
+	}
 	if e.Release != "" {
 		if r := p.bound(e.Release, at+".release"); r != nil {
 			return drill.Exec(r.Tool(e.Command))

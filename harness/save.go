@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +21,10 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
 
+var urlLogin = regexp.MustCompile(`://[^/@\s]*:[^/@\s]*@`)
+
 // Save writes a scenario file whose paths lead to the same files from where it lies.
-// Those that exist only in memory are written beside it. Go functions cannot be saved.
+// Those that exist only in memory are written beside it. Go functions cannot be saved, and a URL's login is not.
 func (s Scenario) Save(file string) error {
 	dir := filepath.Dir(file)
 	here, err := wayBack(dir)
@@ -41,7 +44,7 @@ func (s Scenario) Save(file string) error {
 	}
 	s.Releases, s.Setup, s.Steps = maps.Clone(s.Releases), slices.Clone(s.Setup), slices.Clone(s.Steps)
 	for name, ref := range s.Releases {
-		s.Releases[name] = release.Rebase(ref, here)
+		s.Releases[name] = urlLogin.ReplaceAllString(release.Rebase(ref, here), "://")
 	}
 	for _, steps := range [][]Step{s.Setup, s.Steps} {
 		for i, step := range steps {

@@ -80,6 +80,8 @@ func (r *matrixRunner) run(ctx context.Context, file string) error {
 	}
 
 	runs := make([]result.Run, len(cells))
+	// The flags sort themselves on first use, which is not safe among goroutines.
+	r.again()
 	var playing errgroup.Group
 	playing.SetLimit(r.jobs)
 	for i, c := range cells {
@@ -142,6 +144,8 @@ func (r *matrixRunner) check(ctx context.Context, m *matrix.Matrix, cells []matr
 
 func (r *matrixRunner) optionsFor(c matrix.Cell) harness.Options {
 	options := r.checking()
+	// Until the cell is played, this only tells one FE image from another in its digest.
+	options.Command = r.fe
 	if options.Seed = c.Seed; c.Kubernetes != "" {
 		options.Kubernetes = c.Kubernetes
 	}

@@ -194,7 +194,8 @@ func (m *Matrix) bind(s harness.Scenario, through []int) harness.Scenario {
 	releases["old"], releases["new"] = m.Releases[through[0]], m.Releases[through[len(through)-1]]
 	var between []harness.Step
 	for _, i := range through[1 : len(through)-1] {
-		releases[m.labels[i]], between = m.Releases[i], append(between, harness.Step{Operator: m.labels[i]})
+		name := "via-" + m.labels[i]
+		releases[name], between = m.Releases[i], append(between, harness.Step{Operator: name})
 	}
 	at := slices.IndexFunc(s.Steps, func(step harness.Step) bool { return step.Operator == "new" })
 	s.Releases, s.Steps = releases, slices.Concat(s.Steps[:at], between, s.Steps[at:])

@@ -36,6 +36,8 @@ type Dump struct {
 	// Unready are pods, as namespace/name.
 	Unready []string
 	Notes   []string
+	// unused are the Secrets that were left out. Their values may stand elsewhere too.
+	unused []input.Manifest
 }
 
 type key struct{ kind, namespace, name string }
@@ -79,9 +81,14 @@ func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *in
 		}
 	}
 	seen := map[key]bool{}
-	for ; len(queue) > 0; queue = queue[1:] {
+	var named []input.Manifest
+	// What is only named comes last, so that its owner, if that is kept, is there before it.
+	for len(queue)+len(named) > 0 {
+		if len(queue) == 0 {
+			queue, named = named, nil
+		}
 		m := queue[0]
-		if seen[keyOf(m)] {
+		if queue = queue[1:]; seen[keyOf(m)] {
 			continue
 		}
 		seen[keyOf(m)] = true
@@ -94,12 +101,13 @@ func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *in
 		d.Objects = append(d.Objects, unbind(m))
 		walk(m.Find("spec"), "", func(_ string, node *yaml.Node) {
 			for _, kind := range mounted {
-				if named, ok := byKey[key{kind, keyOf(m).namespace, node.Value}]; ok && node.Value != "kube-root-ca.crt" && Owners(named) == nil {
-					queue = append(queue, named)
+				if other, ok := byKey[key{kind, keyOf(m).namespace, node.Value}]; ok && node.Value != "kube-root-ca.crt" {
+					named = append(named, other)
 				}
 			}
 		})
 	}
+	d.unused = slices.DeleteFunc(slices.Clone(all), func(m input.Manifest) bool { return m.GVK.Kind != "Secret" || seen[keyOf(m)] })
 	d.noteLeftOut(all, seen)
 	return d
 }

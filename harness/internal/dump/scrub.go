@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,14 +20,20 @@ import (
 // structural fields tie objects together, and stay as they are even if a Secret holds the same word.
 var structural = regexp.MustCompile(`^(apiVersion|kind|type|key|image|namespace|uid|mountPath|subPath|fieldPath|operator|protocol|\w*[nN]ame|\w*Policy)$`)
 
+// address matches the keys of a Secret whose values are ordinary words. They are replaced there, but not in ports and paths.
+var address = regexp.MustCompile(`(?i)(^|[_.-])(user(name)?|host(name)?|port|database|db(name)?|region|bucket|namespace)$`)
+
 // Shareable returns the objects as YAML, with each secret replaced by the same word wherever it stands.
 func (d *Dump) Shareable() ([]byte, error) {
 	scrubber := redact.NewScrubber()
 	var objects []input.Manifest
+	names := map[string]bool{}
 	for _, m := range d.Objects {
-		m.Document = m.Clone()
+		m.Document, names[m.Name], names[m.Namespace] = m.Clone(), true, true
 		objects = append(objects, m)
-		learn(scrubber, m)
+	}
+	for _, m := range slices.Concat(objects, d.unused) {
+		learn(scrubber, m, names)
 	}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
@@ -38,6 +45,9 @@ func (d *Dump) Shareable() ([]byte, error) {
 		if m.GVK.Kind == "Secret" {
 			emptySecret(scrubber, m)
 		}
+		walk(m.Find("binaryData"), "", func(_ string, node *yaml.Node) {
+			node.Value = base64.StdEncoding.EncodeToString([]byte(scrubber.Mask(node.Value)))
+		})
 		scrub(scrubber, m.Root, "", m.GVK.Kind)
 		if err := encoder.Encode(m.Root); err != nil {
 			return nil, err
@@ -46,13 +56,19 @@ func (d *Dump) Shareable() ([]byte, error) {
 	return out.Bytes(), encoder.Close()
 }
 
-func learn(s redact.Scrubber, m input.Manifest) {
+func learn(s redact.Scrubber, m input.Manifest, names map[string]bool) {
 	var secret corev1.Secret
 	if m.GVK.Kind == "Secret" && json.Unmarshal(m.JSON(), &secret) == nil {
+		maps.DeleteFunc(secret.Data, func(key string, value []byte) bool { return address.MatchString(key) || names[string(value)] })
+		maps.DeleteFunc(secret.StringData, func(key, value string) bool { return address.MatchString(key) || names[value] })
 		s.LearnSecret(&secret)
 		return
 	}
-	s.JSON(m.JSON())
+	// Sorted keys put a variable's name before its value, as the API server does.
+	if object, err := m.Object(); err == nil {
+		sorted, _ := object.MarshalJSON()
+		s.JSON(sorted)
+	}
 	previous := ""
 	walk(m.Root, "", func(field string, node *yaml.Node) {
 		s.Learn(node.Value)
@@ -98,6 +114,8 @@ func scrub(s redact.Scrubber, node *yaml.Node, field, kind string) {
 			}
 			if fixed {
 				inner = "name"
+			} else if field == "data" {
+				inner = "value of " + inner
 			}
 			scrub(s, pair[0], "name", kind)
 			scrub(s, pair[1], inner, kind)

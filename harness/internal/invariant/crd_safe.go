@@ -22,6 +22,11 @@ func crdSafe(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		f.violate(result.Violation{Message: fmt.Sprintf("%s (event %d)", message, t.Seq(moment)), Events: []int{t.Seq(moment)}})
 	}
 	for _, crd := range crds {
+		if crd.Deleted != timeline.Never && crd.Deleted >= t.Start && !t.DeletedByScenario(crd) && slices.ContainsFunc(t.Objects, func(o *timeline.Object) bool {
+			return o.Custom && o.Kind == crd.CRD.Kind && o.Created() < crd.Deleted && o.Deleted > crd.Deleted
+		}) {
+			violate(crd.Deleted, fmt.Sprintf("%s was deleted, and its objects with it", crd.Name))
+		}
 		for i, now := range crd.Versions[1:] {
 			if before := crd.Versions[i]; now.At >= t.Start {
 				judgeCRDChange(t, crd, before, now, violate)
@@ -34,7 +39,7 @@ func crdSafe(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 			violate(at, fmt.Sprintf("%s tried to drop a version of %s that is still stored", w.By, w.Name))
 		}
 	}
-	judgeViews(t, f)
+	judgeViews(t, crds, f)
 }
 
 func judgeCRDChange(t *timeline.Timeline, crd *timeline.Object, before, now timeline.Version, violate func(int, string)) {
@@ -72,7 +77,7 @@ func judgeSiblings(t *timeline.Timeline, crds []*timeline.Object, before, now ti
 }
 
 // judgeViews compares what a version that was served from the start shows of an object, from step to step, while nobody edits it.
-func judgeViews(t *timeline.Timeline, f *findings) {
+func judgeViews(t *timeline.Timeline, crds []*timeline.Object, f *findings) {
 	last := map[[2]string]*trace.View{}
 	for at, e := range t.Events {
 		view := e.View
@@ -81,14 +86,12 @@ func judgeViews(t *timeline.Timeline, f *findings) {
 		}
 		key := [2]string{view.Of, view.Version}
 		before := last[key]
-		if at < t.Start || before != nil {
-			last[key] = view
-		}
+		last[key] = view
 		if view.Error != "" && at >= t.Start {
 			f.violate(result.Violation{Message: fmt.Sprintf("%s cannot be read as %s: %s", view.Of, view.Version, view.Error), Events: []int{e.Seq}})
 		}
 		objects := t.Above(view.Of, "")
-		if at < t.Start || before == nil || len(objects) == 0 || edited(objects[0], before, view) {
+		if at < t.Start || before == nil || len(objects) == 0 || added(t, crds, objects[0].Kind, view.Version) || edited(objects[0], before, view) {
 			continue
 		}
 		var lost []string
@@ -101,6 +104,13 @@ func judgeViews(t *timeline.Timeline, f *findings) {
 			f.violate(result.Violation{Message: fmt.Sprintf("%s lost fields as %s, by pruning or conversion", objects[0].Ref(), view.Version), Details: lost, Events: []int{e.Seq}})
 		}
 	}
+}
+
+// added reports whether a version came in the judged steps. Until its webhook does, it may show the old shape.
+func added(t *timeline.Timeline, crds []*timeline.Object, kind, version string) bool {
+	return !slices.ContainsFunc(crds, func(crd *timeline.Object) bool {
+		return crd.CRD.Kind == kind && slices.Contains(crd.AsOf(t.Start).CRD.Served, version)
+	})
 }
 
 // edited reports whether the scenario changed the spec between two views. A migration's own writes must keep every field.

@@ -145,6 +145,8 @@ func TestQuorumOfRegisteredVoters(t *testing.T) {
 		{"two left registered", shrinking("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1"), fail, "1 of 3 voters up, needs 2"},
 		{"a voter with no pod", database().member("", "ghost", func(m *trace.Member) { m.Voter, m.Alive, m.Pod = true, false, "" }).step("operator").roll("a-fe"),
 			fail, "2 of 4 voters up, needs 3"},
+		{"voters that have yet to start", database().step("patch").pending("a-fe-3").member(operator, "a-fe-3", func(m *trace.Member) { m.Voter, m.Alive = true, false }).
+			down("a-fe-2").back("a-fe-2"), fail, "2 of 4 voters up, needs 3"},
 		{"a live one dropped beside a dead one", database().fault("a-fe-1").member("", "a-fe-1", dead).drop(operator, "a-fe-2"), fail, "dropped the voter a-fe-2"},
 		{"a single FE", shrinking("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1").mode(trace.SingleFE), unsure, "cannot be seen"},
 	})

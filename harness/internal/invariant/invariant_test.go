@@ -55,7 +55,7 @@ func judge(t *testing.T, spec trace.Invariant, examples []example) {
 
 			for cut := range whole.Events {
 				altered.Events = whole.Events[:cut]
-				g.Expect(invariant.Judge(&altered).Verdict).NotTo(Equal(pass), "cut at %d", cut)
+				g.Expect(invariant.Judge(&altered).Verdict).To(BeElementOf(unsure, e.want.And(unsure)), "cut at %d", cut)
 			}
 			altered.Events = append(slices.Clone(whole.Events), trace.Event{Seq: len(whole.Events) + 1, Gap: "pods"})
 			g.Expect(invariant.Judge(&altered).Verdict).To(Equal(e.want.And(unsure)), "with a gap")

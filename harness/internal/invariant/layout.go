@@ -209,10 +209,7 @@ func (l layout) mark(out *result.Timeline, index map[timeline.Group]int, run res
 		if e.SQL != nil {
 			cluster = databases[e.SQL.Database]
 		} else if e.Write != nil {
-			owners := l.Above(e.Write.UID, e.Write.Owner)
-			if i := slices.IndexFunc(owners, l.IsCluster); i >= 0 {
-				cluster = timeline.Group{Namespace: owners[i].Namespace, Cluster: owners[i].Name}
-			}
+			cluster = l.ClusterOf(e.Write)
 		}
 		markers := &out.Markers
 		if i, known := index[cluster]; known {

@@ -72,6 +72,8 @@ func TestCRDSafe(t *testing.T) {
 		{"a default is added", view(start(), `{"bes":3,"x":1,"y":2}`), pass, ""},
 		{"a field is pruned", view(start(), `{"bes":3}`), fail, "spec.x was 1"},
 		{"the user removes it", view(start().spec(trace.ByScenario, `{"bes":3}`), `{"bes":3}`), pass, ""},
+		{"a CRD is deleted", start().remove(tool, "dbs"), fail, "and its objects with it"},
+		{"an unused CRD is deleted", start().remove(tool, "pools"), pass, ""},
 		{"no CRD", swap(), unsure, "no CRD"},
 	})
 }
@@ -128,5 +130,14 @@ func TestConfigValid(t *testing.T) {
 		{"stale", with([2]string{"fs[a].name", "a"}, [2]string{"fs[a].backend", "DISK"}, [2]string{"fs[a].s3.bucket", "x"}), fail, "fs[a].s3 is stale"},
 		{"malformed", mounting(trace.File{Malformed: true}), fail, "does not parse"},
 		{"unread", mounting(trace.File{}), unsure, "no keys"},
+	})
+}
+
+func TestOnlyARequestMakesARemovalScaling(t *testing.T) {
+	shrunk := func(s *story) *story { return s.step("operator").scale("a-be", 2).remove("", "a-be-2") }
+	judge(t, trace.Invariant{Name: "no-restart"}, []example{
+		{"its own cluster", shrunk(running("a", "b").step("apply").spec(trace.ByScenario, `{"bes":2}`)), pass, ""},
+		{"another cluster", shrunk(running("a", "b").step("apply").edit(trace.ByScenario, "b", func(*trace.Object) {})), fail, "a-be-2"},
+		{"a pause", shrunk(running("a").step("pause").annotate(trace.ByScenario, map[string]string{"paused": "true"})), fail, "a-be-2"},
 	})
 }

@@ -60,9 +60,15 @@ func registered(db *timeline.Database, d dip) dip {
 		}
 		d.members++
 		i := slices.IndexFunc(outages, func(o timeline.Outage) bool { return o.Pod.Name == n.Name() })
-		if i < 0 && n.PodAt(moment) == nil {
-			d.down = append(d.down, timeline.Outage{Blame: timeline.Injected})
-		} else if i >= 0 {
+		switch pod := n.PodAt(moment); {
+		case i < 0 && (pod == nil || pod.Member.Joined > moment):
+			// It has never been up. That is the doing of whoever registered it.
+			absent := timeline.Outage{Blame: timeline.Injected}
+			if slices.ContainsFunc(n.States, func(s timeline.NodeState) bool { return s.Voter && byOperator(s.By) }) {
+				absent.Blame = timeline.Disrupted
+			}
+			d.down = append(d.down, absent)
+		case i >= 0:
 			o := outages[i]
 			if o.Blame == timeline.ScaledIn {
 				o.Blame = timeline.Disrupted

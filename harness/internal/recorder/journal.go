@@ -4,6 +4,7 @@ package recorder
 import (
 	"cmp"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -43,8 +44,13 @@ const maxEdits = 100
 
 // NewJournal writes the header.
 func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
+	secrets := redact.New()
+	header.Releases, header.Again = maps.Clone(header.Releases), secrets.Setting("", header.Again)
+	for name, ref := range header.Releases {
+		header.Releases[name] = secrets.Setting("", ref)
+	}
 	file, err := trace.NewWriter(w, header)
-	return &Journal{Secrets: redact.New(), trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}, edits: map[string]int{}}, err
+	return &Journal{Secrets: secrets, trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}, edits: map[string]int{}}, err
 }
 
 // Add numbers an event, masks its messages and writes it. An event with no revision gets the highest seen.

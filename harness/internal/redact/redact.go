@@ -26,7 +26,9 @@ const (
 	// A line of a longer value is a secret of its own from this length on.
 	minLine = 12
 
-	credential = `(?:passw(?:or)?d|pwd|token|(?:access|secret|private|api|shared|account)[_.-]?key|(?:client|key)[_.-]?secret)`
+	credential = `(?:passw(?:or)?d|passphrase|pwd|token|(?:access|secret|private|api|shared|account)[_.-]?key|(?:client|key)[_.-]?secret)`
+	// suffix may follow the word in a variable's name, as in PASSWORD_ROOT, but not one that tells where the value is.
+	suffix     = `(?:_(?:root|admin|user|db|value|id|hash|\d+))?`
 	jsonString = `"(?:[^"\\]|\\.)*"`
 )
 
@@ -34,13 +36,19 @@ var (
 	// A JSON string, and the colon that follows it if it is a key.
 	token = regexp.MustCompile(jsonString + `:?`)
 	// A field named like a credential, or an env entry that is.
-	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + `|secret|_pass)","value":)(` + jsonString + `)`)
-	// A credential within text: key=value, key: value, a URL's password, or a Hadoop property.
-	assignment = regexp.MustCompile(`(?i)(?:` + credential + `|[_.-]secret|[_.-]pass)["']?[ \t]*[=:][ \t]*(?:"([^"$\n][^"\n]*)"|'([^'$\n][^'\n]*)'|([^\s"',;&${\[][^\s"',;&]*))` +
-		`|://[^/:@\s]+:([^/@\s$]+)@|` + credential + `</name>\s*<value>([^<]+)<`)
-	// A quoted password in SQL, and a setting that is named like a credential.
-	sqlPassword = regexp.MustCompile(`(?i)((?:PASSWORD\s*\(|IDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS)(?:\s+PASSWORD)?|` + credential + `["']?\s*=)\s*)('[^']*'?|"[^"]*"?)`)
-	secretName  = regexp.MustCompile(`(?i)(?:` + credential + `|secret|[_.-]pass|key[_.-]?id|credentials?)$`)
+	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + suffix + `|secret|_pass|credentials?)","value":)(` + jsonString + `)`)
+	// The forms of a credential within text. In each, one group is the value.
+	assignment = regexp.MustCompile(`(?i)` + strings.Join([]string{
+		`(?:PASSWORD\s*\(|IDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS)(?:\s+PASSWORD)?)\s*(?:'([^']+)'|"([^"]+)")`,
+		`(?:` + credential + suffix + `|[_.-]secret|[_.-]pass)["']?[ \t]*[=:][ \t]*` +
+			`(?:PASSWORD\s*\(\s*['"]([^'"]+)|"([^"$\n][^"\n]*)"|'([^'$\n][^'\n]*)'|([^\s"',;&${\[|>][^\s"',;&]*))`,
+		`://[^/:@\s]*:([^/@\s$][^/@\s]*)@`,
+		`\w:([^/@\s$:][^/@\s]*)@tcp\(`,
+		`\b(?:mysql|mariadb)\w*(?: [^\n]*?)? (?-i:-p)["']?([^\s"'$]+)`,
+		`Authorization: *(?:Bearer|Basic) +([^\s"'$]+)`,
+		`(?:` + credential + `|account\.key\.[\w.]+)</name>\s*<value>([^<]+)<`,
+	}, "|"))
+	secretName = regexp.MustCompile(`(?i)(?:` + credential + suffix + `|secret|[_.-]pass|key[_.-]?id|credentials?)$`)
 )
 
 // Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
@@ -98,12 +106,19 @@ func (r *Redactor) Text(text string) string {
 func (r *Redactor) SQL(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.replace(sqlPassword.ReplaceAllStringFunc(text, func(match string) string {
-		parts := sqlPassword.FindStringSubmatch(match)
-		password := strings.Trim(parts[2], parts[2][:1])
-		r.learn(password)
-		return parts[1] + "'" + r.Mask(password) + "'"
-	}))
+	r.learnAssignments(text)
+	return r.replace(r.maskAssigned(text))
+}
+
+// maskAssigned masks each credential where it is given, even one too short to be learnt. A short number is taken for a setting.
+func (r *Redactor) maskAssigned(text string) string {
+	return assignment.ReplaceAllStringFunc(text, func(match string) string {
+		value := strings.Join(assignment.FindStringSubmatch(match)[1:], "")
+		if i := strings.LastIndex(match, value); i >= 0 && (len(value) >= minSubstring || strings.Trim(value, "0123456789") != "") {
+			return match[:i] + r.Mask(value) + match[i+len(value):]
+		}
+		return match
+	})
 }
 
 func isCredential(key, value string) bool {
@@ -115,7 +130,7 @@ func (r *Redactor) Setting(key, value string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if isCredential(key, value) {
-		if len(value) >= minSubstring {
+		if value = strings.TrimSpace(value); len(value) >= minSubstring {
 			r.learn(value)
 		}
 		return r.Mask(value)

@@ -41,14 +41,7 @@ func (s Scrubber) Scrub(field, text string) string {
 	if mask, known := s.masks[text]; known && (len(text) >= minSubstring || isCredential(field, text)) {
 		return mask
 	}
-	text = assignment.ReplaceAllStringFunc(text, func(match string) string {
-		value := strings.Join(assignment.FindStringSubmatch(match)[1:], "")
-		if i := strings.LastIndex(match, value); i >= 0 && len(value) < minSubstring && strings.Trim(value, "0123456789") != "" {
-			return match[:i] + s.Mask(value) + match[i+len(value):]
-		}
-		return match
-	})
-	return word.ReplaceAllStringFunc(s.replace(text), func(w string) string {
+	return word.ReplaceAllStringFunc(s.replace(s.maskAssigned(text)), func(w string) string {
 		if mask, known := s.masks[w]; known && len(w) >= minSubstring {
 			return mask
 		}

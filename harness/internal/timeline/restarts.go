@@ -89,7 +89,7 @@ func (t *Timeline) replace(pod, next *Pod) {
 
 // remove handles a pod that nothing replaced. It is scaling only if the scenario has asked for something.
 func (t *Timeline) remove(pod *Pod, peers []*Pod) {
-	if t.userWrite <= t.StepEnd(pod.Deleted) && !t.wanted(pod, peers) || pod.Deleted < t.Start {
+	if (t.askedBy(t.StepEnd(pod.Deleted), pod) || t.DeletedByScenario(pod.Object)) && !t.wanted(pod, peers) || pod.Deleted < t.Start {
 		pod.ScaledIn = true
 		return
 	}

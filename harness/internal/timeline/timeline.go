@@ -42,8 +42,9 @@ type Timeline struct {
 	byUID  map[string]*Object
 	steps  []int
 	faults []int
-	// userWrite is the moment of the scenario's first judged write.
-	userWrite int
+	// asked holds, by cluster, the scenario's first judged write that may have asked for fewer pods.
+	// Under the zero Group is the first to an object of no cluster, which may bear on any.
+	asked map[Group]int
 }
 
 // Object is the history of one UID. The embedded state is the last one.
@@ -116,7 +117,7 @@ func (t *Timeline) RestartsFor(purpose string) []*Restart {
 // Build reads a trace, whole or cut short.
 func Build(tr *trace.Trace) *Timeline {
 	t := &Timeline{
-		Profile: &tr.Profile, Database: tr.Database, Events: slices.Clone(tr.Events), Start: Never, userWrite: Never,
+		Profile: &tr.Profile, Database: tr.Database, Events: slices.Clone(tr.Events), Start: Never, asked: map[Group]int{},
 		byUID: map[string]*Object{}, byRef: map[string][]*Object{},
 	}
 	slices.SortStableFunc(t.Events, func(a, b trace.Event) int { return cmp.Compare(a.Rev, b.Rev) })
@@ -138,13 +139,12 @@ func Build(tr *trace.Trace) *Timeline {
 			}
 		case e.Fault != nil:
 			t.faults = append(t.faults, at)
-		case e.Write != nil && e.Write.By == trace.ByScenario && at > t.Start:
-			t.userWrite = min(t.userWrite, at)
 		case e.End:
 			t.Ended = true
 		}
 	}
 	t.attributeDeletions()
+	t.findRequests()
 	t.findPods()
 	t.findRestarts()
 	t.findOutages()
@@ -173,6 +173,36 @@ func (t *Timeline) attributeDeletions() {
 			}
 		}
 	}
+}
+
+func (t *Timeline) findRequests() {
+	for at, e := range t.Events {
+		w := e.Write
+		if w == nil || w.By != trace.ByScenario || at < t.Start || w.Resource == "pods" {
+			continue
+		}
+		if action := t.Events[t.StepStart(at)].Step.Action; action == "pause" || action == "resume" {
+			continue
+		}
+		cluster := t.ClusterOf(w)
+		if _, earlier := t.asked[cluster]; !earlier {
+			t.asked[cluster] = at
+		}
+	}
+}
+
+// ClusterOf returns the cluster to which the object of a write belongs, or the zero Group.
+func (t *Timeline) ClusterOf(w *trace.Write) Group {
+	owners := t.Above(w.UID, w.Owner)
+	if i := slices.IndexFunc(owners, t.IsCluster); i >= 0 {
+		return Group{Namespace: owners[i].Namespace, Cluster: owners[i].Name}
+	}
+	return Group{}
+}
+
+// askedBy reports whether the scenario had written, by a moment, anything that bears on a pod's cluster.
+func (t *Timeline) askedBy(moment int, pod *Pod) bool {
+	return slices.ContainsFunc([]Group{{}, pod.Group.Whole()}, func(g Group) bool { at, asked := t.asked[g]; return asked && at <= moment })
 }
 
 // owners returns the chain of owners of a state, nearest first.
@@ -213,6 +243,11 @@ func (t *Timeline) DeletedByScenario(o *Object) bool {
 	if o.DeletedBy != "" {
 		return o.DeletedBy == trace.ByScenario
 	}
+	// A trace may be cut between a deletion and the record of who asked for it.
+	if last := t.StepStart(t.Now()); !t.Ended && o.Deleted > last && t.Events[last].Step != nil &&
+		slices.Contains([]string{"delete", "do", "fault"}, t.Events[last].Step.Action) {
+		return true
+	}
 	return slices.ContainsFunc(t.owners(o.AsOf(o.Deleted).Object), func(owner *Object) bool {
 		return owner.DeletedBy == trace.ByScenario && owner.Deleted <= o.Deleted
 	})
@@ -226,7 +261,7 @@ func (t *Timeline) Seq(moment int) int { return t.Events[moment].Seq }
 
 // StepEnd returns the last moment of the step in which a moment lies.
 func (t *Timeline) StepEnd(moment int) int {
-	if i, _ := slices.BinarySearch(t.steps, moment+1); i < len(t.steps) {
+	if i, _ := slices.BinarySearch(t.steps, min(moment, len(t.Events))+1); i < len(t.steps) {
 		return t.steps[i] - 1
 	}
 	return len(t.Events) - 1
