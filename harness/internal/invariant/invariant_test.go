@@ -82,7 +82,7 @@ func TestNoRestart(t *testing.T) {
 		{"a template that changes back in time", swap().image("2.0", "a-fe").image("1.0", "a-fe"), pass, ""},
 		{"a template that changes back too late", swap().image("2.0", "a-fe").down("a-fe-2").image("1.0", "a-fe").back("a-fe-2"), fail, "+ db:2.0"},
 		{"deleted for no reason", swap().remove(operator, "a-fe-1").back("a-fe-1"), fail, "deleted by operator v2 with no template change"},
-		{"deleted by the scenario", swap().remove(trace.ByScenario, "a-fe-1").back("a-fe-1"), pass, ""},
+		{"deleted by the scenario", running("a").step("delete").remove(trace.ByScenario, "a-fe-1").back("a-fe-1"), pass, ""},
 		{"deleted by the scenario while owing", swap().image("2.0", "a-fe").remove(trace.ByScenario, "a-fe-1").back("a-fe-1"), fail, "restarted a-fe-1"},
 		{"a fault", running("a").fault("a-fe-0").heal("a-fe-0"), pass, ""},
 		{"scaled in, then out", patched().scale("a-be", 2).remove("", "a-be-2").step("patch").scale("a-be", 3).back("a-be-2"), pass, ""},
