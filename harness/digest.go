@@ -22,7 +22,7 @@ func Digest(ctx context.Context, s Scenario, options Options) (string, error) {
 		return "", err
 	}
 	self, err := os.Executable()
-	programs, hash := append(p.tools, self), sha256.New()
+	programs, hash := append([]string{self}, p.tools...), sha256.New()
 	out := json.NewEncoder(hash)
 	err = errors.Join(err, out.Encode(s), out.Encode(p.profile))
 	fmt.Fprintln(hash, options.Seed, options.Kubernetes, os.Getenv("ROLLDRILL_KUBERNETES"), options.Binaries, options.sandbox(), options.WaitTimers, options.Command)

@@ -71,7 +71,7 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 			s.Releases[name] = ref
 		}
 	}
-	s.origin.dump, s.origin.notes = d, append(notes, d.Notes...)
+	s.origin.dump, s.origin.notes = d, slices.Concat(notes, d.Notes)
 	s.Setup = []Step{{Install: "old"}, {Apply: dumpFile}, {Operator: "old"}}
 	for _, pod := range d.Unready {
 		s.Steps = append(s.Steps, Step{Fault: &Fault{Unready: pod}})

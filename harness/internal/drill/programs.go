@@ -27,9 +27,10 @@ func (d *Drill) programs() []*operator.Operator {
 func (d *Drill) stop(o *operator.Operator) {
 	o.Stop()
 	d.companions = slices.DeleteFunc(d.companions, func(c *operator.Operator) bool { return c == o })
-	if o == d.tool {
+	switch o {
+	case d.tool:
 		d.tool = nil
-	} else if o == d.operator {
+	case d.operator:
 		if d.operator, d.site = nil, nil; d.fleet != nil {
 			d.fleet.Detach()
 		}

@@ -25,11 +25,12 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 		}
 	}
 	for _, e := range tr.Events {
-		if e.Doubt != "" {
+		switch {
+		case e.Doubt != "":
 			f.doubt(e.Doubt)
-		} else if e.Gap != "" {
+		case e.Gap != "":
 			f.doubt(fmt.Sprintf("the watch on %s had to start over, so changes may be missing", e.Gap))
-		} else if e.Relisted != "" && tr.Ended() && unseenWrite(tr, e.Relisted) {
+		case e.Relisted != "" && tr.Ended() && unseenWrite(tr, e.Relisted):
 			f.doubt(fmt.Sprintf("the watch on %s had to start over, and missed a change", e.Relisted))
 		}
 	}

@@ -62,7 +62,7 @@ func (l Loader) fromImage(s source, place string) (*Release, error) {
 		return r, nil
 	}
 	if _, err := os.Stat(filepath.Join(dir, "manifests")); err != nil {
-		return nil, errors.New("the image has no /manifests; name the CRDs and RBAC, as in ?manifests=./deploy, or use helm:")
+		return nil, errors.New("the image has no /manifests; name the CRDs and RBAC, as in ?manifests=./deploy, or use a helm: release")
 	}
 	return l.loadFolder(dir, r.Label, place), nil
 }

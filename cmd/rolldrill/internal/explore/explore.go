@@ -73,7 +73,7 @@ type Outcome struct {
 // Explore tries every single variation, and then pairs of them.
 func (e Explorer) Explore(ctx context.Context) (out Outcome) {
 	singles := e.singles()
-	trials := append(singles, pairs(singles)...)
+	trials := slices.Concat(singles, pairs(singles))
 	out.Untried, trials = max(0, len(singles)-e.Budget), trials[:min(len(trials), e.Budget)]
 	seen := map[string]bool{}
 	for batch := range slices.Chunk(trials, e.Jobs) {
