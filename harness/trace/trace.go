@@ -226,6 +226,8 @@ type Write struct {
 	UID         string `json:"uid,omitempty"`
 	// Owner is the UID of the written object's owner, if the answer showed one.
 	Owner string `json:"owner,omitempty"`
+	// Sharers are the UIDs of all its owners, if it has several and no controller.
+	Sharers []string `json:"sharers,omitempty"`
 	// Code is the HTTP status, and Message the server's reason for a refusal.
 	Code    int    `json:"code"`
 	Message string `json:"message,omitempty"`

@@ -100,7 +100,14 @@ func TestPausedUntouched(t *testing.T) {
 	again := func(s *story) *story { return s.write(operator, trace.Write{Verb: "patch", UID: s.live["a-be"].UID}) }
 	unrecorded := paused()
 	unrecorded.write(operator, trace.Write{Verb: "create", Resource: "poddisruptionbudgets", UID: "x", Owner: unrecorded.live["a"].UID, Made: 999})
+	sharedWith := func(other string) *story {
+		s := paused()
+		sharers := []string{s.live["a"].UID, s.live[other].UID}
+		return s.write(operator, trace.Write{Verb: "update", Resource: "services", UID: "x", Owner: sharers[0], Sharers: sharers, Made: 999})
+	}
 	judge(t, trace.Invariant{Name: "paused-untouched"}, []example{
+		{"shared with a running cluster", sharedWith("b"), pass, ""},
+		{"shared within the paused one", sharedWith("a-be"), fail, "update services"},
 		{"another cluster", paused().step("operator").image("2", "b-be"), pass, ""},
 		{"its workload", paused().step("operator").image("2", "a-be"), fail, "DB/ns/a was paused"},
 		{"a kind that is not recorded", unrecorded, fail, "create poddisruptionbudgets"},

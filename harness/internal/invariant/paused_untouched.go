@@ -12,6 +12,12 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
+// inService reports whether an object is part of a resource, and of none that is paused at a moment.
+func inService(t *timeline.Timeline, uid string, at int) bool {
+	chain := t.Above(uid, "")
+	return slices.ContainsFunc(chain, t.IsCluster) && !slices.ContainsFunc(chain, func(o *timeline.Object) bool { return t.Paused(o, at) })
+}
+
 func pausedUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	if !slices.ContainsFunc(t.Objects, func(o *timeline.Object) bool {
 		return t.Paused(o, t.Start) || slices.ContainsFunc(o.Versions, func(v timeline.Version) bool { return v.At >= t.Start && t.Paused(o, v.At) })
@@ -33,6 +39,9 @@ func pausedUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		}
 		owners[w.UID] = cmp.Or(w.Owner, owners[w.UID])
 		if at < t.Start || !strings.HasPrefix(w.By, "operator ") || w.Subresource == "status" || w.Resource == "events" {
+			continue
+		}
+		if slices.ContainsFunc(w.Sharers, func(uid string) bool { return inService(t, uid, at) }) {
 			continue
 		}
 		for _, o := range t.Above(w.UID, owners[w.UID]) {
