@@ -15,8 +15,8 @@ demo: build
 
 # Packages go one at a time: each test that plays a scenario boots a control plane.
 test:
-	go test -p 1 -count 1 -timeout 60m $$(go list ./... | grep -v '/scenarios$$')
-	$(GINKGO) -p --timeout 60m ./scenarios
+	go test -p 1 -count 1 -timeout 60m -skip '^TestLibrary$$' ./...
+	$(GINKGO) -p --timeout 60m ./scenarios -- -test.run '^TestLibrary$$'
 	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test runs them"
 	@for tool in mariadb helm kubectl chromium; do command -v $$tool >/dev/null || echo "skipped: what needs $$tool"; done
 
