@@ -25,7 +25,7 @@ func Digest(ctx context.Context, s Scenario, options Options) (string, error) {
 	programs, hash := append([]string{self}, p.tools...), sha256.New()
 	out := json.NewEncoder(hash)
 	err = errors.Join(err, out.Encode(s), out.Encode(p.profile))
-	fmt.Fprintln(hash, options.Seed, options.Kubernetes, os.Getenv("ROLLDRILL_KUBERNETES"), options.Binaries, options.sandbox(), options.WaitTimers, options.Command)
+	fmt.Fprintln(hash, options.Seed, options.Kubernetes, os.Getenv("ROLLDRILL_KUBERNETES"), options.Binaries, options.sandbox(), options.WaitTimers, options.Kubeconfig, options.Cluster != nil, options.FEPods, options.Command)
 	manifests := p.manifests
 	for _, name := range slices.Sorted(maps.Keys(p.releases)) {
 		for _, r := range append([]*release.Release{p.releases[name]}, p.releases[name].Companions...) {

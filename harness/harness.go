@@ -32,14 +32,12 @@ func Validate(ctx context.Context, s Scenario, options Options) error {
 
 func validate(ctx context.Context, s Scenario, options Options) (*plan, error) {
 	p := newPlan(ctx, s, options)
-	if err := options.binaries().Validate(); err != nil {
-		p.problems = append(p.problems, err.Error())
-	}
+	p.checkBackend(options)
 	if options.Patience < 0 {
 		p.problems = append(p.problems, fmt.Sprintf("patience %s: want a positive duration", options.Patience))
 	}
-	if options.FE != nil && p.profile != nil && (p.profile.Database == "" || !options.sandbox()) {
-		p.complain("profile", "an FE container needs the sandbox, and a profile with a database")
+	if (options.FE != nil || options.FEPods) && p.profile != nil && (p.profile.Database == "" || !options.sandbox()) {
+		p.complain("profile", "an FE container, like FEs in pods, needs the sandbox, and a profile with a database")
 	}
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
@@ -50,7 +48,7 @@ func validate(ctx context.Context, s Scenario, options Options) (*plan, error) {
 	return p, nil
 }
 
-// Run plays a scenario and judges it. Runs may overlap: each has a control plane of its own.
+// Run plays a scenario and judges it. Runs may overlap, unless they attach to one cluster: each has a control plane of its own.
 //
 // A violation, or an operator that misbehaves, is in the result. An error means that the harness
 // could not run, or with *InputError did not start; the result then judges what was recorded, and is
@@ -135,8 +133,23 @@ func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Opti
 			defer func() { err = errors.Join(err, stop()) }()
 		}
 	}
-	if err == nil {
+	if options.realNodes() {
+		config.Attach, config.Patience = new(p.claims()), cmp.Or(options.Patience, 10*time.Minute)
+		config.Attach.Kubeconfig, config.Attach.Doomed, config.Attach.FEPods = options.Kubeconfig, options.Cluster != nil, options.FEPods
+	} else if err == nil {
 		config.Binaries, err = options.binaries().Find(ctx, config.Progress)
+	}
+	if err == nil && options.Cluster != nil {
+		var stop func(logs string) error
+		if config.Attach.Kubeconfig, stop, err = options.Cluster(ctx, options.Kubernetes, config.Progress); err == nil {
+			defer func() {
+				logs := ""
+				if options.Dir != "" && ctx.Err() == nil && (err != nil || judge().Verdict != result.Pass) {
+					logs = filepath.Join(options.Dir, "cluster")
+				}
+				err = errors.Join(err, stop(logs))
+			}()
+		}
 	}
 	if err != nil {
 		journal.Add(trace.Event{Doubt: err.Error()})
@@ -152,6 +165,8 @@ func (p *plan) database(options Options) string {
 		return ""
 	case options.FE != nil:
 		return trace.SingleFE
+	case options.FEPods:
+		return trace.InPods
 	}
 	return trace.Simulated
 }

@@ -11,7 +11,7 @@ func TestImportsPointDown(t *testing.T) {
 	const module = "github.com/rolldrill/rolldrill/"
 	const world = `k8s.io/client-go/rest|rolldrill/(clusters|fakes)`
 	for pattern, banned := range map[string]string{
-		"harness":                    `sigs.k8s.io/kind|docker|moby|testcontainers|onsi/|rolldrill/(cmd|scenarios|reports)`,
+		"harness":                    `sigs.k8s.io/kind|docker|moby/(moby|go-archive|sys)|testcontainers|onsi/|rolldrill/(cmd|scenarios|reports)`,
 		"reports":                    world,
 		"harness/trace":              world,
 		"harness/internal/timeline":  world,

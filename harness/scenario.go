@@ -145,6 +145,14 @@ type Options struct {
 	// Binaries is a folder with etcd, kube-apiserver and kube-controller-manager. It defaults to
 	// $ROLLDRILL_BINARIES; with neither, they are provisioned.
 	Binaries string
+	// Kubeconfig attaches to the disposable cluster of that file's current context, in place of envtest.
+	// Only one run at a time can use a cluster. See docs/backends.md.
+	Kubeconfig string
+	// Cluster boots a cluster to attach to, and is given Kubernetes. Its stop deletes that, after writing its
+	// logs to a folder if given one. Package clusters/kind has one.
+	Cluster func(ctx context.Context, kubernetes string, progress func(string)) (kubeconfig string, stop func(logs string) error, err error)
+	// FEPods sends SQL to the FEs in the pods of such a cluster, through port-forwards, in place of the simulator.
+	FEPods bool
 	// NoSandbox runs the operator on the host's network, as does ROLLDRILL_NO_SANDBOX=1.
 	NoSandbox bool
 	// FE starts an FE to which SQL goes in place of the simulator, and returns its MySQL address.
@@ -157,7 +165,7 @@ type Options struct {
 	Keep func(run result.Run, kubeconfig string, databases map[string]string)
 	// WaitTimers waits out the profile's timer horizon even where no timer is evident.
 	WaitTimers bool
-	// Patience is how long a step may go without progress. It defaults to a minute.
+	// Patience is how long a step may go without progress. It defaults to a minute, and on real nodes to ten.
 	Patience time.Duration
 	// Progress gets a line for each thing that happens. Those within a step are indented.
 	Progress func(line string)

@@ -26,6 +26,14 @@ func fromLibrary(name string) harness.Scenario {
 	return all[slices.IndexFunc(all, func(s harness.Scenario) bool { return s.Name == name })]
 }
 
+func withFlaws(name, flaws string) harness.Scenario {
+	s := fromLibrary(name)
+	if s.Releases["new"] += flaws; flaws[0] != '+' {
+		s.Releases["new"] = flaws
+	}
+	return s
+}
+
 func causedBy(cause string) types.GomegaMatcher {
 	return HaveField("Restarts", HaveEach(HaveField("Causes", ContainElement(HaveSuffix(cause)))))
 }
@@ -126,11 +134,7 @@ var _ = Describe("the library", func() {
 			})
 			for _, flaws := range slices.Sorted(maps.Keys(catches[s.Name])) {
 				It("judges "+flaws, Label("flawed"), func(ctx SpecContext) {
-					flawed := fromLibrary(s.Name)
-					if flawed.Releases["new"] += flaws; flaws[0] != '+' {
-						flawed.Releases["new"] = flaws
-					}
-					run, err := harness.Run(ctx, flawed, harness.Options{})
+					run, err := harness.Run(ctx, withFlaws(s.Name, flaws), harness.Options{})
 					Expect(run, err).To(catches[s.Name][flaws], run.String)
 				})
 			}

@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/rolldrill/rolldrill/clusters/internal/lifeline"
 )
 
 const (
@@ -24,6 +25,10 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
+// Without progress reports, etcd before 3.4.31 makes a watch with no resourceVersion time out.
+const environment = `export GOGC=400 ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL=1s
+unset HTTP_PROXY http_proxy HTTPS_PROXY https_proxy`
+
 var programs = []string{etcd, apiServer, controllerManager}
 
 // ControlPlane is a running etcd and API server and, after StartControllers, a controller manager.
@@ -33,27 +38,25 @@ type ControlPlane struct {
 	// Dir is a private scratch folder that goes when the control plane does. Each program logs to NAME.log in it.
 	Dir string
 
-	line        *lifeline
+	line        *lifeline.Line
 	env         *envtest.ControlPlane
 	logs        map[string]*os.File
 	controllers *controllers
 	egress      *egress
-	cut         func() error
 }
 
 // Start boots a control plane from the programs in the binaries folder.
 func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
-	line, err := newLifeline()
+	line, err := lifeline.New("")
 	if err != nil {
-		return nil, fmt.Errorf("making a scratch folder: %w", err)
+		return nil, err
 	}
-	p := &ControlPlane{Dir: line.dir, line: line, logs: map[string]*os.File{}, env: &envtest.ControlPlane{}}
-	p.cut = sync.OnceValue(line.cut)
+	p := &ControlPlane{Dir: line.Dir, line: line, logs: map[string]*os.File{}, env: &envtest.ControlPlane{}}
 	if p.egress, err = newEgress(p.Dir); err != nil {
-		return nil, errors.Join(err, p.cut())
+		return nil, errors.Join(err, p.line.Cut())
 	}
 	for _, name := range programs {
-		if err = line.tie(filepath.Join(binaries, name)); err == nil {
+		if err = line.Tie(filepath.Join(binaries, name), environment); err == nil {
 			p.logs[name], err = os.Create(filepath.Join(p.Dir, name+".log"))
 		}
 		if err != nil {
@@ -62,7 +65,7 @@ func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
 	}
 
 	// envtest takes no context. Cutting the lifeline ends its wait.
-	abort := context.AfterFunc(ctx, func() { _ = p.cut() })
+	abort := context.AfterFunc(ctx, func() { _ = p.line.Cut() })
 	// Another process may take a chosen port first.
 	for attempt := range 3 {
 		if err = p.boot(attempt); err == nil {
@@ -122,7 +125,7 @@ func (p *ControlPlane) Kubeconfig() string { return filepath.Join(p.Dir, "kubeco
 
 // Processes returns the ids of the running programs. Each leads its own process group.
 func (p *ControlPlane) Processes() []int {
-	pids := []int{p.line.pid(etcd), p.line.pid(apiServer)}
+	pids := []int{p.line.PID(etcd), p.line.PID(apiServer)}
 	if p.controllers != nil {
 		pids = append(pids, p.controllers.cmd.Process.Pid)
 	}
@@ -132,7 +135,7 @@ func (p *ControlPlane) Processes() []int {
 // Err names a program that has exited, with the end of its log. It is nil while all are running.
 func (p *ControlPlane) Err() error {
 	for _, name := range programs {
-		if pid := p.line.pid(name); pid != 0 && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		if pid := p.line.PID(name); pid != 0 && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 			return fmt.Errorf("%s exited%s", name, p.lastWords(name))
 		}
 	}
@@ -141,7 +144,7 @@ func (p *ControlPlane) Err() error {
 
 // Stop kills the programs, waits for them and removes Dir.
 func (p *ControlPlane) Stop() error {
-	err := errors.Join(p.egress.server.Close(), p.cut())
+	err := errors.Join(p.egress.server.Close(), p.line.Cut())
 	p.stopControllers()
 	// This only waits for the processes; its complaint that they have already gone is expected.
 	_ = p.env.Stop()

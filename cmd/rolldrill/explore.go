@@ -22,7 +22,7 @@ func (r *runner) exploreFrom(ctx context.Context, s harness.Scenario, base resul
 	if err != nil {
 		return nil, nil, err
 	}
-	outcome := explore.Explorer{Base: base, Trace: recorded, Budget: r.budget, Jobs: r.jobs, Play: func(t explore.Trial) result.Run {
+	outcome := explore.Explorer{Base: base, Trace: recorded, Budget: r.budget, Jobs: r.jobs, RealNodes: r.backend != "envtest", Play: func(t explore.Trial) result.Run {
 		varied, options := t.Apply(s), r.options
 		varied.Name = s.Name + " with " + describe(t)
 		if t.Seed != 0 {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/clusters/fecontainer"
 	"github.com/rolldrill/rolldrill/clusters/images"
+	"github.com/rolldrill/rolldrill/clusters/kind"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/reports"
@@ -29,12 +30,13 @@ import (
 
 // A player holds what every command that plays scenarios has in common.
 type player struct {
-	flags   *pflag.FlagSet
-	options harness.Options
-	out, fe string
-	timeout time.Duration
-	jobs    int
-	keep    bool
+	flags            *pflag.FlagSet
+	options          harness.Options
+	out, fe, backend string
+	kind             kind.Options
+	timeout          time.Duration
+	jobs             int
+	keep             bool
 	// temporary says that out was made up.
 	temporary bool
 
@@ -46,9 +48,12 @@ func (p *player) addFlags(flags *pflag.FlagSet) {
 	p.flags, p.taken, p.jobs, p.options.Images = flags, map[string]bool{}, 1, images.Extract
 	flags.StringVar(&p.out, "out", "", "`folder` for reports, traces and logs (default: a temporary one, kept unless all pass)")
 	flags.DurationVar(&p.timeout, "timeout", 30*time.Minute, "limit for each run")
-	flags.DurationVar(&p.options.Patience, "patience", time.Minute, "how long a step may go without progress")
+	flags.DurationVar(&p.options.Patience, "patience", 0, "how long a step may go without progress (default: 1m, and 10m on real nodes)")
 	flags.BoolVar(&p.options.WaitTimers, "wait-timers", false, "wait out the profile's timer horizon even where no timer is evident")
-	flags.StringVar(&p.fe, "fe", "simulator", "what answers SQL: simulator, or `container[=IMAGE]` (default image: "+fecontainer.DefaultImage+")")
+	flags.StringVar(&p.fe, "fe", "simulator", "what answers SQL: simulator, pods, or `container[=IMAGE]` (default image: "+fecontainer.DefaultImage+")")
+	flags.StringVar(&p.backend, "backend", "envtest", "`where` to play: envtest, kind[=NODE_IMAGE], or attach=KUBECONFIG of a disposable cluster")
+	flags.IntVar(&p.kind.Nodes, "nodes", 1, "number of kind nodes")
+	flags.StringArrayVar(&p.kind.Load, "load", nil, "put a local image on the kind nodes, as `IMAGE[=NAME,...]`")
 	machineFlags(flags, &p.options)
 }
 
@@ -73,12 +78,32 @@ func (p *player) checkFlags() (errs []error) {
 	if p.jobs < 1 {
 		errs = append(errs, fmt.Errorf("--jobs %d: want 1 or more", p.jobs))
 	}
-	if kind, image, named := strings.Cut(p.fe, "="); kind == "container" && (!named || image != "") {
+	p.options.FEPods = p.fe == "pods"
+	if fe, image, named := strings.Cut(p.fe, "="); fe == "container" && (!named || image != "") {
 		p.options.FE = fecontainer.ForRun(image)
-	} else if p.fe != "simulator" {
-		errs = append(errs, fmt.Errorf("--fe %q: want simulator, container or container=IMAGE", p.fe))
+	} else if p.fe != "simulator" && !p.options.FEPods {
+		errs = append(errs, fmt.Errorf("--fe %q: want simulator, pods, container or container=IMAGE", p.fe))
 	}
-	return errs
+	return append(errs, p.chooseBackend())
+}
+
+func (p *player) chooseBackend() error {
+	name, value, valued := strings.Cut(p.backend, "=")
+	switch {
+	case name == "kind" && valued == (value != ""):
+		if p.kind.Image = value; p.kind.Nodes < 1 {
+			return fmt.Errorf("--nodes %d: want 1 or more", p.kind.Nodes)
+		}
+		p.options.Cluster = p.kind.Start
+		return p.kind.Validate()
+	case p.flags.Changed("nodes") || p.flags.Changed("load"):
+		return errors.New("--nodes and --load are for --backend kind")
+	case name == "attach" && value != "":
+		p.options.Kubeconfig, p.jobs = value, 1
+	case p.backend != "envtest":
+		return fmt.Errorf("--backend %q: want envtest, kind, kind=NODE_IMAGE or attach=KUBECONFIG", p.backend)
+	}
+	return nil
 }
 
 // checking are the options under which releases are fetched and built.

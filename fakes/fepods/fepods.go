@@ -46,8 +46,9 @@ type Reports struct {
 type Fleet struct {
 	client  client.Reader
 	reports Reports
-	// outside, if not nil, answers in place of the simulator.
+	// Either of these, if not nil, answers in place of the simulator.
 	outside *outside
+	forward Forwarder
 
 	mu        sync.Mutex
 	databases map[string]*database
@@ -188,10 +189,10 @@ func (f *Fleet) forget(db *database, rev int64) {
 }
 
 func (f *Fleet) report(db *database, rev int64, by string) {
-	if f.outside == nil {
-		f.reportMembers(db, db.Members(), rev, by)
-	} else {
+	if f.outside != nil {
 		f.adopt(db, rev)
+	} else if f.forward == nil {
+		f.reportMembers(db, db.Members(), rev, by)
 	}
 }
 

@@ -24,6 +24,7 @@ var readOnly = regexp.MustCompile(`(?i)^\s*(SELECT|SHOW|ADMIN\s+SHOW)\s`)
 // outside is a single FE that knows nothing of the pods.
 type outside struct {
 	address string
+	pool    *sql.DB
 	conn    *sql.Conn
 	// database is the cluster that it plays.
 	database string
@@ -34,24 +35,44 @@ type outside struct {
 // Redirect sends every statement to the FE at an address, as root with no password. Call it before
 // Observe, and call the function that it returns when done.
 func (f *Fleet) Redirect(ctx context.Context, address string) (func() error, error) {
+	o, err := dial(ctx, address, "")
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the FE at %s: %w", address, err)
+	}
+	if o.boot, err = o.settings(ctx); err != nil {
+		return nil, errors.Join(err, o.close())
+	}
+	f.outside = o
+	return o.close, nil
+}
+
+// dial makes a single connection, which a new password does not lock out.
+func dial(ctx context.Context, address, password string) (*outside, error) {
 	config := mysql.NewConfig()
-	config.User, config.Net, config.Addr, config.Logger = "root", "tcp", address, &mysql.NopLogger{}
+	config.User, config.Passwd, config.Net, config.Addr, config.Logger = "root", password, "tcp", address, &mysql.NopLogger{}
 	config.Timeout, config.ReadTimeout = answerLimit, answerLimit
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
 	}
-	pool, o := sql.OpenDB(connector), &outside{address: address}
-	// One connection serves the whole run, so a new password does not lock it out.
-	if o.conn, err = pool.Conn(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("connecting to the FE at %s: %w", address, err), pool.Close())
+	o := &outside{address: address, pool: sql.OpenDB(connector)}
+	if o.conn, err = o.pool.Conn(ctx); err != nil {
+		return nil, errors.Join(err, o.pool.Close())
 	}
-	closeAll := func() error { _ = o.conn.Close(); return pool.Close() }
-	if o.boot, err = o.settings(ctx); err != nil {
-		return nil, errors.Join(err, closeAll())
+	return o, nil
+}
+
+func (o *outside) close() error {
+	_ = o.conn.Close()
+	return o.pool.Close()
+}
+
+// onTheWire turns a refusal that the driver has read into one that the server can send on.
+func onTheWire(err error) error {
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return &wire.MyError{Code: refusal.Number, State: string(refusal.SQLState[:]), Message: refusal.Message}
 	}
-	f.outside = o
-	return closeAll, nil
+	return err
 }
 
 // adopt reports the FE's first state as that of the first cluster. It cannot play a second.
@@ -74,8 +95,8 @@ func (o *outside) exec(ctx context.Context, statement string, doubt func(string)
 	// Cancelling would cost the connection, which the next operator needs too.
 	ctx = context.WithoutCancel(ctx)
 	table, err := o.query(ctx, statement)
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return nil, nil, &wire.MyError{Code: refusal.Number, State: string(refusal.SQLState[:]), Message: refusal.Message}
+	if refusal, ok := errors.AsType[*wire.MyError](onTheWire(err)); ok {
+		return nil, nil, refusal
 	}
 	var members map[string]fesim.Member
 	if err == nil && !readOnly.MatchString(statement) {

@@ -16,6 +16,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/fakes/internal/fesim"
 )
@@ -137,10 +139,12 @@ func (f *Fleet) listen(ports ...string) {
 type endpoint struct {
 	database *database
 	process  *fesim.Process
-	pod      string
+	pod      types.NamespacedName
 }
 
-func (p *pod) endpoint() endpoint { return endpoint{p.database, p.process, p.Name} }
+func (p *pod) endpoint() endpoint {
+	return endpoint{p.database, p.process, client.ObjectKeyFromObject(p)}
+}
 
 // pick returns the last serving FE, by name, that matches. That is seldom the leader.
 func (db *database) pick(match func(*pod) bool) (found *pod) {
@@ -200,7 +204,10 @@ func (f *Fleet) serve(s *Site, conn net.Conn, db *database, arrival func(*pod) s
 	if at.process == nil {
 		return
 	}
-	if web {
+	if web && f.forward != nil {
+		f.forwardHTTP(s.ctx, at, conn)
+		return
+	} else if web {
 		serveHTTP(conn, db.Handler(at.process))
 		return
 	}
@@ -214,7 +221,7 @@ func (f *Fleet) serve(s *Site, conn net.Conn, db *database, arrival func(*pod) s
 	if refusal != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.reports.Statement(Statement{Database: db.name, Pod: at.pod, By: s.by, Code: int(refusal.Code), Message: refusal.Message})
+		f.reports.Statement(Statement{Database: db.name, Pod: at.pod.Name, By: s.by, Code: int(refusal.Code), Message: refusal.Message})
 	}
 }
 

@@ -111,7 +111,7 @@ func (f *Fleet) Exec(ctx context.Context, by string, member types.NamespacedName
 
 // exec reports a statement, and what it changed, before its sender can see the reply.
 func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement string, faulty bool) (table *fesim.Table, err error) {
-	s := Statement{Database: at.database.name, Pod: at.pod, By: by, Text: strings.Clone(statement)}
+	s := Statement{Database: at.database.name, Pod: at.pod.Name, By: by, Text: strings.Clone(statement)}
 	s.Key, s.Value = fesim.Assignment(s.Text)
 	failed := f.atRevision(ctx, at.database, func(rev int64) {
 		if faulty {
@@ -120,8 +120,12 @@ func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement stri
 		var members map[string]fesim.Member
 		switch {
 		case err != nil:
-		case f.outside != nil && at.database.Serves(at.process):
-			table, members, err = f.outside.exec(ctx, statement, f.reports.Doubt)
+		case (f.outside != nil || f.forward != nil) && at.database.Serves(at.process):
+			if f.forward != nil {
+				table, err = f.forwardSQL(ctx, at, statement)
+			} else {
+				table, members, err = f.outside.exec(ctx, statement, f.reports.Doubt)
+			}
 			// Logins are still checked by the simulator.
 			if fesim.SetsPassword(statement) && err == nil {
 				_, _ = at.database.Exec(at.process, statement)

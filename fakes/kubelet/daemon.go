@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -19,6 +20,11 @@ const (
 	inPlaceState = "apps.kruise.io/inplace-update-state"
 	runtimeMeta  = "apps.kruise.io/runtime-containers-meta"
 )
+
+// PlaysDaemonFor reports whether a CRD is one of OpenKruise's.
+func PlaysDaemonFor(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	return crd.Spec.Group == "apps.kruise.io"
+}
 
 var metadataRef = regexp.MustCompile(`^metadata\.(annotations|labels)\['(.+)'\]$`)
 

@@ -55,6 +55,8 @@ const (
 	Simulated = "simulated"
 	// SingleFE is one FE that knows nothing of the pods, and never restarts.
 	SingleFE = "single-fe"
+	// InPods are the pods' own FEs, of which only the statements are known.
+	InPods = "pods"
 )
 
 // Invariant names a check, with its options. See docs/invariants.md.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -67,7 +68,7 @@ func onObject(ref Ref, f func(context.Context, client.Client, client.Object) err
 		}
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(kind)
-		object.SetNamespace(cmp.Or(ref.Namespace, corev1.NamespaceDefault))
+		object.SetNamespace(d.namespace(ref.Namespace))
 		object.SetName(ref.Name)
 		return Do(func(ctx context.Context, c client.Client) error { return f(ctx, c, object) })(ctx, d)
 	}
@@ -96,11 +97,12 @@ func (d *Drill) apply(ctx context.Context, c client.Client, m input.Manifest, de
 	}
 	if err == nil {
 		if object.SetNamespace(""); namespaced {
-			object.SetNamespace(cmp.Or(m.Namespace, defaultNamespace))
+			object.SetNamespace(d.namespace(cmp.Or(m.Namespace, defaultNamespace)))
 			err = d.ensureNamespace(ctx, object.GetNamespace())
 		}
 	}
 	if err == nil {
+		d.rehome(object)
 		err = d.adopt(ctx, object)
 	}
 	if err == nil {
@@ -115,6 +117,21 @@ func (d *Drill) apply(ctx context.Context, c client.Client, m input.Manifest, de
 	return nil
 }
 
+// rehome covers the places, besides an object's own namespace, where Kubernetes takes the name of one.
+func (d *Drill) rehome(object *unstructured.Unstructured) {
+	switch object.GroupVersionKind().GroupKind().String() {
+	case "Namespace":
+		object.SetName(d.namespace(object.GetName()))
+	case "RoleBinding." + rbacv1.GroupName, "ClusterRoleBinding." + rbacv1.GroupName:
+		subjects, _ := object.Object["subjects"].([]any)
+		for _, subject := range subjects {
+			if fields, ok := subject.(map[string]any); ok && fields["namespace"] == corev1.NamespaceDefault {
+				fields["namespace"] = d.home
+			}
+		}
+	}
+}
+
 func (d *Drill) ensureNamespace(ctx context.Context, name string) error {
-	return client.IgnoreAlreadyExists(d.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	return client.IgnoreAlreadyExists(d.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: d.namespace(name)}}))
 }

@@ -49,13 +49,13 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		if step.Until > 0 && d.restartsInStep() >= step.Until {
 			return d.checkAlive()
 		}
-		pending, err := d.kubelet.Pending(ctx)
+		pending, moving, err := d.backend.Pending(ctx)
 		if err != nil {
 			return err
 		}
 		pending = append(pending, d.drains()...)
 		quiet := d.timers.sinceProgress(d.Journal.Tally()) - time.Since(began)
-		busy, err := d.awaitOthers(ctx)
+		busy, err := d.awaitOthers(ctx, moving)
 		if err != nil {
 			return err
 		}
@@ -74,10 +74,10 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 	}
 }
 
-// awaitOthers reports whether a tool is running, or a pod is being held for some seconds.
-func (d *Drill) awaitOthers(ctx context.Context) (bool, error) {
-	if d.kubelet.Holding() {
-		d.timers.progressAt = time.Now()
+// awaitOthers reports whether a tool is running, or a pod is on its way.
+func (d *Drill) awaitOthers(ctx context.Context, moving string) (bool, error) {
+	if moving != "" {
+		d.awaited = moving
 		return true, nil
 	}
 	if d.tool != nil {

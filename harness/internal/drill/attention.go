@@ -89,7 +89,7 @@ func (d *Drill) watches(o *trace.Object) bool {
 			if kind.Kind == o.Kind && kind.Group == w.APIGroup && resource.Resource == w.Resource {
 				selector, err := labels.Parse(w.LabelSelector)
 				return err == nil && selector.Matches(labels.Set(o.Labels)) &&
-					(w.Namespace == "" || w.Namespace == o.Namespace) && (w.Name == "" || w.Name == o.Name)
+					(w.Namespace == "" || w.Namespace == d.namespace(o.Namespace)) && (w.Name == "" || w.Name == o.Name)
 			}
 		}
 		return false

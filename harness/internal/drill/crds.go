@@ -64,16 +64,16 @@ func (d *Drill) followCRDs(ctx context.Context, installing bool) error {
 		return nil
 	}
 	if d.custom == nil || len(generations) != len(d.crds) {
-		if err := d.startControllers(ctx); err != nil {
+		if err := d.backend.startControllers(ctx); err != nil {
 			return err
 		}
 	}
-	var crds apiextensionsv1.CustomResourceDefinitionList
-	if err := d.admin.List(ctx, &crds); err != nil {
+	crds, err := d.definitions(ctx)
+	if err != nil {
 		return err
 	}
 	d.crds, d.custom = generations, map[schema.GroupKind]schema.GroupVersionResource{}
-	for _, crd := range crds.Items {
+	for _, crd := range crds {
 		if resource, served := servedResource(&crd); served {
 			d.custom[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = resource
 			if err := d.watcher.Follow(ctx, resource, true); err != nil {
@@ -84,17 +84,11 @@ func (d *Drill) followCRDs(ctx context.Context, installing bool) error {
 	return d.newClients()
 }
 
-// startControllers returns once the controllers have read the state of the world: until then their queues look idle.
-func (d *Drill) startControllers(ctx context.Context) error {
-	if err := d.plane.StartControllers(ctx); err != nil {
-		return err
-	}
-	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, d.Patience+time.Minute, true, func(ctx context.Context) (bool, error) {
-		queues, err := d.controllerQueues(ctx)
-		return queues.Done["serviceaccount"] > 0 && queues.Done["garbage_collector_graph_changes"] > 0, err
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the controllers to start work: %w", err)
-	}
-	return nil
+// definitions returns the run's own CRDs.
+func (d *Drill) definitions(ctx context.Context) ([]apiextensionsv1.CustomResourceDefinition, error) {
+	var crds apiextensionsv1.CustomResourceDefinitionList
+	err := d.admin.List(ctx, &crds)
+	return slices.DeleteFunc(crds.Items, func(crd apiextensionsv1.CustomResourceDefinition) bool {
+		return d.cluster != nil && !d.cluster.Owns(apiextensionsv1.Resource("customresourcedefinitions"), "", crd.Name)
+	}), err
 }

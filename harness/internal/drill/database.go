@@ -37,6 +37,9 @@ func (d *Drill) startDatabase(ctx context.Context) error {
 		Doubt: d.doubt,
 	})
 	d.watcher.Observe = d.fleet.Observe
+	if d.Attach != nil && d.Attach.FEPods {
+		d.fleet.Forward(d.cluster.PortForward)
+	}
 	if d.FE == "" {
 		return nil
 	}
@@ -49,7 +52,7 @@ func (d *Drill) startDatabase(ctx context.Context) error {
 
 func (d *Drill) serveDatabase(ctx context.Context, o *operator.Operator) {
 	if d.fleet != nil && d.Sandbox {
-		d.site = d.fleet.Attach(ctx, o.Name, o.Listen, func() {
+		d.fes = d.fleet.Attach(ctx, o.Name, o.Listen, func() {
 			if d.sqlKill.Add(-1) == 0 {
 				o.Kill()
 			}
@@ -75,7 +78,7 @@ func SQL(cluster, statement string) Action {
 		pods := map[string]types.NamespacedName{}
 		for _, pod := range timeline.Build(d.Journal.Trace()).Pods {
 			if !pod.Gone && d.Profile.Component(pod.Group.Component).Quorum != "" {
-				pods[pod.Group.Whole().String()] = types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+				pods[pod.Group.Whole().String()] = types.NamespacedName{Namespace: d.namespace(pod.Namespace), Name: pod.Name}
 			}
 		}
 		name, names := cluster, slices.Sorted(maps.Keys(pods))

@@ -1,4 +1,4 @@
-// Package drill plays a scenario's steps on a fresh control plane, and journals what happens.
+// Package drill plays a scenario's steps on a control plane, and journals what happens.
 package drill
 
 import (
@@ -27,7 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/rolldrill/rolldrill/clusters/envtest"
+	"github.com/rolldrill/rolldrill/clusters/attach"
 	"github.com/rolldrill/rolldrill/fakes/fepods"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
@@ -49,9 +49,11 @@ type Config struct {
 
 	// Binaries is the control plane's folder, and Logs the one that gets process logs, if any.
 	Binaries, Logs string
-	Seed           int64
-	Sandbox        bool
-	WaitTimers     bool
+	// Attach, if not nil, takes the place of Binaries.
+	Attach     *Attach
+	Seed       int64
+	Sandbox    bool
+	WaitTimers bool
 	// FE, if not "", is the address of an FE that answers in place of the simulator.
 	FE string
 	// Patience is how long a step may go without progress.
@@ -79,11 +81,14 @@ func (i inconclusive) Unwrap() error { return i.error }
 // Drill is one run. Its methods are for one goroutine.
 type Drill struct {
 	Config
-	plane   *envtest.ControlPlane
-	watcher *recorder.Watcher
+	site
+	backend backend
+	// One of these two is nil: the nodes are either simulated or a cluster's.
 	kubelet *kubelet.Kubelet
+	cluster *attach.Cluster
+	watcher *recorder.Watcher
 	fleet   *fepods.Fleet
-	site    *fepods.Site
+	fes     *fepods.Site
 	faults  []fault
 	// unhealed are those that were in force after the last step.
 	unhealed []trace.FaultSpec
@@ -119,25 +124,19 @@ type Drill struct {
 
 // Run plays the steps. Whatever cuts the run short is journalled as a doubt; it is also returned
 // if it was the harness that could not go on.
-func Run(ctx context.Context, config Config) error {
+func Run(ctx context.Context, config Config) (err error) {
 	d := &Drill{Config: config, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
 	d.starts, d.certificates, d.watching = map[string]int{}, map[*release.Release]map[string][]byte{}, make(chan struct{})
 	close(d.watching)
 	// Unless some logger is set, controller-runtime prints a stack trace. One that the user has set stays.
 	log.SetLogger(logr.Discard())
-	d.Progress("starting the control plane")
 	// The proxy's certificate can be made meanwhile.
 	go func() { _, _ = proxy.Authority() }()
-	var err error
-	if d.plane, err = envtest.Start(ctx, d.Binaries); err != nil {
-		return d.giveUp(ctx, fmt.Errorf("starting the control plane: %w", err))
-	}
-	return d.run(ctx)
-}
-
-func (d *Drill) run(ctx context.Context) (err error) {
 	// A user's step may panic, or end the goroutine as t.Fatal does.
 	defer func() { err = errors.Join(err, d.close()) }()
+	if err := d.boot(ctx); err != nil {
+		return d.giveUp(ctx, err)
+	}
 	if err := d.connect(ctx); err != nil {
 		return d.giveUp(ctx, err)
 	}
@@ -206,8 +205,8 @@ func (d *Drill) take(ctx context.Context, step Step) error {
 func (d *Drill) giveUp(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		err = fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
-	} else if d.plane != nil && d.plane.Err() != nil {
-		err = d.plane.Err()
+	} else if d.backend != nil && d.backend.Err() != nil {
+		err = d.backend.Err()
 	}
 	d.doubt(err.Error())
 	// A conversion that fails does so for the harness's reads too.
@@ -218,21 +217,16 @@ func (d *Drill) giveUp(ctx context.Context, err error) error {
 }
 
 func (d *Drill) connect(ctx context.Context) error {
-	config := d.plane.Config
-	objects, objectsErr := dynamic.NewForConfig(config)
-	names, namesErr := metadata.NewForConfig(config)
+	objects, objectsErr := dynamic.NewForConfig(d.config)
+	names, namesErr := metadata.NewForConfig(d.config)
 	var err error
-	d.discovery, err = discovery.NewDiscoveryClientForConfig(config)
-	if err := errors.Join(objectsErr, namesErr, err, d.newClients()); err != nil {
+	d.discovery, err = discovery.NewDiscoveryClientForConfig(d.config)
+	if err := errors.Join(objectsErr, namesErr, err); err != nil {
 		return err
 	}
-	if d.kubelet, err = kubelet.New(ctx, d.admin, d.note); err != nil {
-		return err
+	if d.watcher = (&recorder.Watcher{Journal: d.Journal, Objects: objects, Metadata: names}); d.cluster != nil {
+		d.watcher.Share = d.cluster
 	}
-	if d.plane.Route(d.routes.dial); d.Profile.ReadyFor != nil {
-		d.kubelet.ReadyFor = d.Profile.ReadyFor.Duration
-	}
-	d.watcher = &recorder.Watcher{Journal: d.Journal, Objects: objects, Metadata: names}
 	if err := d.startDatabase(ctx); err != nil {
 		return err
 	}
@@ -257,7 +251,7 @@ func (d *Drill) newClients() (err error) {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	config := rest.CopyConfig(d.plane.Config)
+	config := rest.CopyConfig(d.config)
 	config.Timeout = d.Patience + time.Minute
 	if d.admin, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
 		return err
@@ -283,12 +277,12 @@ func (d *Drill) saveLogs() error {
 	if d.Logs == "" {
 		return nil
 	}
-	entries, _ := os.ReadDir(d.plane.Dir)
+	entries, _ := os.ReadDir(d.scratch)
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".log" {
 			continue
 		}
-		text, err := os.ReadFile(filepath.Join(d.plane.Dir, entry.Name()))
+		text, err := os.ReadFile(filepath.Join(d.scratch, entry.Name()))
 		if err != nil {
 			continue
 		}
@@ -300,6 +294,9 @@ func (d *Drill) saveLogs() error {
 }
 
 func (d *Drill) close() error {
+	if d.backend == nil {
+		return nil
+	}
 	for _, o := range d.programs() {
 		d.stop(o)
 	}
@@ -310,5 +307,5 @@ func (d *Drill) close() error {
 	for _, closer := range slices.Backward(d.closers) {
 		err = errors.Join(err, closer())
 	}
-	return errors.Join(err, d.saveLogs(), d.plane.Stop())
+	return errors.Join(err, d.saveLogs(), d.backend.Stop())
 }

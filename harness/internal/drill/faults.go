@@ -43,7 +43,7 @@ func Inject(spec trace.FaultSpec) Action {
 		}
 		d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: spec}})
 		if namespace, name, killed := strings.Cut(spec.Killed, "/"); killed {
-			return d.user.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, client.GracePeriodSeconds(0))
+			return d.user.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace(namespace), Name: name}}, client.GracePeriodSeconds(0))
 		}
 		f := d.newFault(spec)
 		d.faults = append(d.faults, f)

@@ -12,7 +12,7 @@ func (d *Drill) keep(ctx context.Context) error {
 	if d.fleet != nil {
 		databases = d.fleet.Expose(ctx)
 	}
-	announce := d.Keep(d.plane.Kubeconfig(), databases)
+	announce := d.Keep(d.backend.Kubeconfig(), databases)
 	d.Journal.Seal()
 	for _, spec := range d.unhealed {
 		if spec.NeedsNodes() {
@@ -21,7 +21,7 @@ func (d *Drill) keep(ctx context.Context) error {
 	}
 	announce()
 	for {
-		pending, _ := d.kubelet.Pending(ctx)
+		pending, _, _ := d.backend.Pending(ctx)
 		for _, t := range append(pending, d.drains()...) {
 			_ = t.Apply(ctx)
 		}
@@ -30,7 +30,7 @@ func (d *Drill) keep(ctx context.Context) error {
 			return nil
 		case <-time.After(5 * idlePoll):
 		}
-		if err := d.plane.Err(); err != nil {
+		if err := d.backend.Err(); err != nil {
 			return err
 		}
 	}

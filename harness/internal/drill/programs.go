@@ -31,7 +31,7 @@ func (d *Drill) stop(o *operator.Operator) {
 	case d.tool:
 		d.tool = nil
 	case d.operator:
-		if d.operator, d.site = nil, nil; d.fleet != nil {
+		if d.operator, d.fes = nil, nil; d.fleet != nil {
 			d.fleet.Detach()
 		}
 	}
@@ -40,9 +40,10 @@ func (d *Drill) stop(o *operator.Operator) {
 func (d *Drill) start(ctx context.Context, r *release.Release, role string) error {
 	d.starts[role]++
 	site := operator.Site{
-		Config: d.plane.Config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox, Scratch: d.plane.Dir,
+		Config: d.config, Admin: d.admin, Journal: d.Journal, Sandbox: d.Sandbox, Scratch: d.scratch,
+		Namespace: d.namespace(r.Pod.Namespace), AnyAddress: d.cluster != nil,
 		Certificates: d.certificates[r], Watching: d.watching, NoDatabase: d.fleet == nil || !d.Sandbox,
-		Log: filepath.Join(d.plane.Dir, fmt.Sprintf("%s-%d.log", role, d.starts[role])),
+		Log: filepath.Join(d.scratch, fmt.Sprintf("%s-%d.log", role, d.starts[role])),
 	}
 	if role != roleCompanion {
 		site.Faults = &d.apiFaults

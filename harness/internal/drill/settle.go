@@ -54,7 +54,7 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 	}); stale != nil {
 		return r, stale[0].Ref() + " has not been observed by its controller", nil
 	}
-	if d.site != nil && d.site.Busy() {
+	if d.fes != nil && d.fes.Busy() {
 		return r, d.operator.Name + " has a statement in flight", nil
 	}
 	for _, o := range d.programs() {
@@ -76,7 +76,7 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 			return r, fmt.Sprintf("%s has not finished the work in its queue %q", o.Name, queues.Busy), nil
 		}
 	}
-	queues, err := d.controllerQueues(ctx)
+	queues, err := d.backend.queues(ctx)
 	if queues.Busy != "" {
 		busy = fmt.Sprintf("the controllers have work in the queue %q", queues.Busy)
 	}
@@ -86,7 +86,7 @@ func (d *Drill) read(ctx context.Context) (r reading, busy string, err error) {
 
 // awaitCalm waits for a moment at which no thread of the control plane or the operator can run.
 func (d *Drill) awaitCalm(ctx context.Context) error {
-	groups := d.plane.Processes()
+	groups := d.backend.Processes()
 	for _, o := range d.programs() {
 		groups = append(groups, o.Group())
 	}
@@ -96,17 +96,6 @@ func (d *Drill) awaitCalm(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (d *Drill) controllerQueues(ctx context.Context) (probe.Queues, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.Patience+time.Minute)
-	defer cancel()
-	resp, err := d.plane.ControllerMetrics(ctx)
-	if err != nil {
-		return probe.Queues{}, err
-	}
-	defer resp.Body.Close()
-	return probe.ReadQueues(resp.Body)
 }
 
 // pause waits a little, unless there is cause to give up.
@@ -140,7 +129,7 @@ func (d *Drill) checkAlive() error {
 	if err := d.Journal.Err(); err != nil {
 		return fmt.Errorf("writing the trace: %w", err)
 	}
-	return d.plane.Err()
+	return d.backend.Err()
 }
 
 // blame ends the run as inconclusive, with the end of the operator's log and its companions'.

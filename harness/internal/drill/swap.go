@@ -49,7 +49,7 @@ func (d *Drill) uninstall(ctx context.Context, o *operator.Operator) error {
 	d.stop(o)
 	for _, m := range slices.Backward(o.Release.Manifests) {
 		if m.GVK.Group == rbacv1.GroupName || release.IsWebhookConfiguration(m) {
-			object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: m.Name, Namespace: cmp.Or(m.Namespace, o.Release.Pod.Namespace)}}
+			object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: m.Name, Namespace: d.namespace(cmp.Or(m.Namespace, o.Release.Pod.Namespace))}}
 			object.SetGroupVersionKind(m.GVK)
 			if err := d.admin.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
 				return err
@@ -149,7 +149,7 @@ func (d *Drill) prune(ctx context.Context, old, next *release.Release) error {
 	for _, m := range old.Pruned(next) {
 		object := &metav1.PartialObjectMetadata{}
 		object.SetGroupVersionKind(m.GVK)
-		err := d.admin.Get(ctx, client.ObjectKey{Namespace: cmp.Or(m.Namespace, old.Pod.Namespace), Name: m.Name}, object)
+		err := d.admin.Get(ctx, client.ObjectKey{Namespace: d.namespace(cmp.Or(m.Namespace, old.Pod.Namespace)), Name: m.Name}, object)
 		if err == nil && object.Annotations["helm.sh/resource-policy"] != "keep" {
 			err = d.admin.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))
 			d.Journal.Add(trace.Event{Write: &trace.Write{

@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"sync"
 	"time"
 
 	"github.com/rolldrill/rolldrill/harness/internal/probe"
@@ -15,6 +16,10 @@ const (
 	maxWaveWait = time.Second
 	// blindWait outlasts the pause of client-go's rate limiter, which a busy queue would otherwise show.
 	blindWait = 300 * time.Millisecond
+	// The controllers of an attached cluster cannot be watched at work. A step there must be quiet for
+	// remoteWait before it ends, and for remoteStuckWait more before it is taken for stuck.
+	remoteWait      = 2 * time.Second
+	remoteStuckWait = 15 * time.Second
 )
 
 // timers infers from an operator's counters whether it may yet act after a delay. A delayed item is in no queue.
@@ -68,6 +73,26 @@ func (t *timers) requeued() bool {
 // timerWait is how long nothing must have progressed before pods are released or, with none
 // pending, before the step ends.
 func (d *Drill) timerWait(pending bool) time.Duration {
+	stuck := sync.OnceValue(d.stuck)
+	wait := d.operatorWait(pending, stuck)
+	switch {
+	case d.cluster == nil:
+		return wait
+	case pending:
+		return max(wait, blindWait)
+	case stuck():
+		return wait + min(remoteStuckWait, d.Patience/2)
+	}
+	return max(wait, min(remoteWait, d.Patience/2))
+}
+
+// stuck reports whether the desired state has not been reached.
+func (d *Drill) stuck() bool {
+	history := timeline.Build(d.Journal.Trace())
+	return history.Shortfalls() != nil || history.Owed(history.Now()) != nil || history.Barren() != nil || history.Unrecovered(history.Now()) != nil
+}
+
+func (d *Drill) operatorWait(pending bool, stuck func() bool) time.Duration {
 	t, horizon := &d.timers, d.Profile.TimerHorizon.Duration
 	errors := int(t.queues.Errors - t.atWave.Errors)
 	switch {
@@ -82,11 +107,13 @@ func (d *Drill) timerWait(pending bool) time.Duration {
 	case pending:
 		return 0
 	}
-	history := timeline.Build(d.Journal.Trace())
-	idle := len(history.Clusters(history.Now())) == 0
-	stuck := history.Shortfalls() != nil || history.Owed(history.Now()) != nil || history.Barren() != nil || history.Unrecovered(history.Now()) != nil
-	if stuck || !idle && (!t.sighted || t.requeued() || t.failing || errors > 0) {
+	if (!t.sighted || t.requeued() || t.failing || errors > 0) && d.hasClusters() || stuck() {
 		return horizon
 	}
 	return 0
+}
+
+func (d *Drill) hasClusters() bool {
+	history := timeline.Build(d.Journal.Trace())
+	return len(history.Clusters(history.Now())) > 0
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -17,11 +16,11 @@ func (d *Drill) recordViews(ctx context.Context) error {
 	if !d.judges("crd-safe") {
 		return nil
 	}
-	var crds apiextensionsv1.CustomResourceDefinitionList
-	if err := d.admin.List(ctx, &crds); err != nil {
+	crds, err := d.definitions(ctx)
+	if err != nil {
 		return err
 	}
-	for _, crd := range crds.Items {
+	for _, crd := range crds {
 		for _, version := range crd.Spec.Versions {
 			if !version.Served {
 				continue

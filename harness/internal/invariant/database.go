@@ -15,6 +15,10 @@ func witnessed(t *timeline.Timeline, members bool, f *findings) bool {
 		f.doubt("without the sandbox, the operator cannot reach the database")
 		return false
 	}
+	if t.Database == trace.InPods {
+		f.doubt("the state of FEs in pods is not recorded, so they cannot witness this")
+		return false
+	}
 	if members && t.Database == trace.SingleFE {
 		f.doubt("a single FE knows nothing of the pods, so it cannot witness this")
 		return false

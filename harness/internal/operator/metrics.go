@@ -34,14 +34,14 @@ type metrics struct {
 func (o *Operator) newMetrics(ctx context.Context) (*metrics, error) {
 	// Protected metrics want a caller whom the API server vouches for.
 	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: scraper},
+		ObjectMeta: metav1.ObjectMeta{Name: scraper + "-" + o.Namespace},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:monitoring"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: metav1.NamespaceSystem, Name: scraper}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: o.Namespace, Name: scraper}},
 	}
 	if err := o.site.Admin.Create(ctx, binding); client.IgnoreAlreadyExists(err) != nil {
 		return nil, err
 	}
-	token, err := o.token(ctx, metav1.NamespaceSystem, scraper)
+	token, err := o.token(ctx, scraper)
 	transport := &http.Transport{
 		DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return o.Dial(ctx, address) },
 		DisableCompression: true,

@@ -43,6 +43,10 @@ type Site struct {
 	// Scratch is a folder that is removed after the run, and Log the file for the program's output.
 	Scratch, Log string
 	Sandbox      bool
+	// Namespace is what the control plane calls that of the release's pod.
+	Namespace string
+	// AnyAddress says that pods and Services may have any IP address.
+	AnyAddress bool
 	// Certificates are the files for serving webhooks, if the release has any.
 	Certificates map[string][]byte
 	// Watching is closed once the recorder follows the release's kinds.
@@ -61,7 +65,8 @@ type Operator struct {
 	Name    string
 	Release *release.Release
 	// Role is "operator", "companion" or "tool".
-	Role string
+	Role      string
+	Namespace string
 	// Killed says that a fault has ended it.
 	Killed atomic.Bool
 	*proxy.Server
@@ -74,13 +79,13 @@ type Operator struct {
 
 // Start runs an installed release.
 func Start(ctx context.Context, site Site, role string, r *release.Release) (_ *Operator, err error) {
-	o := &Operator{Name: role + " " + r.Label, Release: r, Role: role, site: site}
+	o := &Operator{Name: role + " " + r.Label, Release: r, Role: role, Namespace: site.Namespace, site: site}
 	defer func() {
 		if err != nil {
 			o.Stop()
 		}
 	}()
-	token, err := o.token(ctx, r.Pod.Namespace, r.Pod.Spec.ServiceAccountName)
+	token, err := o.token(ctx, r.Pod.Spec.ServiceAccountName)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +97,7 @@ func Start(ctx context.Context, site Site, role string, r *release.Release) (_ *
 		return nil, err
 	}
 	o.closers = append(o.closers, o.Process.Stop)
-	if err := o.connect(ctx, spec.WorkDir, r.Pod.Namespace, token); err != nil {
+	if err := o.connect(ctx, spec.WorkDir, token); err != nil {
 		return nil, err
 	}
 	if o.metrics, err = o.newMetrics(ctx); err != nil {
@@ -123,11 +128,12 @@ func (o *Operator) spec(ctx context.Context, r *release.Release, token string) (
 			return sandbox.Spec{}, err
 		}
 	}
-	p := pod{&r.Pod, o.site.Admin, o.site.Certificates}
+	p := pod{new(r.Pod), o.site.Admin, o.site.Certificates}
+	p.Namespace = o.Namespace
 	if err := p.addEnv(ctx, env); err != nil {
 		return sandbox.Spec{}, err
 	}
-	spec := sandbox.Spec{Path: r.Program, Args: []string{r.Name}, Isolate: o.site.Sandbox, WorkDir: home, Log: o.site.Log}
+	spec := sandbox.Spec{Path: r.Program, Args: []string{r.Name}, Isolate: o.site.Sandbox, AnyAddress: o.site.AnyAddress, WorkDir: home, Log: o.site.Log}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		spec.Env = append(spec.Env, name+"="+env[name])
 	}
@@ -147,11 +153,11 @@ func (o *Operator) spec(ctx context.Context, r *release.Release, token string) (
 	}
 	spec.Hostname = r.Pod.Name[:min(len(r.Pod.Name), 63)]
 	spec.Files = map[string][]byte{
-		accountDir + "token": []byte(token), accountDir + "ca.crt": authority, accountDir + "namespace": []byte(r.Pod.Namespace),
+		accountDir + "token": []byte(token), accountDir + "ca.crt": authority, accountDir + "namespace": []byte(o.Namespace),
 		"/etc/hosts":         fmt.Appendf(nil, "127.0.0.1 localhost %s\n", spec.Hostname),
 		"/etc/nsswitch.conf": []byte("hosts: files dns\n"),
 		"/etc/resolv.conf": fmt.Appendf(nil, "nameserver %s\nsearch %s.svc.cluster.local svc.cluster.local cluster.local\noptions ndots:5\n",
-			sandbox.Resolver, r.Pod.Namespace),
+			sandbox.Resolver, o.Namespace),
 	}
 	// What the program puts in /tmp stays its own.
 	spec.Dirs = []string{"/tmp"}
@@ -166,7 +172,7 @@ func (o *Operator) spec(ctx context.Context, r *release.Release, token string) (
 }
 
 // connect puts the API server, and in a sandbox DNS, within the program's reach.
-func (o *Operator) connect(ctx context.Context, home, namespace, token string) error {
+func (o *Operator) connect(ctx context.Context, home, token string) error {
 	address := "127.0.0.1:0"
 	if o.site.Sandbox {
 		address = net.JoinHostPort(proxy.ServiceIP, "443")
@@ -196,16 +202,16 @@ func (o *Operator) connect(ctx context.Context, home, namespace, token string) e
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"drill": {Server: "https://" + listener.Addr().String(), CertificateAuthorityData: authority}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"drill": {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{"drill": {Cluster: "drill", AuthInfo: "drill", Namespace: namespace}},
+		Contexts:       map[string]*clientcmdapi.Context{"drill": {Cluster: "drill", AuthInfo: "drill", Namespace: o.Namespace}},
 		CurrentContext: "drill",
 	}, kubeconfigIn(home))
 }
 
 func kubeconfigIn(home string) string { return filepath.Join(home, ".kube", "config") }
 
-// token returns a token of a service account, which is made if need be.
-func (o *Operator) token(ctx context.Context, namespace, name string) (string, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+// token returns a token of a service account in its namespace, which is made if need be.
+func (o *Operator) token(ctx context.Context, name string) (string, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: name}}
 	if err := o.site.Admin.Create(ctx, account); client.IgnoreAlreadyExists(err) != nil {
 		return "", err
 	}

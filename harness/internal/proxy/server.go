@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -74,11 +73,13 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 	if err != nil {
 		return nil, err
 	}
-	target, err := url.Parse(upstream.Host)
+	target, _, err := rest.DefaultServerUrlFor(upstream)
 	if err != nil {
 		return nil, err
 	}
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(upstream))
+	anonymous := rest.AnonymousClientConfig(upstream)
+	anonymous.WrapTransport = upstream.WrapTransport
+	transport, err := rest.TransportFor(anonymous)
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +117,8 @@ func (s *Server) count(next http.Handler) http.Handler {
 		case err != nil, info.Resource == "leases", info.Resource == "tokenreviews", info.Resource == "subjectaccessreviews":
 			next.ServeHTTP(w, r)
 		case slices.Contains(intoContainers, info.Subresource):
-			s.journal.Add(trace.Event{Doubt: fmt.Sprintf("%s used %s/%s, and no container is there to answer", s.client.Name, info.Resource, info.Subresource)})
-			http.Error(w, "rolldrill runs no containers", http.StatusNotImplemented)
+			s.journal.Add(trace.Event{Doubt: fmt.Sprintf("%s used %s/%s, which is not passed on to any container", s.client.Name, info.Resource, info.Subresource)})
+			http.Error(w, "rolldrill reaches into no container", http.StatusNotImplemented)
 		default:
 			s.inFlight.Add(1)
 			landed := sync.OnceFunc(func() { s.inFlight.Add(-1) })

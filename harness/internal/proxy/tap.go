@@ -135,7 +135,7 @@ func (t *Tap) record(info *request.RequestInfo, code int, body []byte, before in
 		w.Name, w.UID = cmp.Or(w.Name, status.Details.Name), string(status.Details.UID)
 	}
 	if info.Subresource == "eviction" {
-		for _, pod := range t.journal.Live(func(o *trace.Object) bool { return o.Ref() == "Pod/"+w.Namespace+"/"+w.Name }) {
+		for _, pod := range t.journal.Live(func(o *trace.Object) bool { return o.Ref() == "Pod/"+t.journal.Recorded(w.Namespace)+"/"+w.Name }) {
 			w.UID = pod.UID
 		}
 	}

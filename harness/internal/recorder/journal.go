@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,12 +17,15 @@ import (
 // Journal is a trace being written. It is safe for concurrent use.
 type Journal struct {
 	Secrets *redact.Redactor
+	// Home, if not "", is the namespace that is recorded as "default". Set it before events about it are added.
+	Home string
 
 	mu    sync.Mutex
 	trace trace.Trace
 	file  *trace.Writer
 	err   error
 	live  map[string]*trace.Object
+	gone  map[string]bool
 	tally Tally
 	// edits counts, by UID, the changes of spec or owner in this step.
 	edits  map[string]int
@@ -50,12 +54,13 @@ func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
 		header.Releases[name] = secrets.Setting("", ref)
 	}
 	file, err := trace.NewWriter(w, header)
-	return &Journal{Secrets: secrets, trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}, edits: map[string]int{}}, err
+	return &Journal{Secrets: secrets, trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}, gone: map[string]bool{}, edits: map[string]int{}}, err
 }
 
 // Add numbers an event, masks its messages and writes it. An event with no revision gets the highest seen.
 func (j *Journal) Add(e trace.Event) {
 	j.mask(&e)
+	j.rename(&e)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.tally.Events++
@@ -73,6 +78,7 @@ func (j *Journal) Add(e trace.Event) {
 		}
 		if j.live[o.UID] = o; o.Gone {
 			delete(j.live, o.UID)
+			j.gone[o.UID] = true
 			if o.Pod != nil {
 				j.tally.PodsRemoved++
 			}
@@ -121,6 +127,35 @@ func (j *Journal) mask(e *trace.Event) {
 			*text = j.Secrets.Text(*text)
 		}
 	}
+}
+
+func (j *Journal) rename(e *trace.Event) {
+	switch {
+	case e.Object != nil:
+		e.Object.Namespace = j.Recorded(e.Object.Namespace)
+	case e.Write != nil:
+		e.Write.Namespace = j.Recorded(e.Write.Namespace)
+	case e.SQL != nil:
+		e.SQL.Database = j.Recorded(e.SQL.Database)
+	case e.Member != nil:
+		e.Member.Database = j.Recorded(e.Member.Database)
+	}
+}
+
+// Recorded returns a namespace, or a namespace/name, as the trace has it.
+func (j *Journal) Recorded(name string) string {
+	if namespace, _, _ := strings.Cut(name, "/"); j.Home != "" && namespace == j.Home {
+		return "default" + name[len(namespace):]
+	}
+	return name
+}
+
+// Orphan names an object whose owner has gone and that is not yet on its way out, or returns "".
+func (j *Journal) Orphan() string {
+	for _, o := range j.Live(func(o *trace.Object) bool { return j.gone[o.Owner] && !o.Deleting }) {
+		return o.Ref()
+	}
+	return ""
 }
 
 // Seal ends the trace. What exists is still kept track of.

@@ -48,14 +48,24 @@ type Watcher struct {
 	Metadata metadata.Interface
 	// Observe, if not nil, is shown each change after it has been journalled, one resource's in order.
 	Observe func(object *unstructured.Unstructured, rev int64, gone bool)
+	// Share, if not nil, is for a cluster that holds more than the run.
+	Share Share
 
 	feeds map[schema.GroupResource]*feed
+}
+
+// Share is the run's part of a cluster with real nodes.
+type Share interface {
+	Owns(resource schema.GroupResource, namespace, name string) bool
+	// Align rewrites what a real kubelet reports in its own way.
+	Align(*unstructured.Unstructured)
 }
 
 // A feed is one resource's resumable watch.
 type feed struct {
 	journal  *Journal
 	observe  func(*unstructured.Unstructured, int64, bool)
+	share    Share
 	resource schema.GroupVersionResource
 	client   dynamic.ResourceInterface
 	selector string
@@ -82,7 +92,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResource, custom bool) error {
 	f := w.feeds[resource.GroupResource()]
 	if f == nil {
-		f = &feed{journal: w.Journal, observe: w.Observe, custom: custom, stop: func() {}}
+		f = &feed{journal: w.Journal, observe: w.Observe, share: w.Share, custom: custom, stop: func() {}}
 		if resource == events {
 			f.selector = "reason=FailedCreate"
 		}
@@ -128,7 +138,9 @@ func (w *Watcher) CaughtUp(ctx context.Context) (bool, error) {
 			}
 			current := map[types.UID]string{}
 			for _, item := range list.Items {
-				current[item.UID] = item.ResourceVersion
+				if f.covers(&item) {
+					current[item.UID] = item.ResourceVersion
+				}
 			}
 			f.mu.Lock()
 			defer f.mu.Unlock()
@@ -159,7 +171,7 @@ func (f *feed) run(ctx context.Context, revision string) {
 		if err == nil {
 			// The channel closes when the server can no longer resume the watch.
 			for event := range watcher.ResultChan() {
-				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
+				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error && f.covers(object) {
 					f.record(object, event.Type == watch.Deleted)
 				}
 			}
@@ -192,7 +204,7 @@ func (f *feed) list(ctx context.Context) (revision string, err error) {
 
 	missed := false
 	for _, item := range list.Items {
-		if known[item.GetUID()] != item.GetResourceVersion() {
+		if f.covers(&item) && known[item.GetUID()] != item.GetResourceVersion() {
 			missed = true
 			f.record(&item, false)
 		}
@@ -217,7 +229,14 @@ func (f *feed) list(ctx context.Context) (revision string, err error) {
 	return list.GetResourceVersion(), nil
 }
 
+func (f *feed) covers(object metav1.Object) bool {
+	return f.share == nil || f.share.Owns(f.resource.GroupResource(), object.GetNamespace(), object.GetName())
+}
+
 func (f *feed) record(object *unstructured.Unstructured, gone bool) {
+	if f.share != nil {
+		f.share.Align(object)
+	}
 	event, err := convert(object, f.custom, f.journal.Secrets)
 	if err != nil {
 		event = trace.Event{Doubt: fmt.Sprintf("cannot record %s %s: %v", object.GetKind(), object.GetName(), err)}

@@ -31,7 +31,7 @@ func processAttributes(isolate bool) (*syscall.SysProcAttr, error) {
 
 // furnish runs in the supervisor, inside the new namespaces.
 func furnish(spec Spec) error {
-	if err := network(); err != nil {
+	if err := network(spec.AnyAddress); err != nil {
 		return fmt.Errorf("setting up loopback: %w", err)
 	}
 	if err := unix.Sethostname([]byte(spec.Hostname)); err != nil {
@@ -43,7 +43,7 @@ func furnish(spec Spec) error {
 	return nil
 }
 
-func network() error {
+func network(anyAddress bool) error {
 	lo, err := netlink.LinkByName("lo")
 	if err != nil {
 		return err
@@ -52,7 +52,13 @@ func network() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(netlink.LinkSetUp(lo), netlink.AddrAdd(lo, pods))
+	if err := errors.Join(netlink.LinkSetUp(lo), netlink.AddrAdd(lo, pods)); err != nil || !anyAddress {
+		return err
+	}
+	return netlink.RouteAdd(&netlink.Route{
+		LinkIndex: lo.Attrs().Index, Dst: &net.IPNet{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)},
+		Type: unix.RTN_LOCAL, Table: unix.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST,
+	})
 }
 
 // root switches to a tmpfs that shows the host's files, less those that lead to something real:

@@ -30,6 +30,8 @@ type Spec struct {
 	// Isolate asks for namespaces. Without it, Hostname, Files, Dirs and Hidden are ignored.
 	Isolate  bool
 	Hostname string
+	// AnyAddress makes every IPv4 address local, and not only those that simulated nodes give out.
+	AnyAddress bool
 	// Files and Dirs appear in the sandbox at these absolute paths. The host's stay as they are.
 	Files map[string][]byte
 	Dirs  []string

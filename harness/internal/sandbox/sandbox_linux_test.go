@@ -68,6 +68,18 @@ func TestTheNetworkIsPrivate(t *testing.T) {
 	g.Expect(io.ReadAll(conn)).To(BeEquivalentTo("inside"))
 }
 
+func TestAnyAddressLeadsToTheSandboxItself(t *testing.T) {
+	g := NewWithT(t)
+	p, _ := prepare(t, sandbox.Spec{AnyAddress: true}, "true")
+	inside, err := p.Listen(t.Context(), ":9030")
+	g.Expect(err).NotTo(HaveOccurred())
+	defer inside.Close()
+	conn, err := p.Dial(t.Context(), "10.96.3.4:9030")
+	g.Expect(err).NotTo(HaveOccurred())
+	defer conn.Close()
+	g.Expect(inside.Accept()).To(HaveField("LocalAddr().String()", "10.96.3.4:9030"))
+}
+
 func TestASpinningProgramShowsAsRunningUntilStopped(t *testing.T) {
 	g := NewWithT(t)
 	p, log := prepare(t, sandbox.Spec{}, "(echo spinning; while :; do :; done) & wait")

@@ -58,7 +58,9 @@ type Explorer struct {
 	Trace *trace.Trace
 	// Budget is the number of trials, of which Jobs run at once. Cutting a failure down costs a few more.
 	Budget, Jobs int
-	Play         func(Trial) result.Run
+	// RealNodes leaves out the faults that those cannot play.
+	RealNodes bool
+	Play      func(Trial) result.Run
 }
 
 // Outcome says how far an exploration got.
@@ -152,7 +154,7 @@ func (e Explorer) singles() (trials []Trial) {
 	}
 	for _, ref := range slices.Sorted(maps.Keys(live)) {
 		// Only a StatefulSet's pod has the same name in the next run.
-		if o := live[ref]; o.Pod != nil && !o.Gone && o.Labels["statefulset.kubernetes.io/pod-name"] != "" {
+		if o := live[ref]; !e.RealNodes && o.Pod != nil && !o.Gone && o.Labels["statefulset.kubernetes.io/pod-name"] != "" {
 			list := &others
 			if e.Trace.Profile.Match(o.Labels).Quorum != "" {
 				list = &voters

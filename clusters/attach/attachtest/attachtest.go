@@ -1,0 +1,129 @@
+// Package attachtest starts a cluster for tests to attach to: envtest, with a kubelet that waits for nobody.
+package attachtest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/cri-streaming/pkg/streaming/portforward"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/rolldrill/rolldrill/clusters/binaries"
+	"github.com/rolldrill/rolldrill/clusters/envtest"
+	"github.com/rolldrill/rolldrill/fakes/fe"
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
+)
+
+// Cluster runs until its test ends.
+type Cluster struct {
+	Kubeconfig string
+	Client     client.Client
+	Kubelet    *kubelet.Kubelet
+	// FE is what a port-forward to any pod reaches.
+	FE *fe.Server
+}
+
+// Start fails the test if it cannot.
+func Start(t *testing.T) *Cluster {
+	t.Helper()
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	log.SetLogger(logr.Discard())
+	dir, err := binaries.Request{}.Find(t.Context(), func(line string) { t.Log(line) })
+	must(err)
+	plane, err := envtest.Start(t.Context(), dir)
+	must(err)
+	t.Cleanup(func() { must(plane.Stop()) })
+	must(plane.StartControllers(t.Context()))
+	admin, err := client.NewWithWatch(plane.Config, client.Options{})
+	must(err)
+	c := &Cluster{Kubeconfig: plane.Kubeconfig(), Client: admin, FE: fe.Start(t, fe.Config{Frontends: 3, Backends: 3})}
+	c.Kubelet, err = kubelet.New(t.Context(), likeContainerd(admin), func(string) {})
+	must(errors.Join(err, c.servePortForwards(t, plane)))
+
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() {
+		for tick := time.Tick(200 * time.Millisecond); t.Context().Err() == nil; <-tick {
+			pending, _ := c.Kubelet.Pending(t.Context())
+			for _, transition := range pending {
+				_ = transition.Apply(t.Context())
+			}
+		}
+	})
+	return c
+}
+
+// likeContainerd has the kubelet report images by their full names, as a real one does.
+func likeContainerd(c client.WithWatch) client.Client {
+	const registry = "docker.io/"
+	return interceptor.NewClient(c, interceptor.Funcs{
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			err := c.List(ctx, list, options...)
+			if pods, ok := list.(*corev1.PodList); ok {
+				for _, pod := range pods.Items {
+					for i, s := range pod.Status.ContainerStatuses {
+						pod.Status.ContainerStatuses[i].Image = strings.TrimPrefix(s.Image, registry)
+					}
+				}
+			}
+			return err
+		},
+		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, object client.Object, options ...client.SubResourceUpdateOption) error {
+			if pod, ok := object.(*corev1.Pod); ok {
+				for i, s := range pod.Status.ContainerStatuses {
+					pod.Status.ContainerStatuses[i].Image = registry + s.Image
+				}
+			}
+			return c.SubResource(name).Update(ctx, object, options...)
+		},
+	})
+}
+
+// servePortForwards gives the nodes the endpoint that the API server calls, with a kubelet's own code behind it.
+func (c *Cluster) servePortForwards(t *testing.T, plane *envtest.ControlPlane) error {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		portforward.ServePortForward(w, r, forwarder{c.FE}, "", "", &portforward.V4Options{}, time.Minute, time.Minute, portforward.SupportedProtocols)
+	}))
+	t.Cleanup(server.Close)
+	plane.Route(func(context.Context, string) (net.Conn, error) {
+		return net.Dial("tcp", server.Listener.Addr().String())
+	})
+	var nodes corev1.NodeList
+	err := c.Client.List(t.Context(), &nodes)
+	for _, node := range nodes.Items {
+		node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}
+		err = errors.Join(err, c.Client.Status().Update(t.Context(), &node))
+	}
+	return err
+}
+
+type forwarder struct{ fe *fe.Server }
+
+func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, near io.ReadWriteCloser) error {
+	far, err := net.Dial("tcp", map[int32]string{9030: f.fe.Addr, 8030: strings.TrimPrefix(f.fe.URL, "http://")}[port])
+	if err != nil {
+		return err
+	}
+	go func() {
+		defer far.Close()
+		_, _ = io.Copy(far, near)
+	}()
+	_, _ = io.Copy(near, far)
+	return nil
+}

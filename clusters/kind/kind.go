@@ -1,0 +1,156 @@
+// Package kind boots a cluster for a run to attach to, through kind's Go API and Docker.
+package kind
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	"sigs.k8s.io/kind/pkg/cluster"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
+
+	"github.com/rolldrill/rolldrill/clusters/cache"
+	"github.com/rolldrill/rolldrill/clusters/internal/lifeline"
+)
+
+// Options describe a cluster. The zero value is kind's default, with one node.
+type Options struct {
+	// Image is the node image. It defaults to kind's own for the run's Kubernetes version.
+	Image string
+	// Nodes counts the control plane's too. If there are others, pods run on those.
+	Nodes int
+	// Load are images of the local engine to put on every node, each as IMAGE or, to have pods find it
+	// under other names, IMAGE=NAME,NAME.
+	Load []string
+}
+
+// Validate finds the mistakes that need no engine to be seen.
+func (o Options) Validate() (err error) {
+	for _, load := range o.Load {
+		_, _, loadErr := parseLoad(load)
+		err = errors.Join(err, loadErr)
+	}
+	return err
+}
+
+func parseLoad(load string) (image string, tags []name.Tag, err error) {
+	image, names, renamed := strings.Cut(load, "=")
+	if !renamed {
+		names = image
+	}
+	for text := range strings.SplitSeq(names, ",") {
+		tag, err := name.NewTag(text)
+		if err != nil || image == "" {
+			return "", nil, fmt.Errorf("load %q: want IMAGE or IMAGE=NAME,NAME, where a name is like starrocks/fe-ubuntu:3.3.0", load)
+		}
+		tags = append(tags, tag)
+	}
+	return image, tags, nil
+}
+
+// Start is a value for the Cluster field of harness.Options. Each run gets a cluster of its own, which
+// stop deletes, after writing its logs to a folder if given one.
+func (o Options) Start(ctx context.Context, kubernetes string, progress func(string)) (kubeconfig string, stop func(logs string) error, err error) {
+	if kubernetes != "" && (o.Image != "" || strings.Count(kubernetes, ".") != 2) {
+		return "", nil, fmt.Errorf("kind takes either a node image or a whole Kubernetes version, such as 1.34.3; not %s", strings.TrimSpace(kubernetes+" "+o.Image))
+	} else if kubernetes != "" {
+		o.Image = "kindest/node:v" + strings.TrimPrefix(kubernetes, "v")
+	}
+	if _, err := cache.Output(exec.CommandContext(ctx, "docker", "version")); err != nil {
+		return "", nil, fmt.Errorf("kind needs a Docker engine, and none answers (start one, or set DOCKER_HOST): %w", err)
+	}
+	id := "rolldrill-" + strings.ToLower(rand.Text()[:8])
+	// This is what kind does to delete a cluster, for when this process is killed before it can ask.
+	line, err := lifeline.New(`nodes=$(docker ps -aq --filter label=io.x-k8s.kind.cluster=` + id + `); [ -z "$nodes" ] || docker rm -f -v $nodes`)
+	if err != nil {
+		return "", nil, err
+	}
+	provider := cluster.NewProvider(cluster.ProviderWithDocker())
+	kubeconfig = filepath.Join(line.Dir, "kubeconfig")
+	stop = func(logs string) error {
+		var err error
+		if logs != "" {
+			err = provider.CollectLogs(id, logs)
+		}
+		return errors.Join(err, provider.Delete(id, kubeconfig), line.Cut())
+	}
+	archives, err := o.save(ctx, line.Dir)
+	if err == nil {
+		progress("creating the kind cluster " + id)
+		// kind takes no context. Without its nodes it gives up.
+		abort := context.AfterFunc(ctx, func() { _ = provider.Delete(id, kubeconfig) })
+		err = cmp.Or(o.create(provider, id, kubeconfig, archives), context.Cause(ctx))
+		abort()
+	}
+	if err != nil {
+		if failed := kindexec.RunErrorForError(err); failed != nil {
+			err = fmt.Errorf("%w\n%s", err, failed.Output[max(0, len(failed.Output)-1500):])
+		}
+		return "", nil, errors.Join(fmt.Errorf("kind: %w", err), stop(""))
+	}
+	return kubeconfig, stop, nil
+}
+
+func (o Options) create(provider *cluster.Provider, id, kubeconfig string, archives []string) error {
+	config := &v1alpha4.Cluster{Nodes: []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole}}}
+	for len(config.Nodes) < o.Nodes {
+		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole})
+	}
+	err := provider.Create(id, cluster.CreateWithV1Alpha4Config(config), cluster.CreateWithNodeImage(o.Image),
+		cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithWaitForReady(5*time.Minute))
+	if err != nil {
+		return err
+	}
+	nodes, err := provider.ListInternalNodes(id)
+	for _, node := range nodes {
+		for _, archive := range archives {
+			file, err := os.Open(archive)
+			if err == nil {
+				err = errors.Join(nodeutils.LoadImageArchive(node, file), file.Close())
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// save writes an archive of each image to be loaded. The local engine's own names stay as they are.
+func (o Options) save(ctx context.Context, dir string) (archives []string, err error) {
+	saved := filepath.Join(dir, "saved.tar")
+	for i, load := range o.Load {
+		source, tags, err := parseLoad(load)
+		if err == nil {
+			_, err = cache.Output(exec.CommandContext(ctx, "docker", "save", "--output", saved, "--", source))
+		}
+		var image v1.Image
+		if err == nil {
+			image, err = tarball.ImageFromPath(saved, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		named := map[name.Tag]v1.Image{}
+		for _, tag := range tags {
+			named[tag] = image
+		}
+		archives = append(archives, filepath.Join(dir, fmt.Sprint("image-", i, ".tar")))
+		if err := tarball.MultiWriteToFile(archives[i], named); err != nil {
+			return nil, err
+		}
+	}
+	return archives, nil
+}
