@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -43,6 +44,8 @@ type ControlPlane struct {
 	logs        map[string]*os.File
 	controllers *controllers
 	egress      *egress
+	// pids are those of etcd and the API server.
+	pids []int
 }
 
 // Start boots a control plane from the programs in the binaries folder.
@@ -87,6 +90,8 @@ func (p *ControlPlane) boot(attempt int) error {
 		Path: filepath.Join(p.Dir, etcd), DataDir: filepath.Join(p.Dir, fmt.Sprint("data", attempt)),
 		Out: p.logs[etcd], Err: p.logs[etcd], StartTimeout: startTimeout,
 	}
+	// A lone member still waits out an election.
+	store.Configure().Set("heartbeat-interval", "20").Set("election-timeout", "200")
 	server := &envtest.APIServer{
 		Path: filepath.Join(p.Dir, apiServer), CertDir: filepath.Join(p.Dir, fmt.Sprint("certs", attempt)),
 		Out: p.logs[apiServer], Err: p.logs[apiServer], StartTimeout: startTimeout,
@@ -112,7 +117,7 @@ func (p *ControlPlane) boot(attempt int) error {
 	if err != nil {
 		return err
 	}
-	p.Config = admin.Config()
+	p.Config, p.pids = admin.Config(), []int{p.line.PID(etcd), p.line.PID(apiServer)}
 	kubeconfig, err := admin.KubeConfig()
 	if err != nil {
 		return err
@@ -125,7 +130,7 @@ func (p *ControlPlane) Kubeconfig() string { return filepath.Join(p.Dir, "kubeco
 
 // Processes returns the ids of the running programs. Each leads its own process group.
 func (p *ControlPlane) Processes() []int {
-	pids := []int{p.line.PID(etcd), p.line.PID(apiServer)}
+	pids := slices.Clone(p.pids)
 	if p.controllers != nil {
 		pids = append(pids, p.controllers.cmd.Process.Pid)
 	}
@@ -134,9 +139,9 @@ func (p *ControlPlane) Processes() []int {
 
 // Err names a program that has exited, with the end of its log. It is nil while all are running.
 func (p *ControlPlane) Err() error {
-	for _, name := range programs {
-		if pid := p.line.PID(name); pid != 0 && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-			return fmt.Errorf("%s exited%s", name, p.lastWords(name))
+	for i, pid := range p.Processes() {
+		if errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+			return fmt.Errorf("%s exited%s", programs[i], p.lastWords(programs[i]))
 		}
 	}
 	return nil

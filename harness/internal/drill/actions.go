@@ -90,6 +90,11 @@ func (d *Drill) resolve(kind string) (schema.GroupVersionKind, schema.GroupVersi
 
 // apply is a server-side apply, which large CRDs need. It makes the object's namespace first.
 func (d *Drill) apply(ctx context.Context, c client.Client, m input.Manifest, defaultNamespace string) error {
+	if m.GVK.Kind != "CustomResourceDefinition" {
+		if err := d.awaitCRDs(ctx); err != nil {
+			return err
+		}
+	}
 	object, err := m.Object()
 	var namespaced bool
 	if err == nil {
@@ -109,7 +114,7 @@ func (d *Drill) apply(ctx context.Context, c client.Client, m input.Manifest, de
 		err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldOwner), client.ForceOwnership)
 	}
 	if err == nil && m.GVK.Kind == "CustomResourceDefinition" {
-		err = d.awaitServed(ctx, m.Name)
+		d.unserved = append(d.unserved, m)
 	}
 	if err != nil {
 		return inconclusive{fmt.Errorf("%s: %w", m.Place(""), err)}

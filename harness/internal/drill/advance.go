@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// idlePoll is the pause between looks while only a timer could change anything.
+	// idlePoll is the pause between looks at what the journal would not tell of.
 	idlePoll = 100 * time.Millisecond
+	// timerPoll is the longest pause between looks while only a timer could change anything.
+	timerPoll = time.Second
 	// maxRounds is how many times over a step may replace every pod before it is taken for endless.
 	maxRounds = 10
 )
@@ -29,6 +31,7 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		if removed := d.Journal.Tally().PodsRemoved - removedBefore; removed > maxRounds*max(mostPods, 10) {
 			return d.blame(fmt.Sprintf("pods are replaced without end: %d so far", removed))
 		}
+		d.slack = time.Duration(len(d.resources())/2) * time.Second
 		// A timer that was due by now will show in the settling that follows.
 		began := time.Now()
 		if err := d.settle(ctx); err != nil {
@@ -62,13 +65,23 @@ func (d *Drill) advance(ctx context.Context, step Step) error {
 		if busy && len(pending) == 0 {
 			err = d.pause(ctx, idlePoll)
 		} else if wait := d.timerWait(len(pending) > 0); wait > max(quiet, 0) {
-			err = d.pause(ctx, min(wait-quiet, idlePoll))
+			err = d.doze(ctx, min(wait-quiet, timerPoll))
 		} else if len(pending) == 0 {
 			return d.conclude(step)
 		} else {
 			err = d.release(ctx, pending)
 		}
 		if err != nil {
+			return err
+		}
+	}
+}
+
+// doze is pause, but ends early if anything is recorded. To settle over and over would itself keep the control plane busy.
+func (d *Drill) doze(ctx context.Context, length time.Duration) error {
+	for events, end := d.Journal.Tally().Events, time.Now().Add(length); ; {
+		err := d.pause(ctx, min(time.Until(end), idlePoll/2))
+		if err != nil || d.Journal.Tally().Events != events || time.Now().After(end) {
 			return err
 		}
 	}

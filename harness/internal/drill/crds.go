@@ -15,6 +15,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// awaitCRDs waits for those that have been applied. The server establishes one while it is sent the next.
+func (d *Drill) awaitCRDs(ctx context.Context) error {
+	for _, m := range d.unserved {
+		if err := d.awaitServed(ctx, m.Name); err != nil {
+			return inconclusive{fmt.Errorf("%s: %w", m.Place(""), err)}
+		}
+	}
+	d.unserved = nil
+	return nil
+}
+
 // awaitServed waits until discovery lists a CRD.
 func (d *Drill) awaitServed(ctx context.Context, name string) error {
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, d.Patience+time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -51,6 +62,9 @@ func servedResource(crd *apiextensionsv1.CustomResourceDefinition) (resource sch
 // followCRDs has the recorder and the garbage collector cover the CRDs that exist, if they have
 // changed or a release has been installed. The first call starts the controllers.
 func (d *Drill) followCRDs(ctx context.Context, installing bool) error {
+	if err := d.awaitCRDs(ctx); err != nil {
+		return err
+	}
 	names := &metav1.PartialObjectMetadataList{}
 	names.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
 	if err := d.admin.List(ctx, names); err != nil {

@@ -30,7 +30,9 @@ import (
 	"github.com/rolldrill/rolldrill/clusters/attach"
 	"github.com/rolldrill/rolldrill/fakes/fepods"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
+	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/operator"
+	"github.com/rolldrill/rolldrill/harness/internal/probe"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
@@ -114,10 +116,15 @@ type Drill struct {
 	starts map[string]int
 	// custom maps the kinds of the CRDs to their resources. It is nil until the controllers run.
 	custom map[schema.GroupKind]schema.GroupVersionResource
+	// unserved are the CRDs that have been applied and not yet waited for.
+	unserved []input.Manifest
 	// crds holds the generation of each CRD when custom was made.
 	crds      map[string]int64
 	attention attention
 	timers    timers
+	threads   probe.Threads
+	// slack adds to Patience in a fleet, which an operator takes longer to go through.
+	slack time.Duration
 	// awaited is what the step has been waiting for since pods were last released.
 	awaited string
 }

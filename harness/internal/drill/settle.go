@@ -25,6 +25,7 @@ type reading struct {
 // It gives up, saying what was busy, when its patience has passed since the last progress.
 func (d *Drill) settle(ctx context.Context) error {
 	var previous *reading
+	length := glance
 	for {
 		current, busy, err := d.read(ctx)
 		if err != nil {
@@ -32,12 +33,14 @@ func (d *Drill) settle(ctx context.Context) error {
 		}
 		if busy != "" {
 			previous, d.awaited = nil, "the system did not settle: "+busy
-		} else if previous == nil || *previous != current {
+			// The longer something has been busy, the less is lost by looking less often.
+			length = min(length+length/4, 16*glance)
+		} else if length = glance; previous == nil || *previous != current {
 			previous = &current
 		} else if caughtUp, err := d.watcher.CaughtUp(ctx); err != nil || caughtUp && d.Journal.Tally().Events == current.events {
 			return err
 		}
-		if err := d.pause(ctx, glance); err != nil {
+		if err := d.pause(ctx, length); err != nil {
 			return err
 		}
 	}
@@ -90,8 +93,8 @@ func (d *Drill) awaitCalm(ctx context.Context) error {
 	for _, o := range d.programs() {
 		groups = append(groups, o.Group())
 	}
-	for probe.Running(groups) {
-		if err := d.pause(ctx, glance); err != nil {
+	for length := glance; d.threads.Running(groups); length = min(length+length/8, 16*glance) {
+		if err := d.pause(ctx, length); err != nil {
 			return err
 		}
 	}
@@ -109,7 +112,7 @@ func (d *Drill) pause(ctx context.Context, length time.Duration) error {
 	if ref := d.Journal.Tally().Restless; ref != "" {
 		return d.blame(ref + " is changed without end")
 	}
-	if d.timers.sinceProgress(d.Journal.Tally()) > d.Patience+d.Profile.TimerHorizon.Duration {
+	if d.timers.sinceProgress(d.Journal.Tally()) > d.Patience+d.Profile.TimerHorizon.Duration+d.slack {
 		return d.blame(fmt.Sprintf("%s (gave up after %s without progress)", cmp.Or(d.awaited, "the system did not settle: the operator or the control plane never rests"), d.Patience))
 	}
 	select {

@@ -122,7 +122,7 @@ func (d *Drill) install(ctx context.Context, r *release.Release) error {
 			return err
 		}
 	}
-	return nil
+	return d.awaitCRDs(ctx)
 }
 
 // Install installs the CRDs of a release and its companions. Until the release starts, no webhook converts them.

@@ -188,7 +188,7 @@ func (o *Operator) connect(ctx context.Context, home, token string) error {
 		return err
 	}
 	if o.Server, err = proxy.Serve(listener, o.site.Config, proxy.Client{
-		Name: o.Name, Watching: o.site.Watching, Faults: o.site.Faults, Kill: o.Kill, Tool: o.Role == "tool",
+		Name: o.Name, Watching: o.site.Watching, Faults: o.site.Faults, Kill: o.Kill, Tool: o.Role == "tool", Operator: o.Role == "operator",
 	}, o.site.Journal); err != nil {
 		return errors.Join(err, listener.Close())
 	}

@@ -1,13 +1,16 @@
 package probe
 
 import (
+	"bytes"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 const tcpListen = 10
@@ -21,16 +24,48 @@ func members(groups []int) procfs.Procs {
 	})
 }
 
+// Threads looks at the threads of process groups. The zero value is ready for use by one goroutine.
+type Threads struct {
+	// busy is the process in which one was last seen running. It is the likeliest to have one still.
+	busy int
+}
+
 // Running reports whether a thread of the process groups is on a CPU, or waiting for one or for a disk.
 // A message on its way between programs shows in no queue, but it keeps some thread runnable however
 // starved of CPU that thread is.
-func Running(groups []int) bool {
+func (t *Threads) Running(groups []int) bool {
+	if group, err := syscall.Getpgid(t.busy); t.busy != 0 && err == nil && slices.Contains(groups, group) && running(t.busy) {
+		return true
+	}
+	t.busy = 0
 	for _, p := range members(groups) {
-		threads, _ := procfs.AllThreads(p.PID)
-		for _, thread := range threads {
-			if stat, err := thread.Stat(); err == nil && (stat.State == "R" || stat.State == "D") {
-				return true
-			}
+		if running(p.PID) {
+			t.busy = p.PID
+			break
+		}
+	}
+	return t.busy != 0
+}
+
+// running makes its own system calls: through package os and a parser, this was most of the harness's work.
+func running(pid int) bool {
+	dir, err := os.Open(fmt.Sprintf("/proc/%d/task", pid))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	threads, _ := dir.Readdirnames(0)
+	// A thread's state follows its id, and its name of up to 15 bytes in parentheses.
+	var stat [48]byte
+	for _, thread := range threads {
+		fd, err := unix.Openat(int(dir.Fd()), thread+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		n, _ := unix.Read(fd, stat[:])
+		_ = unix.Close(fd)
+		if at := bytes.LastIndexByte(stat[:max(n, 0)], ')') + 2; at < n && (stat[at] == 'R' || stat[at] == 'D') {
+			return true
 		}
 	}
 	return false

@@ -33,13 +33,22 @@ type Counts struct {
 // Some operators put a prefix of their own before client-go's names.
 var wanted = regexp.MustCompile(`^\w*workqueue_(depth|adds_total|retries_total|(?:queue|work)_duration_seconds_count)\b|^controller_runtime_(reconcile_total)\b`)
 
+// isWanted spares most lines the regular expression.
+func isWanted(line []byte) bool {
+	end := bytes.IndexAny(line, "{ ")
+	if end < 0 || !bytes.Contains(line[:end], []byte("workqueue_")) && !bytes.Contains(line[:end], []byte("reconcile_total")) {
+		return false
+	}
+	return !bytes.HasSuffix(line[:end], []byte("_bucket")) && wanted.Match(line[:end])
+}
+
 // ReadQueues parses metrics in Prometheus's text format.
 func ReadQueues(metrics io.Reader) (Queues, error) {
 	// Parsing all of a controller manager's metrics would cost more than the rest of a look.
 	var kept bytes.Buffer
 	lines := bufio.NewScanner(metrics)
 	for lines.Scan() {
-		if line := lines.Bytes(); !bytes.Contains(line, []byte("_bucket{")) && wanted.Match(line) {
+		if line := lines.Bytes(); isWanted(line) {
 			kept.Write(line)
 			kept.WriteByte('\n')
 		}

@@ -65,6 +65,8 @@ type Client struct {
 	Kill   func()
 	// Tool has every UID that the client is shown count as touched, and its locks recorded.
 	Tool bool
+	// Operator has its status updates damped.
+	Operator bool
 }
 
 // Serve serves on listener until Close.

@@ -38,6 +38,9 @@ type Tap struct {
 	journal *recorder.Journal
 	next    http.RoundTripper
 
+	damper      damper
+	noteDamping sync.Once
+
 	mu      sync.Mutex
 	touched sets.Set[string]
 	watches []*request.RequestInfo
@@ -85,6 +88,17 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		t.learn(body)
+	}
+	if info.Verb == "update" && info.Subresource == "status" && t.client.Operator {
+		damped, err := t.damper.damp(req, info.Resource, t.journal.Tally().Progress)
+		if err != nil {
+			return nil, err
+		}
+		if damped {
+			t.noteDamping.Do(func() {
+				t.journal.Add(trace.Event{Note: t.client.Name + " wakes itself by writing lists in a status in random order; such a write was given the order of the one before"})
+			})
+		}
 	}
 	before := t.journal.Tally().Rev
 	resp, err := t.next.RoundTrip(req)

@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
@@ -35,6 +36,8 @@ const (
 var (
 	// A JSON string, and the colon that follows it if it is a key.
 	token = regexp.MustCompile(jsonString + `:?`)
+	// Whatever namedValue matches holds one of these, which are far quicker to look for.
+	stems = []string{"pass", "pwd", "token", "key\"", "key_", "secret", "credential"}
 	// A field named like a credential, or an env entry that is.
 	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + suffix + `|secret|_pass|credentials?)","value":)(` + jsonString + `)`)
 	// The forms of a credential within text. In each, one group is the value.
@@ -64,14 +67,16 @@ type Redactor struct {
 	replacer *strings.Replacer
 	// written remembers how each string of an object was recorded. A secret that is learnt later
 	// must not make an unchanged field look changed.
-	written map[string]string
+	written   map[string]string
+	documents map[string]json.RawMessage
 }
 
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
 	return &Redactor{
 		key: []byte(rand.Text()), format: "[masked %x]", masks: map[string]string{}, written: map[string]string{},
-		infix: func(value string) bool { return len(value) >= minSubstring },
+		documents: map[string]json.RawMessage{},
+		infix:     func(value string) bool { return len(value) >= minSubstring },
 	}
 }
 
@@ -144,18 +149,26 @@ func (r *Redactor) Setting(key, value string) string {
 func (r *Redactor) JSON(raw []byte) json.RawMessage {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, match := range namedValue.FindAllSubmatch(raw, -1) {
-		var value string
-		if json.Unmarshal(match[1], &value) == nil && !strings.HasPrefix(value, "$(") {
-			r.learn(value)
+	// Most changes to an object leave its spec as it was.
+	if masked, seen := r.documents[string(raw)]; seen {
+		return masked
+	}
+	if lower := bytes.ToLower(raw); slices.ContainsFunc(stems, func(stem string) bool { return bytes.Contains(lower, []byte(stem)) }) {
+		for _, match := range namedValue.FindAllSubmatch(raw, -1) {
+			var value string
+			if json.Unmarshal(match[1], &value) == nil && !strings.HasPrefix(value, "$(") {
+				r.learn(value)
+			}
 		}
 	}
-	return token.ReplaceAllFunc(raw, func(quoted []byte) []byte {
+	masked := slices.Clip(token.ReplaceAllFunc(raw, func(quoted []byte) []byte {
 		if quoted[len(quoted)-1] == ':' {
 			return quoted
 		}
 		return r.maskOnce(quoted)
-	})
+	}))
+	r.documents[string(raw)] = masked
+	return masked
 }
 
 func (r *Redactor) maskOnce(quoted []byte) []byte {

@@ -83,7 +83,7 @@ func TestAnyAddressLeadsToTheSandboxItself(t *testing.T) {
 func TestASpinningProgramShowsAsRunningUntilStopped(t *testing.T) {
 	g := NewWithT(t)
 	p, log := prepare(t, sandbox.Spec{}, "(echo spinning; while :; do :; done) & wait")
-	running := func() bool { return probe.Running([]int{p.Group()}) }
+	running := func() bool { return new(probe.Threads).Running([]int{p.Group()}) }
 	g.Eventually(running, time.Minute).Should(BeFalse())
 	g.Expect(p.Start()).To(Succeed())
 	g.Eventually(log, time.Minute).Should(Equal("spinning\n"))
