@@ -2,7 +2,7 @@ GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
 
-.PHONY: build dist demo test test-prometheus test-fe test-real test-modules bench soak lint
+.PHONY: build dist demo test test-race test-attach test-kind test-prometheus test-fe test-real test-modules bench soak lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
@@ -19,6 +19,23 @@ test:
 	$(GINKGO) -p --timeout 60m ./scenarios -- -test.run '^TestLibrary$$'
 	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test runs them"
 	@for tool in mariadb helm kubectl chromium; do command -v $$tool >/dev/null || echo "skipped: what needs $$tool"; done
+
+# The race detector, on the unit tests and on end-to-end tests that between them use every part of a run.
+test-race:
+	go test -race -p 1 -count 1 ./harness/internal/... ./fakes/... ./clusters/binaries
+	go test -race -count 1 -timeout 30m ./harness -run 'FollowsTheProcedure|HangingStatement|CopiesAndAnyTool|FEsInPods'
+
+# The library and its flaws, through the attach backend.
+test-attach:
+	go test -tags real -count 1 -parallel 6 -timeout 60m -v -run TestAttachedLibrary ./scenarios
+
+# One safe and one unsafe upgrade on kind, with the stand-in image for every pod. It needs privileged containers.
+STAND_IN := rolldrill-stand-in:local=starrocks/fe-ubuntu:3.3.0,starrocks/be-ubuntu:3.3.0,starrocks/cn-ubuntu:3.3.0
+test-kind: build
+	hack/stand-in-image.sh
+	bin/rolldrill run operator-upgrade --backend kind --load $(STAND_IN) --fe pods --out rolldrill-out/kind-safe
+	bin/rolldrill run operator-upgrade --backend kind --load $(STAND_IN) --nodes 3 --out rolldrill-out/kind-unsafe \
+		--release new=builtin:starrocks@2+new-prestop; test $$? = 1
 
 # The real prometheus-operator, built from its Go module. The first run takes minutes.
 test-prometheus:

@@ -20,7 +20,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
-func onRealNodes(flaws string, invariants ...harness.Invariant) harness.Scenario {
+func starRocksUpgrade(flaws string, invariants ...harness.Invariant) harness.Scenario {
 	return harness.Scenario{
 		Profile: "starrocks", Releases: map[string]string{"old": "builtin:starrocks@1", "new": "builtin:starrocks@2" + flaws},
 		Setup: []harness.Step{{Operator: "old"}, {Apply: "testdata/cluster.yaml"}}, Steps: []harness.Step{{Operator: "new"}}, Invariants: invariants,
@@ -57,10 +57,10 @@ func TestAnAttachedRunKeepsToWhatItMade(t *testing.T) {
 		return bystander.Status.ContainerStatuses, err
 	}, time.Minute).Should(ConsistOf(HaveField("Ready", true)))
 	var before []string
-	s := onRealNodes("+new-prestop+rolls-together", harness.Invariant{Name: "no-overlap"}, harness.Invariant{Name: "quorum"})
+	s := starRocksUpgrade("+new-prestop+rolls-together", harness.Invariant{Name: "no-overlap"}, harness.Invariant{Name: "quorum"})
 	options := harness.Options{Kubeconfig: cluster.Kubeconfig, Dir: dir}
 	s.Steps = append(s.Steps, harness.Step{Do: func(ctx context.Context, _ client.Client) error {
-		_, err := harness.Run(ctx, onRealNodes("", s.Invariants...), harness.Options{Kubeconfig: cluster.Kubeconfig})
+		_, err := harness.Run(ctx, starRocksUpgrade("", s.Invariants...), harness.Options{Kubeconfig: cluster.Kubeconfig})
 		g.Expect(err).To(MatchError(ContainSubstring("already has the CRD starrocksclusters.starrocks.com with 1 resources")))
 		return nil
 	}})
@@ -76,7 +76,7 @@ func TestAnAttachedRunKeepsToWhatItMade(t *testing.T) {
 	g.Expect(os.ReadFile(filepath.Join(dir, "trace.jsonl"))).NotTo(ContainSubstring("bystander"))
 	g.Expect(inventory(t.Context(), cluster.Client)).To(Equal(before))
 
-	s = onRealNodes("", harness.Invariant{Name: "no-restart"})
+	s = starRocksUpgrade("", harness.Invariant{Name: "no-restart"})
 	s.Steps = []harness.Step{{Do: func(ctx context.Context, c client.Client) error {
 		for _, object := range []client.Object{bystander, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-node-lease"}}, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-0"}}} {
 			g.Expect(c.Delete(ctx, object)).To(MatchError(ContainSubstring("changes only what it made")))
@@ -90,7 +90,7 @@ func TestAnAttachedRunKeepsToWhatItMade(t *testing.T) {
 func TestFEsInPodsAnswerThroughPortForwards(t *testing.T) {
 	t.Parallel()
 	g, cluster := NewWithT(t), attachtest.Start(t)
-	s := onRealNodes("", harness.Invariant{Name: "no-restart"}, harness.Invariant{Name: "settings-restored"})
+	s := starRocksUpgrade("", harness.Invariant{Name: "no-restart"}, harness.Invariant{Name: "settings-restored"})
 	const statement = `ADMIN SET FRONTEND CONFIG ("tablet_sched_disable_balance" = "true")`
 	s.Steps = append(s.Steps, harness.Step{SQL: &harness.SQL{Statement: statement}})
 	var logs string
@@ -105,7 +105,7 @@ func TestFEsInPodsAnswerThroughPortForwards(t *testing.T) {
 func TestAPodThatItsNodeNeverReadiesIsInconclusive(t *testing.T) {
 	t.Parallel()
 	cluster := attachtest.Start(t)
-	s := onRealNodes("+new-prestop", harness.Invariant{Name: "converges"})
+	s := starRocksUpgrade("+new-prestop", harness.Invariant{Name: "converges"})
 	s.Steps = append([]harness.Step{{Do: func(context.Context, client.Client) error {
 		cluster.Kubelet.SetFault(&kubelet.Fault{Pod: "rolldrill-default/sr-be-0"}, true)
 		return nil

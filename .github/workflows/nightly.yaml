@@ -38,3 +38,13 @@ jobs:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/prepare
       - run: make test-fe
+  kind:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/prepare
+      - run: make test-kind
+      - if: ${{ failure() }}
+        uses: actions/upload-artifact@v4
+        with: {name: kind, path: rolldrill-out}
+      - run: make test-attach

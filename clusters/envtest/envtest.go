@@ -3,6 +3,7 @@
 package envtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ const (
 	controllerManager = "kube-controller-manager"
 
 	startTimeout = 3 * time.Minute
+	// walSize is what etcd sets aside at a time for its log.
+	walSize = 64 << 20
 )
 
 // Without progress reports, etcd before 3.4.31 makes a watch with no resourceVersion time out.
@@ -79,7 +82,7 @@ func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
 		return nil, errors.Join(context.Cause(ctx), p.Stop())
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w%s%s", err, p.lastWords(etcd), p.lastWords(apiServer)), p.Stop())
+		return nil, errors.Join(cmp.Or(p.checkDisk(walSize), fmt.Errorf("%w%s%s", err, p.lastWords(etcd), p.lastWords(apiServer))), p.Stop())
 	}
 	return p, nil
 }
@@ -137,12 +140,21 @@ func (p *ControlPlane) Processes() []int {
 	return pids
 }
 
-// Err names a program that has exited, with the end of its log. It is nil while all are running.
+// Err names a program that has exited, with the end of its log, or a full disk.
 func (p *ControlPlane) Err() error {
 	for i, pid := range p.Processes() {
 		if errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-			return fmt.Errorf("%s exited%s", programs[i], p.lastWords(programs[i]))
+			return cmp.Or(p.checkDisk(walSize), fmt.Errorf("%s exited%s", programs[i], p.lastWords(programs[i])))
 		}
+	}
+	return p.checkDisk(1)
+}
+
+// checkDisk is for a failure whose cause could not even be logged.
+func (p *ControlPlane) checkDisk(needed uint64) error {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(p.Dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < needed {
+		return fmt.Errorf("%s: %w (TMPDIR says where the control plane keeps its data)", filepath.Dir(p.Dir), syscall.ENOSPC)
 	}
 	return nil
 }

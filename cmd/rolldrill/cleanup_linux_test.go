@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -12,7 +13,11 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/prometheus/procfs"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
 )
 
 // descendants returns the running processes below one.
@@ -74,4 +79,22 @@ func TestNothingOutlivesARun(t *testing.T) {
 			g.Expect(string(verdicts)).To(And(ContainSubstring("INCONCLUSIVE  quorum"), ContainSubstring(c.says)))
 		})
 	}
+}
+
+func TestKeepLeavesTheIncidentUpUntilInterrupted(t *testing.T) {
+	t.Parallel()
+	g, scratch, said := NewWithT(t), t.TempDir(), gbytes.NewBuffer()
+	run := exec.Command("rolldrill", "run", "fe-down-during-operator-upgrade", "--keep", "--out", t.TempDir())
+	run.Env, run.Stdout = append(os.Environ(), "TMPDIR="+scratch), said
+	g.Expect(run.Start()).To(Succeed())
+	defer func() { _ = run.Process.Kill() }()
+	g.Eventually(said, 5*time.Minute).Should(gbytes.Say(`mysql -h 127.0.0.1 -P \d+`))
+
+	config, err := clientcmd.BuildConfigFromFlags("", string(regexp.MustCompile(`--kubeconfig (\S+)`).FindSubmatch(said.Contents())[1]))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(kubernetes.NewForConfigOrDie(config).CoreV1().Pods("default").Get(t.Context(), "sr-fe-0", metav1.GetOptions{})).To(
+		HaveField("Status.ContainerStatuses", ConsistOf(HaveField("Ready", false))))
+	g.Expect(run.Process.Signal(syscall.SIGINT)).To(Succeed())
+	g.Expect(run.Wait()).To(Succeed())
+	g.Expect(os.ReadDir(scratch)).To(BeEmpty())
 }

@@ -144,8 +144,8 @@ func (r *matrixRunner) check(ctx context.Context, m *matrix.Matrix, cells []matr
 
 func (r *matrixRunner) optionsFor(c matrix.Cell) harness.Options {
 	options := r.checking()
-	// Until the cell is played, this only tells one FE image from another in its digest.
-	options.Command = r.fe
+	// Until the cell is played, this only tells one FE or node image from another in its digest.
+	options.Command = fmt.Sprint(r.fe, r.kind)
 	if options.Seed = c.Seed; c.Kubernetes != "" {
 		options.Kubernetes = c.Kubernetes
 	}

@@ -1,6 +1,11 @@
 // Package result holds a run's verdicts. Its JSON form is one entry of "runs" in result.json.
 package result
 
+import (
+	"maps"
+	"regexp"
+)
+
 // Verdict is the outcome of an invariant or of a run.
 type Verdict string
 
@@ -49,8 +54,20 @@ type Run struct {
 
 // Unplayed is the result of a run that never started.
 func Unplayed(scenario string, releases map[string]string, cause error) Run {
-	return Run{Scenario: scenario, Releases: releases, Verdict: Inconclusive, Doubts: []string{cause.Error()}, Invariants: []Invariant{}, Restarts: []Restart{}}
+	run := Run{
+		Scenario: scenario, Releases: maps.Clone(releases), Verdict: Inconclusive,
+		Doubts: []string{login.ReplaceAllString(cause.Error(), maskedLogin)}, Invariants: []Invariant{}, Restarts: []Restart{},
+	}
+	for name, ref := range releases {
+		run.Releases[name] = login.ReplaceAllString(ref, maskedLogin)
+	}
+	return run
 }
+
+// A release's URL may hold a password, and a run that was not played has no trace to have masked it.
+var login = regexp.MustCompile(`(://[^/:@\s]*):[^/@\s]+@`)
+
+const maskedLogin = "$1:[masked]@"
 
 // Cell is a run's place in a matrix.
 type Cell struct {

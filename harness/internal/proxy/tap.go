@@ -137,12 +137,10 @@ func (t *Tap) record(info *request.RequestInfo, code int, body []byte, before in
 		By: t.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
 		Namespace: info.Namespace, Name: cmp.Or(info.Name, object.GetName()), UID: string(object.GetUID()), Code: code, Message: status.Message,
 	}
-	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
-		w.Owner = string(controller.UID)
-	} else if owners := object.GetOwnerReferences(); len(owners) > 0 {
-		w.Owner = string(owners[0].UID)
-		for i := 0; len(owners) > 1 && i < len(owners); i++ {
-			w.Sharers = append(w.Sharers, string(owners[i].UID))
+	w.Owner = string(recorder.Owner(object).UID)
+	if owners := object.GetOwnerReferences(); len(owners) > 1 && metav1.GetControllerOfNoCopy(object) == nil {
+		for _, owner := range owners {
+			w.Sharers = append(w.Sharers, string(owner.UID))
 		}
 	}
 	if status.Details != nil {

@@ -24,13 +24,8 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), UID: string(u.GetUID()), Generation: u.GetGeneration(),
 		Labels: u.GetLabels(), Deleting: u.GetDeletionTimestamp() != nil, Custom: custom, Workload: workload(u),
 	}
-	owner := metav1.GetControllerOfNoCopy(u)
-	if owners := u.GetOwnerReferences(); owner == nil && len(owners) > 0 {
-		owner = &owners[0]
-	}
-	if owner != nil {
-		o.Owner = string(owner.UID)
-	}
+	owner := Owner(u)
+	o.Owner = string(owner.UID)
 	var err error
 	switch u.GroupVersionKind().GroupKind().String() {
 	case "Event":
@@ -56,7 +51,7 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 	case "Pod":
 		var pod corev1.Pod
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &pod)
-		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Task: owner != nil && owner.Kind == "Job"}
+		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Task: owner.Kind == "Job"}
 		for _, s := range pod.Status.ContainerStatuses {
 			o.Pod.Restarts += int(s.RestartCount)
 		}
@@ -80,6 +75,14 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		err = errors.Join(err, json.Unmarshal(secrets.JSON(raw), &o.Annotations))
 	}
 	return trace.Event{Rev: Revision(u.GetResourceVersion()), Object: o}, err
+}
+
+// Owner returns an object's controller, or else its first owner, or else the zero value.
+func Owner(object metav1.Object) metav1.OwnerReference {
+	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
+		return *controller
+	}
+	return append(object.GetOwnerReferences(), metav1.OwnerReference{})[0]
 }
 
 func definition(crd *apiextensionsv1.CustomResourceDefinition) *trace.CRD {
