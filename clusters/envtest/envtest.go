@@ -10,11 +10,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/clusters/internal/lifeline"
 )
@@ -34,6 +37,9 @@ const environment = `export GOGC=400 ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INT
 unset HTTP_PROXY http_proxy HTTPS_PROXY https_proxy`
 
 var programs = []string{etcd, apiServer, controllerManager}
+
+// Hush keeps controller-runtime from printing a stack trace for want of a logger. One that the user has set stays.
+var Hush = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
 
 // ControlPlane is a running etcd and API server and, after StartControllers, a controller manager.
 type ControlPlane struct {

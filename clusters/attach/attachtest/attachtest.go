@@ -13,12 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/clusters/binaries"
 	"github.com/rolldrill/rolldrill/clusters/envtest"
@@ -43,7 +41,7 @@ func Start(t *testing.T) *Cluster {
 			t.Fatal(err)
 		}
 	}
-	log.SetLogger(logr.Discard())
+	envtest.Hush()
 	dir, err := binaries.Request{}.Find(t.Context(), func(line string) { t.Log(line) })
 	must(err)
 	plane, err := envtest.Start(t.Context(), dir)

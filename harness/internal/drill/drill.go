@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,9 +24,9 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/clusters/attach"
+	"github.com/rolldrill/rolldrill/clusters/envtest"
 	"github.com/rolldrill/rolldrill/fakes/fepods"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
@@ -135,8 +134,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	d := &Drill{Config: config, order: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
 	d.starts, d.certificates, d.watching = map[string]int{}, map[*release.Release]map[string][]byte{}, make(chan struct{})
 	close(d.watching)
-	// Unless some logger is set, controller-runtime prints a stack trace. One that the user has set stays.
-	log.SetLogger(logr.Discard())
+	envtest.Hush()
 	// The proxy's certificate can be made meanwhile.
 	go func() { _, _ = proxy.Authority() }()
 	// A user's step may panic, or end the goroutine as t.Fatal does.
