@@ -89,7 +89,7 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		t.learn(body)
 	}
-	if info.Verb == "update" && info.Subresource == "status" && t.client.Operator {
+	if info.Verb == "update" && info.Subresource == "status" && t.client.Operator && req.Body != nil {
 		damped, err := t.damper.damp(req, info.Resource, t.journal.Tally().Progress)
 		if err != nil {
 			return nil, err
