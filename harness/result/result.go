@@ -4,6 +4,8 @@ package result
 import (
 	"maps"
 	"regexp"
+
+	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // Verdict is the outcome of an invariant or of a run.
@@ -40,6 +42,8 @@ type Run struct {
 	Tenants []Tenant `json:"tenants,omitempty"`
 	// Doubts keep every invariant from passing.
 	Doubts []string `json:"doubts,omitempty"`
+	// DoubtKinds has the kind of each of the Doubts for which the trace gives one.
+	DoubtKinds map[string]trace.DoubtKind `json:"-"`
 	// Notes affect no verdict.
 	Notes []string `json:"notes,omitempty"`
 	// Again is the command that repeats the run.

@@ -44,35 +44,95 @@ type FaultSpec struct {
 	Times   int `json:"times,omitempty"`
 }
 
-// Kinds returns the name and value of each kind that is set.
-func (f FaultSpec) Kinds() [][2]string {
-	return slices.DeleteFunc([][2]string{
-		{"unready", f.Unready}, {"killed", f.Killed}, {"held", f.Held}, {"neverReady", f.NeverReady},
-		{"unreachable", f.Unreachable}, {"failSQL", f.FailSQL}, {"hangSQL", f.HangSQL},
-		{"killAtWrite", count(f.KillAtWrite)}, {"killAtSQL", count(f.KillAtSQL)}, {"staleWatch", f.StaleWatch}, {"failAPI", f.FailAPI},
-	}, func(kind [2]string) bool { return kind[1] == "" })
+// FaultKind is the key of a fault in a scenario file.
+type FaultKind string
+
+// Each kind is named after its field in FaultSpec.
+const (
+	FaultUnready     FaultKind = "unready"
+	FaultKilled      FaultKind = "killed"
+	FaultHeld        FaultKind = "held"
+	FaultNeverReady  FaultKind = "neverReady"
+	FaultUnreachable FaultKind = "unreachable"
+	FaultFailSQL     FaultKind = "failSQL"
+	FaultHangSQL     FaultKind = "hangSQL"
+	FaultKillAtWrite FaultKind = "killAtWrite"
+	FaultKillAtSQL   FaultKind = "killAtSQL"
+	FaultStaleWatch  FaultKind = "staleWatch"
+	FaultFailAPI     FaultKind = "failAPI"
+)
+
+// faultField is one kind of fault, with the value that a spec gives it.
+type faultField struct {
+	kind  FaultKind
+	value string
 }
 
-func count(n int) string {
+// fields returns the kinds that are set.
+func (f FaultSpec) fields() []faultField {
+	all := []faultField{
+		{FaultUnready, f.Unready},
+		{FaultKilled, f.Killed},
+		{FaultHeld, f.Held},
+		{FaultNeverReady, f.NeverReady},
+		{FaultUnreachable, f.Unreachable},
+		{FaultFailSQL, f.FailSQL},
+		{FaultHangSQL, f.HangSQL},
+		{FaultKillAtWrite, countText(f.KillAtWrite)},
+		{FaultKillAtSQL, countText(f.KillAtSQL)},
+		{FaultStaleWatch, f.StaleWatch},
+		{FaultFailAPI, f.FailAPI},
+	}
+	return slices.DeleteFunc(all, func(field faultField) bool { return field.value == "" })
+}
+
+func countText(n int) string {
 	if n == 0 {
 		return ""
 	}
 	return strconv.Itoa(n)
 }
 
+// Kind returns the kind of the fault. It returns "" unless exactly one kind is set.
+func (f FaultSpec) Kind() FaultKind { return f.only().kind }
+
+// Value returns what the fault is aimed at, such as a pod or a pattern. It returns "" unless exactly one kind is set.
+func (f FaultSpec) Value() string { return f.only().value }
+
+func (f FaultSpec) only() faultField {
+	fields := f.fields()
+	if len(fields) != 1 {
+		return faultField{}
+	}
+	return fields[0]
+}
+
+// Kinds returns the name and value of each kind that is set. For a valid fault, Kind and Value say the same more plainly.
+func (f FaultSpec) Kinds() [][2]string {
+	kinds := [][2]string{}
+	for _, field := range f.fields() {
+		kinds = append(kinds, [2]string{string(field.kind), field.value})
+	}
+	return kinds
+}
+
 // String reads like "unready default/sr-fe-0".
 func (f FaultSpec) String() string {
 	var words []string
-	for _, kind := range f.Kinds() {
-		words = append(words, kind[:]...)
+	for _, field := range f.fields() {
+		words = append(words, string(field.kind), field.value)
 	}
 	return strings.Join(words, " ")
 }
 
 // NeedsDatabase reports whether the fault is one of SQL.
 func (f FaultSpec) NeedsDatabase() bool {
-	return f.Unreachable+f.FailSQL+f.HangSQL != "" || f.KillAtSQL != 0
+	return f.hasAny(FaultUnreachable, FaultFailSQL, FaultHangSQL, FaultKillAtSQL)
 }
 
 // NeedsNodes reports whether the fault is one that only simulated nodes can play.
-func (f FaultSpec) NeedsNodes() bool { return f.Unready+f.Held+f.NeverReady != "" }
+func (f FaultSpec) NeedsNodes() bool { return f.hasAny(FaultUnready, FaultHeld, FaultNeverReady) }
+
+func (f FaultSpec) hasAny(kinds ...FaultKind) bool {
+	return slices.ContainsFunc(f.fields(), func(field faultField) bool { return slices.Contains(kinds, field.kind) })
+}

@@ -80,7 +80,7 @@ type Invariant struct {
 	Custom bool `json:"custom,omitempty"`
 }
 
-// Event is one line of the file. Exactly one field after Time is set.
+// Event is one line of the file. Exactly one field after Time is set, except that DoubtKind goes with Doubt.
 type Event struct {
 	// Seq counts from 1.
 	Seq int `json:"seq"`
@@ -102,8 +102,9 @@ type Event struct {
 	Gap string `json:"gap,omitempty"`
 	// Relisted is Gap for a custom resource. Its writes show whether anything is missing.
 	Relisted string `json:"relisted,omitempty"`
-	// Doubt says why the run cannot support a pass.
-	Doubt string `json:"doubt,omitempty"`
+	// Doubt says why the run cannot support a pass, and DoubtKind where the cause lies.
+	Doubt     string    `json:"doubt,omitempty"`
+	DoubtKind DoubtKind `json:"doubtKind,omitempty"`
 	// Note is worth knowing, and affects no verdict.
 	Note string `json:"note,omitempty"`
 	// End says that every step ran and settled.
@@ -218,7 +219,7 @@ const (
 
 // Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
 type Write struct {
-	// By is "operator ", "companion " or "tool " and the release's label, or one of the constants above.
+	// By is a program's role and release, such as "operator v1.11.0", or one of the constants above. RoleOf reads it.
 	By          string `json:"by"`
 	Verb        string `json:"verb"`
 	Resource    string `json:"resource"`

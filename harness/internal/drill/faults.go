@@ -97,7 +97,7 @@ func (d *Drill) lift(due func(fault) bool) {
 		}
 		d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: f.FaultSpec, Lifted: true}})
 		if f.set(false); !f.fired() {
-			d.doubt(fmt.Sprintf("the fault never fired: %s", f.FaultSpec))
+			d.Journal.Add(trace.Event{Doubt: fmt.Sprintf("the fault never fired: %s", f.FaultSpec), DoubtKind: trace.DoubtUnfiredFault})
 		}
 		return true
 	})

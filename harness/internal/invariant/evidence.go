@@ -60,6 +60,17 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	return f.doubts
 }
 
+// doubtKinds returns the kind of each doubt that was recorded with one, by its text.
+func doubtKinds(tr *trace.Trace) map[string]trace.DoubtKind {
+	kinds := map[string]trace.DoubtKind{}
+	for _, e := range tr.Events {
+		if e.DoubtKind != "" {
+			kinds[e.Doubt] = e.DoubtKind
+		}
+	}
+	return kinds
+}
+
 // unseenWrite reports whether a write to a resource, its status aside, made a revision that no event shows.
 func unseenWrite(tr *trace.Trace, resource string) bool {
 	seen := map[int64]bool{}

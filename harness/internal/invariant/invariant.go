@@ -70,7 +70,7 @@ func Judge(tr *trace.Trace) result.Run {
 	run := result.Run{
 		Scenario: tr.Scenario, Releases: tr.Releases, Seed: tr.Seed, Again: tr.Again,
 		Verdict: result.Pass, Invariants: []result.Invariant{}, Restarts: []result.Restart{},
-		Doubts: missingEvidence(tr, t), Notes: notes(t),
+		Doubts: missingEvidence(tr, t), DoubtKinds: doubtKinds(tr), Notes: notes(t),
 	}
 	for _, r := range t.Restarts {
 		run.Restarts = append(run.Restarts, describe(t, r))
