@@ -1,0 +1,114 @@
+// Package settle decides when a step waits, when it releases what is held, and when it ends.
+//
+// It knows no client and no process. Signals tell it what is at work, gates tell it what is held
+// back, and a clock tells it the time.
+package settle
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+)
+
+// A Signal says whether something is at work.
+type Signal func(context.Context) (activity.Reading, error)
+
+// A Gate says what it is holding back. It is asked only when the system has settled.
+type Gate func(context.Context) (activity.Held, error)
+
+// History answers from what the run has recorded.
+type History interface {
+	Tally() activity.Tally
+	// CaughtUp reports whether the current state of every object has been recorded.
+	CaughtUp(context.Context) (bool, error)
+	// Size counts the pods and the product's resources that exist.
+	Size() (pods, resources int)
+	// HasClusters reports whether there is anything for the operator to manage.
+	HasClusters() bool
+	// Converged reports whether the desired state has been reached.
+	Converged() bool
+	// RestartsInStep counts the pods that have gone down in the current step.
+	RestartsInStep() int
+}
+
+// Config is all that a Settler knows of a run. None of its functions may be nil.
+type Config struct {
+	Clock   Clock
+	History History
+
+	// Running reports whether a thread of the control plane or of a program could run at this moment.
+	Running func() bool
+	// Signals are read in order until one is busy, so the cheap ones should come first.
+	Signals []Signal
+	// Gates are asked in order.
+	Gates []Gate
+	// ReleaseWatches lets watches that a fault has held back catch up, and reports whether there were any.
+	ReleaseWatches func() bool
+	// MissingProof says what the operator has not yet been seen to look at in this step, or returns "".
+	MissingProof func() string
+	// Supervise is called before every wait. It starts again what a fault has killed, and reports
+	// whether there was anything. Its error ends the step.
+	Supervise func(context.Context) (restarted bool, err error)
+	// Progress is told what is released.
+	Progress func(string)
+
+	// Patience is how long a step may go without progress.
+	Patience time.Duration
+	// TimerHorizon is how long the operator is given to act on a timer of its own.
+	TimerHorizon time.Duration
+	// WaitTimers has the horizon waited out even where nothing suggests a timer.
+	WaitTimers bool
+	// Remote says that the cluster's controllers cannot be watched at work.
+	Remote bool
+	// Seed, if not 0, has a random part of the held transitions released each time, in place of all.
+	Seed int64
+}
+
+// GaveUp is the error of a step that did not come to the end that it should have. It holds the reason.
+type GaveUp string
+
+func (g GaveUp) Error() string { return string(g) }
+
+// Settler takes the steps of one run to their end. Its methods are for one goroutine.
+type Settler struct {
+	config Config
+	random *rand.Rand
+
+	// operator is nil while none is running.
+	operator *operatorTimers
+	// progress is the last count of progress that was seen, and progressAt when it was first seen.
+	// progressAt is zero until a step has looked.
+	progress   int
+	progressAt time.Time
+	// slack adds to the patience in a fleet, which an operator takes longer to go through.
+	slack time.Duration
+	// awaited is what the step has been waiting for since transitions were last released.
+	awaited string
+}
+
+// New returns a Settler for a run in which no operator has started yet.
+func New(config Config) *Settler {
+	return &Settler{config: config, random: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+}
+
+// BeginStep forgets what the step before was waiting for.
+func (s *Settler) BeginStep() { s.awaited = "" }
+
+// OperatorStarted says that a new process of the operator runs, whose counters start from zero.
+func (s *Settler) OperatorStarted() {
+	s.operator = &operatorTimers{}
+	s.progressAt = time.Time{}
+}
+
+// OperatorStopped says that no operator runs.
+func (s *Settler) OperatorStopped() { s.operator = nil }
+
+// UnwatchedChange says that the step has changed something of which no watch tells, such as a setting
+// of the database. The operator can find such a change only by polling.
+func (s *Settler) UnwatchedChange() {
+	if s.operator != nil {
+		s.operator.unwatchedChange = true
+	}
+}

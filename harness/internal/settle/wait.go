@@ -1,0 +1,70 @@
+package settle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	// idlePoll is the pause between looks at something of which no event would tell.
+	idlePoll = 100 * time.Millisecond
+	// timerPoll is the longest pause between looks while only a timer could change anything.
+	timerPoll = time.Second
+)
+
+// Await polls until check says that nothing is awaited any more. If the patience runs out first, the
+// error has what check said last.
+func (s *Settler) Await(ctx context.Context, check func(context.Context) (awaited string, err error)) error {
+	for {
+		awaited, err := check(ctx)
+		s.awaited = awaited
+		if err != nil || awaited == "" {
+			return err
+		}
+		if err := s.sleep(ctx, idlePoll); err != nil {
+			return err
+		}
+	}
+}
+
+// sleep waits, unless there is cause to give up. Every wait goes through it, so none is endless.
+func (s *Settler) sleep(ctx context.Context, length time.Duration) error {
+	if _, err := s.config.Supervise(ctx); err != nil {
+		return err
+	}
+	if object := s.config.History.Tally().EditedEndlessly; object != "" {
+		return GaveUp(object + " is changed without end")
+	}
+	lastProgress := s.lastProgress()
+	if s.config.Clock.Now().Sub(lastProgress) > s.config.Patience+s.config.TimerHorizon+s.slack {
+		awaited := cmp.Or(s.awaited, "the system did not settle: the operator or the control plane never rests")
+		return GaveUp(fmt.Sprintf("%s (gave up after %s without progress)", awaited, s.config.Patience))
+	}
+	return s.config.Clock.Sleep(ctx, length)
+}
+
+// sleepUntilEvent is sleep, but ends early if anything is recorded. It reads no signal meanwhile, since
+// that would itself keep the control plane busy.
+func (s *Settler) sleepUntilEvent(ctx context.Context, length time.Duration) error {
+	clock, history := s.config.Clock, s.config.History
+	events := history.Tally().Events
+	end := clock.Now().Add(length)
+	for clock.Now().Before(end) && history.Tally().Events == events {
+		if err := s.sleep(ctx, min(end.Sub(clock.Now()), idlePoll/2)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastProgress returns when the latest progress was first seen or, if the step has made none, when it first looked.
+func (s *Settler) lastProgress() time.Time {
+	progress := s.config.History.Tally().Progress
+	if progress != s.progress || s.progressAt.IsZero() {
+		s.progress = progress
+		s.progressAt = s.config.Clock.Now()
+	}
+	return s.progressAt
+}
