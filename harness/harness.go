@@ -129,13 +129,13 @@ func (p *plan) play(ctx context.Context, journal *recorder.Journal, options Opti
 	if options.FE != nil {
 		config.Progress("starting the FE")
 		var stop func() error
-		if config.FE, stop, err = options.FE(ctx); err == nil {
+		if config.Database, stop, err = options.FE(ctx); err == nil {
 			defer func() { err = errors.Join(err, stop()) }()
 		}
 	}
 	if options.realNodes() {
 		config.Attach, config.Patience = new(p.claims()), cmp.Or(options.Patience, 10*time.Minute)
-		config.Attach.Kubeconfig, config.Attach.Doomed, config.Attach.FEPods = options.Kubeconfig, options.Cluster != nil, options.FEPods
+		config.Attach.Kubeconfig, config.Attach.Temporary, config.DatabaseInPods = options.Kubeconfig, options.Cluster != nil, options.FEPods
 	} else if err == nil {
 		config.Binaries, err = options.binaries().Find(ctx, config.Progress)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rolldrill/rolldrill/clusters/attach"
 	"github.com/rolldrill/rolldrill/fakes/kubelet"
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/plane"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
 
@@ -71,7 +72,7 @@ func (p *plan) started() iter.Seq2[string, *release.Release] {
 }
 
 // claims lists what the run will make, and a cluster must therefore not have.
-func (p *plan) claims() (a drill.Attach) {
+func (p *plan) claims() (a plane.Attach) {
 	manifests := slices.Clone(p.manifests)
 	for _, r := range p.started() {
 		manifests, a.Namespaces = append(manifests, r.Manifests...), append(a.Namespaces, r.Pod.Namespace)

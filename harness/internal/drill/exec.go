@@ -3,40 +3,45 @@ package drill
 import (
 	"context"
 	"fmt"
-	"slices"
 
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
+	"github.com/rolldrill/rolldrill/harness/internal/program"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// Exec starts a tool. Pods go on moving while it runs, and the step ends after it has.
+// Exec starts a tool. Pods go on moving while it runs, and the step ends after it has exited.
 func Exec(tool *release.Release) Action {
 	return func(ctx context.Context, d *Drill) error {
-		if err := d.install(ctx, tool); err != nil {
+		if err := d.installer.Install(ctx, tool); err != nil {
 			return err
 		}
-		if err := d.awaitCalm(ctx); err != nil {
+		// The API server learns of the tool's RBAC through a watch of its own.
+		if err := d.settler.AwaitThreads(ctx); err != nil {
 			return err
 		}
-		return d.start(ctx, tool, roleTool)
+		_, err := d.programs.Start(ctx, tool, trace.RoleTool)
+		return err
 	}
 }
 
-// awaitTool reports whether a tool is, or was until just now, running.
-func (d *Drill) awaitTool(ctx context.Context) (running bool, err error) {
-	tool := d.tool
-	if tool == nil || !tool.Exited() || tool.Killed.Load() {
-		return tool != nil, nil
+// awaitTool is a gate that keeps a step from ending while a tool runs. When the tool has exited, it records
+// that and waits one last time, so that the system settles on what the tool left.
+func (d *Drill) awaitTool(ctx context.Context) (activity.Held, error) {
+	tool := d.programs.Find(trace.RoleTool)
+	if tool == nil {
+		return activity.Held{}, nil
 	}
-	d.stop(tool)
-	exit := &trace.Exit{By: tool.Name, Succeeded: tool.Succeeded()}
-	clusters := d.resources()
-	for _, uid := range tool.TakeTouched() {
-		lineage := d.Journal.Lineage(uid)
-		exit.SawCluster = exit.SawCluster || slices.ContainsFunc(clusters, func(o *trace.Object) bool { return slices.Contains(lineage, o.UID) })
+	held := activity.Held{Waiting: tool.Name + " did not end"}
+	if !tool.Finished() {
+		return held, nil
 	}
-	if d.Journal.Add(trace.Event{Exit: exit}); !exit.Succeeded {
-		d.doubt(fmt.Sprintf("%s failed; %s", tool.Name, tool.LastWords(15)))
+	d.programs.Stop(tool)
+	exit := &trace.Exit{By: tool.Name, Succeeded: tool.Succeeded(), SawCluster: d.history.AnyOfResources(tool.TakeTouched())}
+	d.journal.Add(trace.Event{Exit: exit})
+	if !exit.Succeeded {
+		d.journal.Doubt(doubt.Program(fmt.Errorf("%s failed; %s", tool.Name, tool.LogTail(program.LongTail))))
 	}
-	return true, d.followCRDs(ctx, false)
+	return held, d.followCRDs(ctx, false)
 }

@@ -1,104 +1,82 @@
 package drill
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/rolldrill/rolldrill/harness/internal/proxy"
-
-	"github.com/rolldrill/rolldrill/fakes/fepods"
-	"github.com/rolldrill/rolldrill/fakes/kubelet"
-	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/fault"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// A fault is one that is in force.
-type fault struct {
-	trace.FaultSpec
-	set   func(active bool)
-	fired func() bool
-}
-
-// Inject puts a fault in force.
+// Inject plays a fault.
 func Inject(spec trace.FaultSpec) Action {
 	return func(ctx context.Context, d *Drill) error {
-		if pod := spec.Unready + spec.Killed + spec.Held; pod != "" {
-			var pods []string
-			for _, o := range d.Journal.Live(func(o *trace.Object) bool { return o.Pod != nil }) {
-				pods = append(pods, o.Namespace+"/"+o.Name)
-			}
-			if !slices.Contains(pods, pod) {
-				return inconclusive{fmt.Errorf("the fault never fired: %s", input.Unknown("pod", pod, pods))}
-			}
+		if err := d.faults.Announce(spec); err != nil {
+			return err
 		}
-		d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: spec}})
-		if namespace, name, killed := strings.Cut(spec.Killed, "/"); killed {
-			return d.user.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace(namespace), Name: name}}, client.GracePeriodSeconds(0))
+		// A pod is killed once, so there is nothing to lift.
+		if spec.Kind() == trace.FaultKilled {
+			namespace, name, _ := strings.Cut(spec.Killed, "/")
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: d.clients.Namespace(namespace), Name: name}}
+			return d.clients.User.Delete(ctx, pod, client.GracePeriodSeconds(0))
 		}
-		f := d.newFault(spec)
-		d.faults = append(d.faults, f)
-		f.set(true)
+		injected, err := d.inject(spec)
+		if err != nil {
+			return err
+		}
+		d.faults.Add(spec, injected)
 		return nil
 	}
 }
 
-func (d *Drill) newFault(spec trace.FaultSpec) fault {
-	length := time.Duration(spec.Seconds) * time.Second
+// inject hands a fault to the part that plays its kind.
+func (d *Drill) inject(spec trace.FaultSpec) (fault.Injected, error) {
 	switch {
 	case spec.NeedsNodes():
-		f := &kubelet.Fault{Pod: spec.Unready + spec.Held, Image: spec.NeverReady, Hold: length}
-		return fault{spec, func(active bool) { d.kubelet.SetFault(f, active) }, f.Fired.Load}
-	case spec.KillAtSQL > 0:
-		left := int64(spec.KillAtSQL)
-		return fault{spec, func(bool) { left = d.sqlKill.Swap(left) }, func() bool { return left <= 0 }}
+		return d.backend.Inject(spec)
+	case spec.Kind() == trace.FaultKillAtSQL:
+		return d.network.InjectKill(spec), nil
 	case spec.NeedsDatabase():
-		f := &fepods.Fault{Hang: length}
-		if pattern := spec.FailSQL + spec.HangSQL; pattern != "" {
-			f.Statement = regexp.MustCompile("(?is)" + pattern)
+		injected, err := d.network.Product.Inject(spec)
+		if err != nil {
+			return fault.Injected{}, err
 		}
-		return fault{spec, func(active bool) { d.fleet.SetFault(f, active); d.timers.unwatched = true }, f.Fired.Load}
+		// No watch tells the operator that the database fails, or that it works again.
+		d.settler.UnwatchedChange()
+		lift := func() {
+			injected.Lift()
+			d.settler.UnwatchedChange()
+		}
+		return fault.Injected{Lift: lift, Fired: injected.Fired}, nil
+	default:
+		return d.programs.Faults.Inject(spec), nil
 	}
-	f := &proxy.Fault{FaultSpec: spec}
-	return fault{spec, func(active bool) { d.apiFaults.Set(f, active) }, f.Fired.Load}
 }
 
-// Heal lifts the faults that have this value, or all if it is "".
+// Heal lifts the faults that have this value, or all of them if it is "".
 func Heal(value string) Action {
 	return func(_ context.Context, d *Drill) error {
-		d.lift(func(f fault) bool { return value == "" || value == f.Kinds()[0][1] })
+		d.faults.Heal(value)
 		return nil
 	}
 }
 
-// healAtEnd leaves an image broken if no workload asks for it any more: getting away from it is the operator's job.
-func healAtEnd(_ context.Context, d *Drill) error {
-	d.lift(func(f fault) bool {
-		return f.NeverReady == "" || !f.fired() || d.Journal.Live(func(o *trace.Object) bool {
-			return o.Workload != nil && o.Kind != "ReplicaSet" && bytes.Contains(o.Spec, []byte(strconv.Quote(f.NeverReady)))
-		}) != nil
-	})
-	return nil
-}
-
-func (d *Drill) lift(due func(fault) bool) {
-	d.faults = slices.DeleteFunc(d.faults, func(f fault) bool {
-		if !due(f) {
-			return false
-		}
-		d.Journal.Add(trace.Event{Fault: &trace.Fault{FaultSpec: f.FaultSpec, Lifted: true}})
-		if f.set(false); !f.fired() {
-			d.Journal.Add(trace.Event{Doubt: fmt.Sprintf("the fault never fired: %s", f.FaultSpec), DoubtKind: trace.DoubtUnfiredFault})
-		}
-		return true
-	})
+// healAtEnd takes one more step if the scenario ends with a fault in force, or in mid-rollout.
+// An operator that waits for a faulty pod has not yet shown what it means to do.
+func healAtEnd(ctx context.Context, d *Drill) error {
+	d.leftInForce = d.faults.Active()
+	last := d.config.Steps[len(d.config.Steps)-1]
+	if len(d.leftInForce) == 0 && last.Until == 0 {
+		return nil
+	}
+	d.config.Progress("lifting faults, and letting the last rollout finish")
+	heal := func(context.Context, *Drill) error {
+		d.faults.HealAtEnd()
+		return nil
+	}
+	return d.take(ctx, Step{Step: trace.Step{Action: "heal", Target: "all"}, Run: heal})
 }

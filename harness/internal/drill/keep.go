@@ -5,30 +5,31 @@ import (
 	"time"
 )
 
-// keep leaves the control plane up until ctx ends. Nothing more is recorded. The faults that the
+// keepPoll is how often the pods of a kept control plane move on.
+const keepPoll = 500 * time.Millisecond
+
+// keep leaves the control plane up until the context ends. Nothing more is recorded. The faults that the
 // scenario left in force are put back first, so that what the user finds is the incident.
+//
+// The verdict has been given by now, and the user may change anything. So only the end of the backend is an error.
 func (d *Drill) keep(ctx context.Context) error {
-	var databases map[string]string
-	if d.fleet != nil {
-		databases = d.fleet.Expose(ctx)
-	}
-	announce := d.Keep(d.backend.Kubeconfig(), databases)
-	d.Journal.Seal()
-	for _, spec := range d.unhealed {
+	announce := d.config.Keep(d.backend.Site().Kubeconfig, d.network.Product.Expose(ctx))
+	d.journal.Seal()
+	for _, spec := range d.leftInForce {
 		if spec.NeedsNodes() {
 			_ = d.take(ctx, Step{Run: Inject(spec)})
 		}
 	}
 	announce()
 	for {
-		pending, _, _ := d.backend.Pending(ctx)
-		for _, t := range append(pending, d.drains()...) {
-			_ = t.Apply(ctx)
+		held, _ := d.backend.Held(ctx)
+		for _, transition := range append(held.Transitions, d.network.Product.Held()...) {
+			_ = transition.Apply(ctx)
 		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(5 * idlePoll):
+		case <-time.After(keepPoll):
 		}
 		if err := d.backend.Err(); err != nil {
 			return err

@@ -4,52 +4,76 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
-	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// SetPaused throws the profile's switch on a resource. A Ref with no kind is a cluster of any.
+// SetPaused turns the profile's pause switch of a resource on or off. A Ref with no kind stands for a resource of any.
 func SetPaused(ref Ref, paused bool) Action {
 	return func(ctx context.Context, d *Drill) error {
-		var names []string
-		for _, kind := range d.Profile.Resources {
-			for _, o := range d.resources() {
-				if o.Kind != kind || ref.Kind != "" && ref.Kind != kind {
-					continue
-				}
-				if o.Name == ref.Name && (o.Namespace == "" || o.Namespace == cmp.Or(ref.Namespace, "default")) {
-					return d.setPaused(ctx, o, paused)
-				}
-				names = append(names, o.Namespace+"/"+o.Name)
-			}
+		resource, err := findResource(d.history.Resources(), d.config.Profile.Resources, ref)
+		if err != nil {
+			return doubt.Step(err)
 		}
-		return inconclusive{fmt.Errorf("%s", input.Unknown("resource", cmp.Or(ref.Namespace, "default")+"/"+ref.Name, names))}
+		return setSwitch(ctx, d, resource, paused)
 	}
 }
 
-func (d *Drill) setPaused(ctx context.Context, o *trace.Object, paused bool) error {
-	return Patch(Ref{o.Kind, o.Namespace, o.Name}, switchPatch(d.Profile.Pause, paused))(ctx, d)
+// findResource tries the kinds in order, so that a cluster goes before a part of it that has the same name.
+func findResource(resources []*trace.Object, kinds []string, ref Ref) (*trace.Object, error) {
+	namespace := cmp.Or(ref.Namespace, corev1.NamespaceDefault)
+	var others []string
+	for _, kind := range kinds {
+		if ref.Kind != "" && ref.Kind != kind {
+			continue
+		}
+		for _, o := range resources {
+			if o.Kind != kind {
+				continue
+			}
+			if o.Name == ref.Name && (o.Namespace == "" || o.Namespace == namespace) {
+				return o, nil
+			}
+			others = append(others, o.Namespace+"/"+o.Name)
+		}
+	}
+	return nil, errors.New(input.Unknown("resource", namespace+"/"+ref.Name, others))
 }
 
-// switchPatch turns the switch on, or removes it.
+func setSwitch(ctx context.Context, d *Drill, resource *trace.Object, on bool) error {
+	patch := Patch(Ref{resource.Kind, resource.Namespace, resource.Name}, switchPatch(d.config.Profile.Pause, on))
+	return patch(ctx, d)
+}
+
+// switchPatch returns the merge patch that turns a switch on, or that removes it.
 func switchPatch(s *profile.Switch, on bool) json.RawMessage {
-	path, text := strings.Split(s.Field, "."), cmp.Or(s.Value, "true")
-	if s.Annotation != "" {
+	var path []string
+	switch {
+	case s.Annotation != "":
 		path = []string{"metadata", "annotations", s.Annotation}
-	} else if s.Label != "" {
+	case s.Label != "":
 		path = []string{"metadata", "labels", s.Label}
+	default:
+		path = strings.Split(s.Field, ".")
 	}
-	patch, _ := json.Marshal(text)
-	if !on {
+	value := cmp.Or(s.Value, "true")
+	var patch json.RawMessage
+	switch {
+	case !on:
 		patch = []byte("null")
-	} else if s.Field != "" && json.Valid([]byte(text)) {
-		patch = []byte(text)
+	case s.Field != "" && json.Valid([]byte(value)):
+		// A field may be a boolean or a number. Labels and annotations are always strings.
+		patch = []byte(value)
+	default:
+		patch, _ = json.Marshal(value)
 	}
 	for _, name := range slices.Backward(path) {
 		patch, _ = json.Marshal(map[string]json.RawMessage{name: patch})
@@ -57,19 +81,21 @@ func switchPatch(s *profile.Switch, on bool) json.RawMessage {
 	return patch
 }
 
-// resumeAll shows what paused resources are holding back. Nothing else of what follows is judged.
-func (d *Drill) resumeAll(ctx context.Context) error {
-	paused := d.Journal.Live(func(o *trace.Object) bool { return timeline.IsPaused(d.Profile, o) })
-	if paused == nil || !d.judges("no-restart") {
+// resumeAtEnd takes one more step if resources are left paused, to show the restarts that they are holding back.
+// Nothing else that happens in it is judged.
+func resumeAtEnd(ctx context.Context, d *Drill) error {
+	paused := d.history.Paused()
+	if len(paused) == 0 || !judges(d.journal, "no-restart") {
 		return nil
 	}
-	d.Progress("resuming what is paused, to see whether it owes restarts")
-	return d.take(ctx, Step{Step: trace.Step{Action: "resume", Target: "all", Epilogue: true, For: trace.ForDebts}, Run: func(ctx context.Context, d *Drill) error {
-		for _, o := range paused {
-			if err := d.setPaused(ctx, o, false); err != nil {
+	d.config.Progress("resuming what is paused, to see whether it owes restarts")
+	resume := func(ctx context.Context, d *Drill) error {
+		for _, resource := range paused {
+			if err := setSwitch(ctx, d, resource, false); err != nil {
 				return err
 			}
 		}
 		return nil
-	}})
+	}
+	return d.take(ctx, Step{Step: trace.Step{Action: "resume", Target: "all", Epilogue: true, For: trace.ForDebts}, Run: resume})
 }

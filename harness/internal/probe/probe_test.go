@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
 	"github.com/rolldrill/rolldrill/harness/internal/probe"
 )
 
@@ -23,10 +24,10 @@ controller_runtime_reconcile_total{controller="db",result="requeue_after"} 2
 go_goroutines 12
 `
 	g := NewWithT(t)
-	read := func(from, to string) (probe.Queues, error) {
+	read := func(from, to string) (activity.Queues, error) {
 		return probe.ReadQueues(strings.NewReader(strings.Replace(idle, from, to, 1)))
 	}
-	g.Expect(read("", "")).To(Equal(probe.Queues{Done: map[string]float64{"db/db": 4}, Counts: probe.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1}}))
+	g.Expect(read("", "")).To(Equal(activity.Queues{Done: map[string]float64{"db/db": 4}, Counts: activity.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1}}))
 	g.Expect(read(`"-100"} 0`, `"-100"} 1`)).To(HaveField("Busy", "db"), "an item waits")
 	g.Expect(read("4.0", "3")).To(HaveField("Busy", "db"), "an item is being worked on")
 	g.Expect(read(idle, "<html>")).To(HaveField("Done", BeEmpty()))

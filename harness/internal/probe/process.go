@@ -13,15 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// tcpListen is the state that /proc gives a listening socket.
 const tcpListen = 10
 
 // members returns the processes of some process groups. Without /proc there are none.
 func members(groups []int) procfs.Procs {
 	all, _ := procfs.AllProcs()
-	return slices.DeleteFunc(all, func(p procfs.Proc) bool {
-		group, err := syscall.Getpgid(p.PID)
-		return err != nil || !slices.Contains(groups, group)
-	})
+	return slices.DeleteFunc(all, func(p procfs.Proc) bool { return !inGroups(p.PID, groups) })
+}
+
+func inGroups(pid int, groups []int) bool {
+	group, err := syscall.Getpgid(pid)
+	return err == nil && slices.Contains(groups, group)
 }
 
 // Threads looks at the threads of process groups. The zero value is ready for use by one goroutine.
@@ -34,7 +37,7 @@ type Threads struct {
 // A message on its way between programs shows in no queue, but it keeps some thread runnable however
 // starved of CPU that thread is.
 func (t *Threads) Running(groups []int) bool {
-	if group, err := syscall.Getpgid(t.busy); t.busy != 0 && err == nil && slices.Contains(groups, group) && running(t.busy) {
+	if t.busy != 0 && inGroups(t.busy, groups) && running(t.busy) {
 		return true
 	}
 	t.busy = 0
@@ -47,7 +50,8 @@ func (t *Threads) Running(groups []int) bool {
 	return t.busy != 0
 }
 
-// running makes its own system calls: through package os and a parser, this was most of the harness's work.
+// running reports whether a process has a runnable thread. It makes its own system calls, because it is
+// called so often that package os and a parser would be most of the harness's work.
 func running(pid int) bool {
 	dir, err := os.Open(fmt.Sprintf("/proc/%d/task", pid))
 	if err != nil {
@@ -64,7 +68,8 @@ func running(pid int) bool {
 		}
 		n, _ := unix.Read(fd, stat[:])
 		_ = unix.Close(fd)
-		if at := bytes.LastIndexByte(stat[:max(n, 0)], ')') + 2; at < n && (stat[at] == 'R' || stat[at] == 'D') {
+		state := bytes.LastIndexByte(stat[:max(n, 0)], ')') + 2
+		if state < n && (stat[state] == 'R' || stat[state] == 'D') {
 			return true
 		}
 	}
@@ -83,7 +88,7 @@ func Listening(group int) []string {
 		return nil
 	}
 	v4, _ := view.NetTCP()  //nolint:staticcheck // Its successor cannot look into another network namespace.
-	v6, _ := view.NetTCP6() //nolint:staticcheck // Likewise.
+	v6, _ := view.NetTCP6() //nolint:staticcheck // The same holds for this one.
 	var addresses []string
 	for _, socket := range append(v4, v6...) {
 		ip := socket.LocalAddr

@@ -10,40 +10,26 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
 )
 
-// Queues is what a program's metrics say of its work queues.
-type Queues struct {
-	// Done counts finished items by queue. It is empty if the program reports no queue.
-	Done map[string]float64
-	// Busy names a queue that holds an item or is working on one.
-	Busy string
-	Counts
-}
-
-// Counts are totals over all queues.
-type Counts struct {
-	Adds float64
-	// Retries counts items put back with a delay, after an error or on purpose.
-	Retries float64
-	// These are outcomes of reconciles, which only controller-runtime reports.
-	Successes, Requeues, Errors float64
-}
-
-// Some operators put a prefix of their own before client-go's names.
+// wanted matches the names of the metrics that are read. Some operators put a prefix of their own before client-go's.
 var wanted = regexp.MustCompile(`^\w*workqueue_(depth|adds_total|retries_total|(?:queue|work)_duration_seconds_count)\b|^controller_runtime_(reconcile_total)\b`)
 
-// isWanted spares most lines the regular expression.
+// isWanted reports whether a line holds such a metric. It rules out most lines without the regular expression, which is slow.
 func isWanted(line []byte) bool {
 	end := bytes.IndexAny(line, "{ ")
-	if end < 0 || !bytes.Contains(line[:end], []byte("workqueue_")) && !bytes.Contains(line[:end], []byte("reconcile_total")) {
+	if end < 0 {
 		return false
 	}
-	return !bytes.HasSuffix(line[:end], []byte("_bucket")) && wanted.Match(line[:end])
+	name := line[:end]
+	likely := bytes.Contains(name, []byte("workqueue_")) || bytes.Contains(name, []byte("reconcile_total"))
+	return likely && !bytes.HasSuffix(name, []byte("_bucket")) && wanted.Match(name)
 }
 
 // ReadQueues parses metrics in Prometheus's text format.
-func ReadQueues(metrics io.Reader) (Queues, error) {
+func ReadQueues(metrics io.Reader) (activity.Queues, error) {
 	// Parsing all of a controller manager's metrics would cost more than the rest of a look.
 	var kept bytes.Buffer
 	lines := bufio.NewScanner(metrics)
@@ -54,25 +40,26 @@ func ReadQueues(metrics io.Reader) (Queues, error) {
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return Queues{}, err
+		return activity.Queues{}, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(&kept)
 	if err != nil {
-		return Queues{}, err
+		return activity.Queues{}, err
 	}
 
 	values := map[string]map[string]float64{}
 	for name, family := range families {
 		match := wanted.FindStringSubmatch(name)
 		series := match[1] + match[2]
+		ofQueue := match[1] != ""
 		if values[series] == nil {
 			values[series] = map[string]float64{}
 		}
 		for _, metric := range family.GetMetric() {
 			var key []string
 			for _, label := range metric.GetLabel() {
-				if n := label.GetName(); n == "result" || match[1] != "" && (n == "name" || n == "controller") {
+				if n := label.GetName(); n == "result" || (ofQueue && (n == "name" || n == "controller")) {
 					key = append(key, label.GetValue())
 				}
 			}
@@ -82,9 +69,10 @@ func ReadQueues(metrics io.Reader) (Queues, error) {
 	return summarize(values), nil
 }
 
-func summarize(values map[string]map[string]float64) Queues {
+// summarize takes the values of each series, by queue or by result.
+func summarize(values map[string]map[string]float64) activity.Queues {
 	outcomes := values["reconcile_total"]
-	q := Queues{Done: map[string]float64{}, Counts: Counts{
+	q := activity.Queues{Done: map[string]float64{}, Counts: activity.Counts{
 		Successes: outcomes["success"], Requeues: outcomes["requeue"] + outcomes["requeue_after"], Errors: outcomes["error"],
 	}}
 	for queue, adds := range values["adds_total"] {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -15,88 +16,107 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/rolldrill/rolldrill/harness/internal/fault"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// Fault is one that the proxy plays: FailAPI, StaleWatch or KillAtWrite.
-type Fault struct {
+// Faults are those that proxies play: failAPI, staleWatch and killAtWrite. They outlive any one proxy.
+// The zero value has none, and a nil one never will.
+type Faults struct {
+	mu     sync.Mutex
+	active []*activeFault
+	// held is closed to let stale watches catch up. It is nil while none is waiting.
+	held chan struct{}
+	// catchingUp says that stale watches flow for now.
+	catchingUp bool
+}
+
+type activeFault struct {
 	trace.FaultSpec
-	// Fired says that a client has met it.
-	Fired atomic.Bool
+	fired atomic.Bool
+	// count is the number of requests that it has been about so far.
 	count int
 }
 
-// Faults outlive any one proxy. The zero value has none, and a nil one never will.
-type Faults struct {
-	mu     sync.Mutex
-	active []*Fault
-	// held is closed to let stale watches catch up. It is nil while none is waiting.
-	held chan struct{}
-	open bool
-}
-
-// Set injects or lifts a fault.
-func (f *Faults) Set(fault *Fault, active bool) {
+// Inject puts a fault in force.
+func (f *Faults) Inject(spec trace.FaultSpec) fault.Injected {
+	injected := &activeFault{FaultSpec: spec}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.active = slices.DeleteFunc(f.active, func(other *Fault) bool { return other == fault }); active {
-		f.active = append(f.active, fault)
-	}
+	f.active = append(f.active, injected)
+	return fault.Injected{Lift: func() { f.lift(injected) }, Fired: injected.fired.Load}
 }
 
-// fire calls meets on each fault, and returns the first for which it is true.
-func (f *Faults) fire(meets func(*Fault) bool) *Fault {
+func (f *Faults) lift(lifted *activeFault) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.active = slices.DeleteFunc(f.active, func(other *activeFault) bool { return other == lifted })
+}
+
+// fire asks each fault of a kind, under the lock, whether it is due. It returns the first that is, or nil.
+func (f *Faults) fire(kind trace.FaultKind, due func(*activeFault) bool) *activeFault {
 	if f == nil {
 		return nil
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	i := slices.IndexFunc(f.active, meets)
-	if i < 0 {
-		return nil
+	for _, active := range f.active {
+		if active.Kind() == kind && due(active) {
+			active.fired.Store(true)
+			return active
+		}
 	}
-	f.active[i].Fired.Store(true)
-	return f.active[i]
+	return nil
 }
 
-// kills reports whether the write that has just been made is the last of its sender.
-func (f *Faults) kills() bool {
-	return f.fire(func(fault *Fault) bool {
-		if fault.KillAtWrite > 0 {
-			fault.count++
-		}
-		return fault.KillAtWrite > 0 && fault.count == fault.KillAtWrite
-	}) != nil
-}
-
-// refuse answers a request in the server's place, if a fault is due.
-func (f *Faults) refuse(w http.ResponseWriter, info *request.RequestInfo) (code int) {
-	fault := f.fire(func(fault *Fault) bool {
-		words := strings.Fields(fault.FailAPI)
-		meets := len(words) > 0 && words[len(words)-1] == strings.TrimSuffix(info.Resource+"/"+info.Subresource, "/") &&
-			(words[0] == info.Verb || len(words) == 1 && !slices.Contains([]string{"get", "list", "watch"}, info.Verb))
-		if meets {
-			fault.count++
-		}
-		return meets && fault.count <= max(fault.Times, 1)
+// countWrite reports whether a fault has the sender killed at the write that it has just made.
+func (f *Faults) countWrite() bool {
+	fired := f.fire(trace.FaultKillAtWrite, func(active *activeFault) bool {
+		active.count++
+		return active.count == active.KillAtWrite
 	})
-	if fault == nil {
+	return fired != nil
+}
+
+// refusal returns the status with which a fault answers a request in the server's place, or 0.
+func (f *Faults) refusal(info *request.RequestInfo) int {
+	fired := f.fire(trace.FaultFailAPI, func(active *activeFault) bool {
+		if !isAbout(active.FailAPI, info) {
+			return false
+		}
+		active.count++
+		return active.count <= max(active.Times, 1)
+	})
+	if fired == nil {
 		return 0
 	}
-	code = cmp.Or(fault.Code, http.StatusInternalServerError)
-	status := apierrors.NewGenericServerResponse(code, info.Verb, schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}, info.Name, "injected fault", 0, false).ErrStatus
+	return cmp.Or(fired.Code, http.StatusInternalServerError)
+}
+
+// isAbout reports whether the value of a failAPI fault covers a request. With no verb, it covers the writes.
+func isAbout(failAPI string, info *request.RequestInfo) bool {
+	requested := path.Join(info.Resource, info.Subresource)
+	verb, resource, hasVerb := strings.Cut(failAPI, " ")
+	if hasVerb {
+		return verb == info.Verb && resource == requested
+	}
+	return failAPI == requested && !slices.Contains([]string{"get", "list", "watch"}, info.Verb)
+}
+
+func writeRefusal(w http.ResponseWriter, info *request.RequestInfo, code int) {
+	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+	status := apierrors.NewGenericServerResponse(code, info.Verb, resource, info.Name, "injected fault", 0, false).ErrStatus
 	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(status)
-	return code
 }
 
 // holdBack waits, if a resource's watches are stale, until they may catch up.
 func (f *Faults) holdBack(ctx context.Context, resource string) {
 	var held chan struct{}
-	f.fire(func(fault *Fault) bool {
-		if fault.StaleWatch != resource || f.open {
+	fired := f.fire(trace.FaultStaleWatch, func(active *activeFault) bool {
+		if active.StaleWatch != resource || f.catchingUp {
 			return false
 		}
 		if f.held == nil {
@@ -105,22 +125,24 @@ func (f *Faults) holdBack(ctx context.Context, resource string) {
 		held = f.held
 		return true
 	})
-	if held != nil {
-		select {
-		case <-held:
-		case <-ctx.Done():
-		}
+	if fired == nil {
+		return
+	}
+	select {
+	case <-held:
+	case <-ctx.Done():
 	}
 }
 
-// CatchUp is for each time that the system has settled. If watches were held back, it lets them flow
-// until the next call, and returns true.
-func (f *Faults) CatchUp() bool {
+// ReleaseWatches is to be called each time that the system has settled. If watches were held back, it lets
+// them flow until the next call, and returns true.
+func (f *Faults) ReleaseWatches() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.open = f.held != nil; f.open {
+	f.catchingUp = f.held != nil
+	if f.catchingUp {
 		close(f.held)
 		f.held = nil
 	}
-	return f.open
+	return f.catchingUp
 }

@@ -31,9 +31,12 @@ type writtenStatus struct {
 // damp gives a status update the order of the last one, if that is all in which they differ. It reports whether it did.
 func (d *damper) damp(req *http.Request, resource string, progress int) (damped bool, err error) {
 	body, err := reread(&req.Body)
-	var object map[string]json.RawMessage
-	if err != nil || json.Unmarshal(body, &object) != nil || object["status"] == nil {
+	if err != nil {
 		return false, err
+	}
+	var object map[string]json.RawMessage
+	if json.Unmarshal(body, &object) != nil || object["status"] == nil {
+		return false, nil
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -42,10 +45,13 @@ func (d *damper) damp(req *http.Request, resource string, progress int) (damped 
 	}
 	last := d.last[req.URL.Path]
 	fields, only := reordered(last.status, object["status"], resource+" status")
-	if only && fields != nil && !slices.ContainsFunc(fields, func(field string) bool { return d.flaps[field] < proofOfFlapping }) {
+	unproven := func(field string) bool { return d.flaps[field] < proofOfFlapping }
+	if only && len(fields) > 0 && !slices.ContainsFunc(fields, unproven) {
 		object["status"] = last.status
 		body, err = json.Marshal(object)
-		req.Body, req.ContentLength, req.GetBody = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		req.Body = io.NopCloser(bytes.NewReader(body))
+		req.ContentLength = int64(len(body))
+		req.GetBody = nil
 		return true, err
 	}
 	for _, field := range fields {
@@ -57,31 +63,36 @@ func (d *damper) damp(req *http.Request, resource string, progress int) (damped 
 	return false, nil
 }
 
-// reordered names the lists whose order differs, if nothing else does.
+// reordered names the lists whose order differs between two values. only is false if anything else differs too.
 func reordered(before, after json.RawMessage, path string) (fields []string, only bool) {
 	if bytes.Equal(before, after) {
 		return nil, true
 	}
-	var lists [2][]json.RawMessage
-	if json.Unmarshal(before, &lists[0]) == nil && json.Unmarshal(after, &lists[1]) == nil {
-		for _, list := range lists {
-			slices.SortFunc(list, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
-		}
-		if len(lists[0]) > 1 && slices.EqualFunc(lists[0], lists[1], func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+	var listBefore, listAfter []json.RawMessage
+	if json.Unmarshal(before, &listBefore) == nil && json.Unmarshal(after, &listAfter) == nil {
+		if len(listBefore) > 1 && sameItems(listBefore, listAfter) {
 			return []string{path}, true
 		}
 		return nil, false
 	}
-	var objects [2]map[string]json.RawMessage
-	if json.Unmarshal(before, &objects[0]) != nil || json.Unmarshal(after, &objects[1]) != nil || len(objects[0]) != len(objects[1]) {
+	var objectBefore, objectAfter map[string]json.RawMessage
+	if json.Unmarshal(before, &objectBefore) != nil || json.Unmarshal(after, &objectAfter) != nil || len(objectBefore) != len(objectAfter) {
 		return nil, false
 	}
-	for key, value := range objects[0] {
-		more, only := reordered(value, objects[1][key], path+"."+key)
+	for key, value := range objectBefore {
+		more, only := reordered(value, objectAfter[key], path+"."+key)
 		if !only {
 			return nil, false
 		}
 		fields = append(fields, more...)
 	}
 	return fields, true
+}
+
+// sameItems sorts two lists, and reports whether they are then equal.
+func sameItems(a, b []json.RawMessage) bool {
+	compare := func(x, y json.RawMessage) int { return bytes.Compare(x, y) }
+	slices.SortFunc(a, compare)
+	slices.SortFunc(b, compare)
+	return slices.CompareFunc(a, b, compare) == 0
 }

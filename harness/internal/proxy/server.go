@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
@@ -26,52 +27,61 @@ import (
 // ServiceIP is the address of the "kubernetes" Service.
 const ServiceIP = "127.1.0.1"
 
+// uncounted are the resources of leader election and of protected metrics, whose requests never come to rest.
+var uncounted = []string{"leases", "tokenreviews", "subjectaccessreviews"}
+
 // intoContainers are the subresources that would need a real container to answer.
 var intoContainers = []string{"exec", "attach", "portforward", "proxy", "log"}
 
-// One certificate serves a process's every proxy: making it costs two RSA keys.
-var identity = sync.OnceValues(func() (tls.Certificate, error) {
+// An identity is the certificate with which a proxy serves, and the PEM chain that its clients must trust.
+type identity struct {
+	certificate tls.Certificate
+	chain       []byte
+}
+
+// sharedIdentity serves every proxy of the process, because making one costs two RSA keys.
+var sharedIdentity = sync.OnceValues(func() (identity, error) {
 	chain, key, err := cert.GenerateSelfSignedCertKey(ServiceIP, []net.IP{net.IPv4(127, 0, 0, 1)},
 		[]string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"})
 	if err != nil {
-		return tls.Certificate{}, err
+		return identity{}, err
 	}
-	authority = chain
-	return tls.X509KeyPair(chain, key)
+	certificate, err := tls.X509KeyPair(chain, key)
+	return identity{certificate, chain}, err
 })
-
-var authority []byte
 
 // Authority returns the PEM certificates that a client must trust.
 func Authority() ([]byte, error) {
-	_, err := identity()
-	return authority, err
+	id, err := sharedIdentity()
+	return id.chain, err
 }
 
 // Server is the API server as one operator sees it. The operator's own credentials pass through.
 type Server struct {
 	*Tap
 	server             *http.Server
+	forward            http.Handler
 	inFlight, activity atomic.Int64
 }
 
 // Client says whom a proxy serves, and how.
 type Client struct {
+	// Name is how the trace knows the client.
 	Name string
-	// Watching, until it is closed, holds up writes to custom resources.
+	// Role sets two things apart. An operator has its status updates damped. For a tool, every UID that
+	// it is shown counts as touched, and its leader locks are recorded.
+	Role trace.Role
+	// Watching holds up writes to custom resources until it is closed.
 	Watching <-chan struct{}
-	// Faults may be nil. Kill must not return before the client is dead.
+	// Faults may be nil.
 	Faults *Faults
-	Kill   func()
-	// Tool has every UID that the client is shown count as touched, and its locks recorded.
-	Tool bool
-	// Operator has its status updates damped.
-	Operator bool
+	// Kill is for the fault killAtWrite. It must not return before the client is dead.
+	Kill func()
 }
 
 // Serve serves on listener until Close.
 func Serve(listener net.Listener, upstream *rest.Config, client Client, journal *recorder.Journal) (*Server, error) {
-	certificate, err := identity()
+	id, err := sharedIdentity()
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +97,7 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 	}
 	silent := log.New(io.Discard, "", 0)
 	s := &Server{Tap: NewTap(client, journal, transport)}
-	forward := &httputil.ReverseProxy{
+	s.forward = &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			// A write is seen through, and so recorded, even if its sender is killed.
@@ -98,8 +108,8 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 		Transport: s.Tap, FlushInterval: -1, ErrorLog: silent,
 	}
 	s.server = &http.Server{
-		Handler:  s.count(forward),
-		ErrorLog: silent, TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+		Handler:  s,
+		ErrorLog: silent, TLSConfig: &tls.Config{Certificates: []tls.Certificate{id.certificate}},
 	}
 	go func() { _ = s.server.ServeTLS(listener, "", "") }()
 	return s, nil
@@ -112,63 +122,73 @@ func (s *Server) Activity() (inFlight, total int64) { return s.inFlight.Load(), 
 // Close drops every connection.
 func (s *Server) Close() { _ = s.server.Close() }
 
-func (s *Server) count(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		info, err := requests.NewRequestInfo(r)
-		switch {
-		case err != nil, info.Resource == "leases", info.Resource == "tokenreviews", info.Resource == "subjectaccessreviews":
-			next.ServeHTTP(w, r)
-		case slices.Contains(intoContainers, info.Subresource):
-			s.journal.Add(trace.Event{Doubt: fmt.Sprintf("%s used %s/%s, which is not passed on to any container", s.client.Name, info.Resource, info.Subresource)})
-			http.Error(w, "rolldrill reaches into no container", http.StatusNotImplemented)
-		default:
-			s.inFlight.Add(1)
-			landed := sync.OnceFunc(func() { s.inFlight.Add(-1) })
-			defer landed()
-			if custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io"); custom && r.Method != http.MethodGet {
-				<-s.client.Watching
-			}
-			if code := s.client.Faults.refuse(w, info); code != 0 {
-				s.journal.Add(trace.Event{Write: &trace.Write{
-					By: s.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name,
-					Code: code, Injected: true,
-				}})
-				return
-			}
-			// A client cannot start without its first list, which may come as the start of a watch.
-			listing := r.URL.Query().Get("sendInitialEvents") == "true"
-			hold := func(part []byte) {
-				if info.Verb == "watch" && !listing {
-					s.client.Faults.holdBack(r.Context(), info.Resource)
-				}
-				listing = listing && !bytes.Contains(part, []byte(metav1.InitialEventsAnnotationKey))
-			}
-			next.ServeHTTP(&meter{w, hold, func() {
-				// A watch is in flight until it is open.
-				if s.activity.Add(1); info.Verb == "watch" {
-					landed()
-				}
-			}}, r)
+// ServeHTTP passes a request on, unless it is one that no container is there to answer.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	info, err := requests.NewRequestInfo(r)
+	switch {
+	case err != nil || slices.Contains(uncounted, info.Resource):
+		s.forward.ServeHTTP(w, r)
+	case slices.Contains(intoContainers, info.Subresource):
+		s.journal.Doubt(fmt.Errorf("%s used %s/%s, which is not passed on to any container", s.client.Name, info.Resource, info.Subresource))
+		http.Error(w, "rolldrill reaches into no container", http.StatusNotImplemented)
+	default:
+		s.serveCounted(w, r, info)
+	}
+}
+
+// serveCounted has a request show in Activity, and plays the faults that it meets.
+func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *request.RequestInfo) {
+	s.inFlight.Add(1)
+	landed := sync.OnceFunc(func() { s.inFlight.Add(-1) })
+	defer landed()
+
+	custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io")
+	if custom && r.Method != http.MethodGet {
+		<-s.client.Watching
+	}
+	if code := s.client.Faults.refusal(info); code != 0 {
+		writeRefusal(w, info, code)
+		s.journal.Add(trace.Event{Write: &trace.Write{
+			By: s.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
+			Namespace: info.Namespace, Name: info.Name, Code: code, Injected: true,
+		}})
+		return
+	}
+
+	// A client cannot start without its first list, which may come as the start of a watch.
+	listing := r.URL.Query().Get("sendInitialEvents") == "true"
+	beforePart := func(part []byte) {
+		if info.Verb == "watch" && !listing {
+			s.client.Faults.holdBack(r.Context(), info.Resource)
 		}
-	})
+		listing = listing && !bytes.Contains(part, []byte(metav1.InitialEventsAnnotationKey))
+	}
+	afterPart := func() {
+		s.activity.Add(1)
+		// A watch is in flight only until it is open.
+		if info.Verb == "watch" {
+			landed()
+		}
+	}
+	s.forward.ServeHTTP(&observedWriter{w, beforePart, afterPart}, r)
 }
 
-// A meter calls hold before each part of a reply, and tick after it.
-type meter struct {
+// An observedWriter calls one function before each part of a reply's body, and another after the header and each part.
+type observedWriter struct {
 	http.ResponseWriter
-	hold func([]byte)
-	tick func()
+	before func(part []byte)
+	after  func()
 }
 
-func (m *meter) WriteHeader(code int) {
-	m.ResponseWriter.WriteHeader(code)
-	m.tick()
+func (w *observedWriter) WriteHeader(code int) {
+	w.ResponseWriter.WriteHeader(code)
+	w.after()
 }
 
-func (m *meter) Write(p []byte) (int, error) {
-	m.hold(p)
-	defer m.tick()
-	return m.ResponseWriter.Write(p)
+func (w *observedWriter) Write(part []byte) (int, error) {
+	w.before(part)
+	defer w.after()
+	return w.ResponseWriter.Write(part)
 }
 
-func (m *meter) Unwrap() http.ResponseWriter { return m.ResponseWriter }
+func (w *observedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

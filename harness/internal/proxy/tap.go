@@ -32,7 +32,7 @@ var uidForm = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 // Lock is an object with which an operator holds leadership.
 type Lock struct{ Kind, APIVersion, Namespace, Name string }
 
-// Tap is a transport that journals one client's writes, and remembers what it has looked at.
+// Tap is a transport that records one client's writes, and remembers what it has looked at.
 type Tap struct {
 	client  Client
 	journal *recorder.Journal
@@ -74,33 +74,19 @@ func (t *Tap) Locks() []Lock {
 	return slices.Collect(maps.Keys(t.locks))
 }
 
-// RoundTrip journals a write before the client can see its reply.
+// RoundTrip records a write before the client can see its reply.
 func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
+	isTool := t.client.Role == trace.RoleTool
 	info, err := requests.NewRequestInfo(req)
-	if err != nil || !info.IsResourceRequest || info.Verb == "list" && !t.client.Tool {
+	if err != nil || !info.IsResourceRequest || (info.Verb == "list" && !isTool) {
 		return t.next.RoundTrip(req)
 	}
 	req = req.Clone(req.Context())
 	req.Header.Set("Accept-Encoding", "identity")
-	if info.Resource == "secrets" && req.Body != nil {
-		body, err := reread(&req.Body)
-		if err != nil {
-			return nil, err
-		}
-		t.learn(body)
+	if err := t.inspectBody(req, info); err != nil {
+		return nil, err
 	}
-	if info.Verb == "update" && info.Subresource == "status" && t.client.Operator && req.Body != nil {
-		damped, err := t.damper.damp(req, info.Resource, t.journal.Tally().Progress)
-		if err != nil {
-			return nil, err
-		}
-		if damped {
-			t.noteDamping.Do(func() {
-				t.journal.Add(trace.Event{Note: t.client.Name + " wakes itself by writing lists in a status in random order; such a write was given the order of the one before"})
-			})
-		}
-	}
-	before := t.journal.Tally().Rev
+	revBefore := t.journal.Tally().Rev
 	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -108,8 +94,8 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 	if info.Verb == "watch" {
 		if resp.StatusCode == http.StatusOK {
 			t.mu.Lock()
-			defer t.mu.Unlock()
 			t.watches = append(t.watches, info)
+			t.mu.Unlock()
 		}
 		return resp, nil
 	}
@@ -118,60 +104,114 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if info.Resource == "secrets" {
-		t.learn(body)
+		t.learnSecret(body)
 	}
-	if t.client.Tool {
-		t.mu.Lock()
-		t.touched.Insert(uidForm.FindAllString(string(body), -1)...)
-		t.mu.Unlock()
+	if isTool {
+		t.touch(uidForm.FindAllString(string(body), -1)...)
 	}
 	if !req.URL.Query().Has("dryRun") && info.Verb != "list" {
-		t.record(info, resp.StatusCode, body, before)
+		t.record(info, resp.StatusCode, body, revBefore)
 	}
 	return resp, nil
 }
 
-func (t *Tap) record(info *request.RequestInfo, code int, body []byte, before int64) {
+// inspectBody learns the secrets in a request, and damps an operator's status update.
+func (t *Tap) inspectBody(req *http.Request, info *request.RequestInfo) error {
+	if req.Body == nil {
+		return nil
+	}
+	if info.Resource == "secrets" {
+		body, err := reread(&req.Body)
+		if err != nil {
+			return err
+		}
+		t.learnSecret(body)
+	}
+	if info.Verb != "update" || info.Subresource != "status" || t.client.Role != trace.RoleOperator {
+		return nil
+	}
+	damped, err := t.damper.damp(req, info.Resource, t.journal.Tally().Progress)
+	if err != nil {
+		return err
+	}
+	if damped {
+		t.noteDamping.Do(func() {
+			t.journal.Note(t.client.Name + " wakes itself by writing lists in a status in random order; such a write was given the order of the one before")
+		})
+	}
+	return nil
+}
+
+func (t *Tap) touch(uids ...string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.touched.Insert(uids...)
+}
+
+// record takes the reply to a request about one object. revBefore is the highest revision that was known before the request.
+func (t *Tap) record(info *request.RequestInfo, code int, body []byte, revBefore int64) {
 	object, status := decode(body)
+	w := t.describe(info, object, status)
+	w.Code = code
+	// A write that changes nothing echoes the revision that the object already had.
+	if made := recorder.Revision(object.GetResourceVersion()); made > revBefore {
+		w.Made = made
+	}
+	if w.UID != "" {
+		t.touch(w.UID)
+	}
+	isReview := info.APIGroup == "authentication.k8s.io" || info.APIGroup == "authorization.k8s.io"
+	if info.Verb == "get" || isReview {
+		return
+	}
+
+	lock, isLock := leaderLock(info, object)
+	if isLock && code < http.StatusMultipleChoices {
+		t.mu.Lock()
+		t.locks.Insert(lock)
+		t.mu.Unlock()
+	}
+	// Leader election writes without end. It is of interest only if it is forbidden, or if a tool does it.
+	if isLock && code != http.StatusForbidden && t.client.Role != trace.RoleTool {
+		return
+	}
+	t.journal.Add(trace.Event{Write: w})
+	if !w.Changed() || isLock || w.Resource == "events" {
+		return
+	}
+	lastWrite := t.client.Faults.countWrite()
+	if lastWrite {
+		t.client.Kill()
+	}
+}
+
+// describe says who asked what of which object.
+func (t *Tap) describe(info *request.RequestInfo, object metav1.Object, status *metav1.Status) *trace.Write {
 	w := &trace.Write{
 		By: t.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
-		Namespace: info.Namespace, Name: cmp.Or(info.Name, object.GetName()), UID: string(object.GetUID()), Code: code, Message: status.Message,
+		Namespace: info.Namespace, Name: cmp.Or(info.Name, object.GetName()), UID: string(object.GetUID()),
+		Owner: string(recorder.Owner(object).UID), Message: status.Message,
 	}
-	w.Owner = string(recorder.Owner(object).UID)
 	if owners := object.GetOwnerReferences(); len(owners) > 1 && metav1.GetControllerOfNoCopy(object) == nil {
 		for _, owner := range owners {
 			w.Sharers = append(w.Sharers, string(owner.UID))
 		}
 	}
 	if status.Details != nil {
-		w.Name, w.UID = cmp.Or(w.Name, status.Details.Name), string(status.Details.UID)
+		w.Name = cmp.Or(w.Name, status.Details.Name)
+		w.UID = string(status.Details.UID)
 	}
+	// The reply to an eviction does not show the pod.
 	if info.Subresource == "eviction" {
-		for _, pod := range t.journal.Live(func(o *trace.Object) bool { return o.Ref() == "Pod/"+t.journal.Recorded(w.Namespace)+"/"+w.Name }) {
+		ref := "Pod/" + t.journal.Recorded(w.Namespace) + "/" + w.Name
+		for _, pod := range t.journal.Live(func(o *trace.Object) bool { return o.Ref() == ref }) {
 			w.UID = pod.UID
 		}
 	}
-	// A write that changes nothing echoes the revision that the object already had.
-	if made := recorder.Revision(object.GetResourceVersion()); made > before {
-		w.Made = made
-	}
-	lock, isLock := leaderLock(info, object)
-	t.mu.Lock()
-	if isLock && info.Verb != "get" && code < http.StatusMultipleChoices {
-		t.locks.Insert(lock)
-	}
-	if w.UID != "" {
-		t.touched.Insert(w.UID)
-	}
-	t.mu.Unlock()
-	review := info.APIGroup == "authentication.k8s.io" || info.APIGroup == "authorization.k8s.io"
-	if info.Verb != "get" && !review && (!isLock || code == http.StatusForbidden || t.client.Tool) {
-		if t.journal.Add(trace.Event{Write: w}); w.Changed() && !isLock && w.Resource != "events" && t.client.Faults.kills() {
-			t.client.Kill()
-		}
-	}
+	return w
 }
 
+// leaderLock returns the lock that a request is about, if it is about one.
 func leaderLock(info *request.RequestInfo, object metav1.Object) (Lock, bool) {
 	if info.Resource == "leases" {
 		return Lock{"Lease", "coordination.k8s.io/v1", info.Namespace, object.GetName()}, true
@@ -180,7 +220,7 @@ func leaderLock(info *request.RequestInfo, object metav1.Object) (Lock, bool) {
 	return Lock{kind, "v1", info.Namespace, object.GetName()}, kind != "" && object.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != ""
 }
 
-// decode reads a reply in JSON or protobuf. Whichever result it is not is empty.
+// decode reads a reply in JSON or protobuf. A reply is either an object or a status; the other result is empty.
 func decode(body []byte) (metav1.Object, *metav1.Status) {
 	partial, status := &metav1.PartialObjectMetadata{}, &metav1.Status{}
 	if json.Unmarshal(body, partial) == nil {
@@ -199,8 +239,8 @@ func decode(body []byte) (metav1.Object, *metav1.Status) {
 	return partial, status
 }
 
-// learn takes a Secret or a patch of one.
-func (t *Tap) learn(body []byte) {
+// learnSecret has the values of a Secret, or of a patch of one, masked from now on.
+func (t *Tap) learnSecret(body []byte) {
 	secret := &corev1.Secret{}
 	if json.Unmarshal(body, secret) != nil {
 		_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(body, nil, secret)

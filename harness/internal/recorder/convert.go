@@ -39,8 +39,9 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		o.Files = digests(secret.Data, secrets)
 	case "ConfigMap":
 		var configMap corev1.ConfigMap
-		// The API server's own are of no product.
-		if err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &configMap); o.Namespace != metav1.NamespaceSystem {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &configMap)
+		// Those of the API server itself belong to no product.
+		if o.Namespace != metav1.NamespaceSystem {
 			o.Files = configFiles(&configMap, secrets)
 		}
 	case "CustomResourceDefinition.apiextensions.k8s.io":
@@ -64,7 +65,8 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		err = errors.Join(err, marshalErr)
 		return secrets.JSON(raw)
 	}
-	if o.Spec = section("spec"); custom {
+	o.Spec = section("spec")
+	if custom {
 		o.Status = section("status")
 	}
 	if annotations := u.GetAnnotations(); len(annotations) > 0 {
@@ -82,7 +84,10 @@ func Owner(object metav1.Object) metav1.OwnerReference {
 	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
 		return *controller
 	}
-	return append(object.GetOwnerReferences(), metav1.OwnerReference{})[0]
+	if owners := object.GetOwnerReferences(); len(owners) > 0 {
+		return owners[0]
+	}
+	return metav1.OwnerReference{}
 }
 
 func definition(crd *apiextensionsv1.CustomResourceDefinition) *trace.CRD {
@@ -101,6 +106,7 @@ func definition(crd *apiextensionsv1.CustomResourceDefinition) *trace.CRD {
 	return d
 }
 
+// ready reports whether a pod is ready, and no container of it is about to restart for a new image.
 func ready(pod *corev1.Pod) bool {
 	holds := func(kind corev1.PodConditionType) bool {
 		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
@@ -140,7 +146,8 @@ func workload(u *unstructured.Unstructured) *trace.Workload {
 	}
 }
 
-// failedCreate is how a controller's refused write, such as of a pod with too long a label, comes to light.
+// failedCreate turns a FailedCreate event into a refused write. Nothing else shows that a controller was refused,
+// as for a pod with too long a label. The event has no status code, so that is read from its message.
 func failedCreate(event *corev1.Event) *trace.Write {
 	of := event.InvolvedObject
 	w := &trace.Write{

@@ -8,7 +8,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// digests is all that is kept of binary data, and of Secrets.
+// digests returns a keyed digest of each file. Nothing more is kept of binary data, or of Secrets.
 func digests(data map[string][]byte, secrets *redact.Redactor) map[string]trace.File {
 	files := map[string]trace.File{}
 	for name, content := range data {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -24,37 +26,31 @@ type Journal struct {
 	trace trace.Trace
 	file  *trace.Writer
 	err   error
+	// live has the last state of each object that exists, and gone the UIDs of those that were removed.
 	live  map[string]*trace.Object
 	gone  map[string]bool
-	tally Tally
+	tally activity.Tally
 	// edits counts, by UID, the changes of spec or owner in this step.
 	edits  map[string]int
 	sealed bool
 }
 
-// Tally counts what has been recorded.
-type Tally struct {
-	Events int
-	// Progress counts the changes that bring a rollout on: anything about a pod or member, a new generation, a creation or a removal.
-	Progress    int
-	PodsRemoved int
-	// Rev is the highest revision seen.
-	Rev int64
-	// Restless names an object that has been edited more often in this step than any rollout needs.
-	Restless string
-}
-
+// maxEdits is how often an object may be edited in one step, besides once for each object that exists.
 const maxEdits = 100
 
 // NewJournal writes the header.
 func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
 	secrets := redact.New()
-	header.Releases, header.Again = maps.Clone(header.Releases), secrets.Setting("", header.Again)
+	header.Again = secrets.Setting("", header.Again)
+	header.Releases = maps.Clone(header.Releases)
 	for name, ref := range header.Releases {
 		header.Releases[name] = secrets.Setting("", ref)
 	}
 	file, err := trace.NewWriter(w, header)
-	return &Journal{Secrets: secrets, trace: trace.Trace{Header: header}, file: file, live: map[string]*trace.Object{}, gone: map[string]bool{}, edits: map[string]int{}}, err
+	return &Journal{
+		Secrets: secrets, trace: trace.Trace{Header: header}, file: file,
+		live: map[string]*trace.Object{}, gone: map[string]bool{}, edits: map[string]int{},
+	}, err
 }
 
 // Add numbers an event, masks its messages and writes it. An event with no revision gets the highest seen.
@@ -65,29 +61,15 @@ func (j *Journal) Add(e trace.Event) {
 	defer j.mu.Unlock()
 	j.tally.Events++
 	j.tally.Rev = max(j.tally.Rev, e.Rev)
-	e.Seq, e.Rev, e.Time = j.tally.Events, cmp.Or(e.Rev, j.tally.Rev), time.Now().UTC()
-	if o := e.Object; o != nil {
-		if before := j.live[o.UID]; before == nil || o.Gone || o.Pod != nil || o.Generation != before.Generation {
-			j.tally.Progress++
-		}
-		if before := j.live[o.UID]; before != nil && (o.Generation != before.Generation || o.Owner != before.Owner) {
-			// A workload of many pods may be edited for each of them.
-			if j.edits[o.UID]++; j.edits[o.UID] > maxEdits+len(j.live) {
-				j.tally.Restless = o.Ref()
-			}
-		}
-		if j.live[o.UID] = o; o.Gone {
-			delete(j.live, o.UID)
-			j.gone[o.UID] = true
-			if o.Pod != nil {
-				j.tally.PodsRemoved++
-			}
-		}
-	}
-	if e.Member != nil {
+	e.Seq = j.tally.Events
+	e.Rev = cmp.Or(e.Rev, j.tally.Rev)
+	e.Time = time.Now().UTC()
+	switch {
+	case e.Object != nil:
+		j.track(e.Object)
+	case e.Member != nil:
 		j.tally.Progress++
-	}
-	if e.Step != nil {
+	case e.Step != nil:
 		clear(j.edits)
 	}
 	if j.sealed {
@@ -96,6 +78,38 @@ func (j *Journal) Add(e trace.Event) {
 	j.trace.Events = append(j.trace.Events, e)
 	if j.err == nil {
 		j.err = j.file.Write(e)
+	}
+}
+
+// Note records a remark that affects no verdict.
+func (j *Journal) Note(text string) { j.Add(trace.Event{Note: text}) }
+
+// Doubt records a reason for which the run cannot pass. Its kind is that with which package doubt has marked it.
+func (j *Journal) Doubt(reason error) {
+	j.Add(trace.Event{Doubt: reason.Error(), DoubtKind: doubt.KindOf(reason)})
+}
+
+// track counts a new state of an object, and keeps it as the current one.
+func (j *Journal) track(o *trace.Object) {
+	before := j.live[o.UID]
+	if before == nil || o.Gone || o.Pod != nil || o.Generation != before.Generation {
+		j.tally.Progress++
+	}
+	if before != nil && (o.Generation != before.Generation || o.Owner != before.Owner) {
+		j.edits[o.UID]++
+		// A workload of many pods may be edited for each of them.
+		if j.edits[o.UID] > maxEdits+len(j.live) {
+			j.tally.EditedEndlessly = o.Ref()
+		}
+	}
+	if !o.Gone {
+		j.live[o.UID] = o
+		return
+	}
+	delete(j.live, o.UID)
+	j.gone[o.UID] = true
+	if o.Pod != nil {
+		j.tally.PodsRemoved++
 	}
 }
 
@@ -129,6 +143,7 @@ func (j *Journal) mask(e *trace.Event) {
 	}
 }
 
+// rename gives the namespace of an event the name that the trace has for it.
 func (j *Journal) rename(e *trace.Event) {
 	switch {
 	case e.Object != nil:
@@ -152,13 +167,14 @@ func (j *Journal) Recorded(name string) string {
 
 // Orphan names an object whose owner has gone and that is not yet on its way out, or returns "".
 func (j *Journal) Orphan() string {
-	for _, o := range j.Live(func(o *trace.Object) bool { return j.gone[o.Owner] && !o.Deleting }) {
-		return o.Ref()
+	orphans := j.Live(func(o *trace.Object) bool { return j.gone[o.Owner] && !o.Deleting })
+	if len(orphans) == 0 {
+		return ""
 	}
-	return ""
+	return orphans[0].Ref()
 }
 
-// Seal ends the trace. What exists is still kept track of.
+// Seal ends the trace. Later events are not written, but Live and Tally go on following them.
 func (j *Journal) Seal() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -173,7 +189,7 @@ func (j *Journal) Err() error {
 }
 
 // Tally returns the counts so far.
-func (j *Journal) Tally() Tally {
+func (j *Journal) Tally() activity.Tally {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.tally

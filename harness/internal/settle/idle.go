@@ -57,7 +57,7 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 
 // recordedAll reports whether the history is up to date, and still has the given number of events.
 func (s *Settler) recordedAll(ctx context.Context, events int) (bool, error) {
-	caughtUp, err := s.config.History.CaughtUp(ctx)
+	caughtUp, err := s.config.CaughtUp(ctx)
 	if err != nil {
 		return false, err
 	}

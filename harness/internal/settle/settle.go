@@ -21,8 +21,6 @@ type Gate func(context.Context) (activity.Held, error)
 // History answers from what the run has recorded.
 type History interface {
 	Tally() activity.Tally
-	// CaughtUp reports whether the current state of every object has been recorded.
-	CaughtUp(context.Context) (bool, error)
 	// Size counts the pods and the product's resources that exist.
 	Size() (pods, resources int)
 	// HasClusters reports whether there is anything for the operator to manage.
@@ -42,6 +40,8 @@ type Config struct {
 	Running func() bool
 	// Signals are read in order until one is busy, so the cheap ones should come first.
 	Signals []Signal
+	// CaughtUp reports whether the current state of every object has been recorded. It is asked last, since it costs most.
+	CaughtUp func(context.Context) (bool, error)
 	// Gates are asked in order.
 	Gates []Gate
 	// ReleaseWatches lets watches that a fault has held back catch up, and reports whether there were any.

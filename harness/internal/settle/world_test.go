@@ -47,6 +47,7 @@ func newWorld() *world {
 		Clock: w, History: w, Patience: patience, TimerHorizon: horizon,
 		Running:        func() bool { return w.running },
 		Signals:        []settle.Signal{w.read},
+		CaughtUp:       func(context.Context) (bool, error) { return !w.behind, nil },
 		Gates:          []settle.Gate{func(context.Context) (activity.Held, error) { return w.held, nil }},
 		ReleaseWatches: func() bool { return false },
 		MissingProof:   func() string { return w.missingProof },
@@ -122,9 +123,8 @@ func (w *world) Sleep(ctx context.Context, length time.Duration) error {
 	return context.Cause(ctx)
 }
 
-func (w *world) Tally() activity.Tally                  { return w.tally }
-func (w *world) CaughtUp(context.Context) (bool, error) { return !w.behind, nil }
-func (w *world) Size() (pods, resources int)            { return 3, w.resources }
-func (w *world) HasClusters() bool                      { return !w.noClusters }
-func (w *world) Converged() bool                        { return !w.stuck }
-func (w *world) RestartsInStep() int                    { return w.restarts }
+func (w *world) Tally() activity.Tally       { return w.tally }
+func (w *world) Size() (pods, resources int) { return 3, w.resources }
+func (w *world) HasClusters() bool           { return !w.noClusters }
+func (w *world) Converged() bool             { return !w.stuck }
+func (w *world) RestartsInStep() int         { return w.restarts }

@@ -22,12 +22,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/util/cert"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
 
-// usualPort is controller-runtime's.
+// usualPort is where controller-runtime serves webhooks by default.
 const usualPort = 9443
 
 // An endpoint is where the API server is told to find a webhook.
@@ -36,7 +37,8 @@ type endpoint struct {
 	service client.ObjectKey
 	host    string
 	port    int32
-	bundle  *[]byte
+	// bundle points at the CA bundle in the registration, so that it can be changed there.
+	bundle *[]byte
 }
 
 // A registration is a webhook configuration or a CRD, as the API server has it.
@@ -45,9 +47,10 @@ type registration struct {
 	endpoints []endpoint
 }
 
+// newEndpoint takes a URL or, if that is nil, a Service and its port.
 func newEndpoint(rawURL *string, service client.ObjectKey, port *int32, bundle *[]byte) endpoint {
-	e := endpoint{service, service.Name + "." + service.Namespace + ".svc", *cmp.Or(port, new(int32(443))), bundle}
-	if u, err := url.Parse(*cmp.Or(rawURL, new(""))); err == nil && u.Host != "" {
+	e := endpoint{service: service, host: service.Name + "." + service.Namespace + ".svc", port: ptr.Deref(port, 443), bundle: bundle}
+	if u, err := url.Parse(ptr.Deref(rawURL, "")); err == nil && u.Host != "" {
 		number, _ := strconv.ParseInt(cmp.Or(u.Port(), "443"), 10, 32)
 		e.host, e.port = u.Hostname(), int32(number)
 	}
@@ -59,38 +62,51 @@ func admissionEndpoint(c *admissionv1.WebhookClientConfig) endpoint {
 	return newEndpoint(c.URL, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, s.Port, &c.CABundle)
 }
 
-func registrations(ctx context.Context, c client.Reader, r *release.Release) (found []registration, err error) {
+func conversionEndpoint(c *apiextensionsv1.WebhookClientConfig) endpoint {
+	s := cmp.Or(c.Service, &apiextensionsv1.ServiceReference{})
+	return newEndpoint(c.URL, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, s.Port, &c.CABundle)
+}
+
+// registrations reads from the API server each object of a release that names a webhook.
+func registrations(ctx context.Context, c client.Reader, r *release.Release) ([]registration, error) {
+	var found []registration
 	for _, m := range r.Manifests {
-		key, reg := client.ObjectKey{Name: m.Name}, registration{}
+		var object client.Object
 		switch {
 		case m.GVK.Kind == "MutatingWebhookConfiguration":
-			config := &admissionv1.MutatingWebhookConfiguration{}
-			reg.object, err = config, c.Get(ctx, key, config)
-			for i := range config.Webhooks {
-				reg.endpoints = append(reg.endpoints, admissionEndpoint(&config.Webhooks[i].ClientConfig))
-			}
+			object = &admissionv1.MutatingWebhookConfiguration{}
 		case m.GVK.Kind == "ValidatingWebhookConfiguration":
-			config := &admissionv1.ValidatingWebhookConfiguration{}
-			reg.object, err = config, c.Get(ctx, key, config)
-			for i := range config.Webhooks {
-				reg.endpoints = append(reg.endpoints, admissionEndpoint(&config.Webhooks[i].ClientConfig))
-			}
+			object = &admissionv1.ValidatingWebhookConfiguration{}
 		case m.GVK.Kind == "CustomResourceDefinition" && m.Text("spec.conversion.strategy") == string(apiextensionsv1.WebhookConverter):
-			crd := &apiextensionsv1.CustomResourceDefinition{}
-			if reg.object, err = crd, c.Get(ctx, key, crd); err == nil && crd.Spec.Conversion.Webhook != nil {
-				config := crd.Spec.Conversion.Webhook.ClientConfig
-				s := cmp.Or(config.Service, &apiextensionsv1.ServiceReference{})
-				reg.endpoints = []endpoint{newEndpoint(config.URL, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, s.Port, &config.CABundle)}
-			}
+			object = &apiextensionsv1.CustomResourceDefinition{}
 		default:
 			continue
 		}
-		if err != nil {
+		if err := c.Get(ctx, client.ObjectKey{Name: m.Name}, object); err != nil {
 			return nil, err
 		}
-		found = append(found, reg)
+		found = append(found, registration{object, endpointsOf(object)})
 	}
 	return found, nil
+}
+
+func endpointsOf(object client.Object) []endpoint {
+	var endpoints []endpoint
+	switch object := object.(type) {
+	case *admissionv1.MutatingWebhookConfiguration:
+		for i := range object.Webhooks {
+			endpoints = append(endpoints, admissionEndpoint(&object.Webhooks[i].ClientConfig))
+		}
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i := range object.Webhooks {
+			endpoints = append(endpoints, admissionEndpoint(&object.Webhooks[i].ClientConfig))
+		}
+	case *apiextensionsv1.CustomResourceDefinition:
+		if conversion := object.Spec.Conversion; conversion != nil && conversion.Webhook != nil {
+			endpoints = append(endpoints, conversionEndpoint(conversion.Webhook.ClientConfig))
+		}
+	}
+	return endpoints
 }
 
 // Supply has an installed release's webhooks trust a new certificate, and makes their Services if
@@ -149,43 +165,49 @@ func ensureService(ctx context.Context, c client.Client, r *release.Release, e e
 			target = intstr.FromInt32(port.ContainerPort)
 		}
 	}
-	return errors.Join(
-		client.IgnoreAlreadyExists(c.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.service.Namespace}})),
-		client.IgnoreAlreadyExists(c.Create(ctx, &corev1.Service{
-			ObjectMeta: metav1.ObjectMeta{Namespace: e.service.Namespace, Name: e.service.Name},
-			Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: e.port, TargetPort: target}}},
-		})))
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.service.Namespace}}
+	if err := c.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	return client.IgnoreAlreadyExists(c.Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.service.Namespace, Name: e.service.Name},
+		Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: e.port, TargetPort: target}}},
+	}))
 }
 
 // Dialer connects to an address in a program's own network.
 type Dialer func(ctx context.Context, address string) (net.Conn, error)
 
-// Routes maps each address that the API server dials for a running release to one in its network.
-// If a webhook cannot be called yet, waiting says why.
-func Routes(ctx context.Context, c client.Reader, r *release.Release, dial Dialer) (routes map[string]string, waiting, err error) {
+// Routes maps each address that the API server dials for a running release to one in the program's network.
+// If a webhook cannot be called yet, notReady names it and says why.
+func Routes(ctx context.Context, c client.Reader, r *release.Release, dial Dialer) (routes map[string]string, notReady string, err error) {
 	regs, err := registrations(ctx, c, r)
+	if err != nil {
+		return nil, "", err
+	}
 	routes = map[string]string{}
-	var tried []string
+	tried := map[string]bool{}
 	for _, reg := range regs {
 		for _, e := range reg.endpoints {
-			same := fmt.Sprint(e.host, e.port, string(*e.bundle))
-			if slices.Contains(tried, same) {
+			key := fmt.Sprint(e.host, e.port, string(*e.bundle))
+			if tried[key] {
 				continue
 			}
-			tried = append(tried, same)
+			tried[key] = true
 			from, to, err := e.route(ctx, c, r)
 			if err == nil {
-				err = e.greet(ctx, dial, to)
+				err = e.handshake(ctx, dial, to)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("%s:%d, of %s: %w", e.host, e.port, reg.object.GetName(), err), nil
+				return nil, fmt.Sprintf("%s:%d, of %s: %v", e.host, e.port, reg.object.GetName(), err), nil
 			}
 			routes[from] = to
 		}
 	}
-	return routes, nil, err
+	return routes, "", nil
 }
 
+// route returns the address that the API server dials for an endpoint, and the one at which the program listens.
 func (e endpoint) route(ctx context.Context, c client.Reader, r *release.Release) (from, to string, err error) {
 	host, target := e.host, e.port
 	if e.service.Name != "" {
@@ -207,8 +229,8 @@ func (e endpoint) route(ctx context.Context, c client.Reader, r *release.Release
 	return net.JoinHostPort(host, fmt.Sprint(e.port)), fmt.Sprint("127.0.0.1:", target), nil
 }
 
-// greet shakes hands as the API server would.
-func (e endpoint) greet(ctx context.Context, dial Dialer, address string) error {
+// handshake opens a TLS connection as the API server would.
+func (e endpoint) handshake(ctx context.Context, dial Dialer, address string) error {
 	conn, err := dial(ctx, address)
 	if err != nil {
 		return err

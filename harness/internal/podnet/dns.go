@@ -1,6 +1,4 @@
-// Package resolver answers DNS queries for Services and their pods, as a cluster's DNS would.
-// It forwards nothing: every other name does not exist.
-package resolver
+package podnet
 
 import (
 	"context"
@@ -13,8 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Serve answers on conn until that is closed.
-func Serve(ctx context.Context, conn net.PacketConn, c client.Reader) {
+// serveDNS answers queries for Services and their pods, as a cluster's DNS would, until conn is closed.
+// It forwards nothing: every other name does not exist.
+func serveDNS(ctx context.Context, conn net.PacketConn, c client.Reader) {
 	_ = dns.ActivateAndServe(nil, conn, dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
 		reply := new(dns.Msg).SetReply(query)
 		reply.Authoritative, reply.RecursionAvailable = true, true
@@ -35,7 +34,7 @@ func Serve(ctx context.Context, conn net.PacketConn, c client.Reader) {
 	}))
 }
 
-// lookUp takes [host.]service.namespace.svc.cluster.local.
+// lookUp returns the addresses of a name of the form [host.]service.namespace.svc.cluster.local.
 func lookUp(ctx context.Context, c client.Reader, name string) ([]string, error) {
 	name, inCluster := strings.CutSuffix(name, ".svc.cluster.local.")
 	labels := strings.Split(name, ".")
@@ -58,7 +57,9 @@ func lookUp(ctx context.Context, c client.Reader, name string) ([]string, error)
 	var addresses []string
 	for _, slice := range slices.Items {
 		for _, e := range slice.Endpoints {
-			if (e.Conditions.Ready == nil || *e.Conditions.Ready) && (host == "" || e.Hostname != nil && *e.Hostname == host) {
+			ready := e.Conditions.Ready == nil || *e.Conditions.Ready
+			named := host == "" || (e.Hostname != nil && *e.Hostname == host)
+			if ready && named {
 				addresses = append(addresses, e.Addresses...)
 			}
 		}

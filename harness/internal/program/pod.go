@@ -1,4 +1,4 @@
-package operator
+package program
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
 )
 
-// A pod gives the operator's container the environment and files that a kubelet would.
+// A pod gives a program's container the environment and files that a kubelet would.
 type pod struct {
 	*corev1.Pod
 	client client.Reader
@@ -84,16 +84,25 @@ func (p pod) valueFrom(ctx context.Context, from *corev1.EnvVarSource) ([]byte, 
 	case from.FieldRef != nil:
 		return []byte(p.field(from.FieldRef.FieldPath)), nil
 	case from.ResourceFieldRef != nil:
-		ref, resources := from.ResourceFieldRef, p.Spec.Containers[0].Resources
-		list, name, _ := strings.Cut(ref.Resource, ".")
-		amount, ok := map[string]corev1.ResourceList{"limits": resources.Limits, "requests": resources.Requests}[list][corev1.ResourceName(name)]
-		if divisor := cmp.Or(ref.Divisor.MilliValue(), 1000); ok {
-			return strconv.AppendInt(nil, (amount.MilliValue()+divisor-1)/divisor, 10), nil
-		}
+		return p.resourceField(from.ResourceFieldRef), nil
 	}
 	return nil, nil
 }
 
+// resourceField returns a limit or a request in units of the divisor, rounded up. It returns nil if the container has none.
+func (p pod) resourceField(ref *corev1.ResourceFieldSelector) []byte {
+	resources := p.Spec.Containers[0].Resources
+	lists := map[string]corev1.ResourceList{"limits": resources.Limits, "requests": resources.Requests}
+	list, name, _ := strings.Cut(ref.Resource, ".")
+	amount, ok := lists[list][corev1.ResourceName(name)]
+	if !ok {
+		return nil
+	}
+	divisor := cmp.Or(ref.Divisor.MilliValue(), 1000)
+	return strconv.AppendInt(nil, (amount.MilliValue()+divisor-1)/divisor, 10)
+}
+
+// field returns a value of the downward API.
 func (p pod) field(name string) string {
 	fields := map[string]string{
 		"metadata.name": p.Name, "metadata.namespace": p.Namespace, "spec.serviceAccountName": p.Spec.ServiceAccountName,

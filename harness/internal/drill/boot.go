@@ -1,0 +1,159 @@
+package drill
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+
+	"github.com/rolldrill/rolldrill/harness/internal/evidence"
+	"github.com/rolldrill/rolldrill/harness/internal/fault"
+	"github.com/rolldrill/rolldrill/harness/internal/history"
+	"github.com/rolldrill/rolldrill/harness/internal/install"
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
+	"github.com/rolldrill/rolldrill/harness/internal/plane"
+	"github.com/rolldrill/rolldrill/harness/internal/podnet"
+	"github.com/rolldrill/rolldrill/harness/internal/probe"
+	"github.com/rolldrill/rolldrill/harness/internal/products"
+	"github.com/rolldrill/rolldrill/harness/internal/program"
+	"github.com/rolldrill/rolldrill/harness/internal/proxy"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/settle"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// timeout bounds each of the harness's own requests and waits. It is longer than the patience, so that
+// a step which is stuck gives its own reason first.
+func (c Config) timeout() time.Duration { return c.Patience + time.Minute }
+
+func startBackend(ctx context.Context, config Config) (plane.Backend, error) {
+	var readyFor time.Duration
+	if config.Profile.ReadyFor != nil {
+		readyFor = config.Profile.ReadyFor.Duration
+	}
+	return plane.Start(ctx, plane.Config{
+		Binaries: config.Binaries, Attach: config.Attach, ReadyFor: readyFor,
+		Timeout: config.timeout(), Journal: config.Journal, Progress: config.Progress,
+	})
+}
+
+// boot makes the other parts, on a backend that is running, and wires them together.
+func (d *Drill) boot(ctx context.Context) error {
+	config, site := d.config, d.backend.Site()
+	clients, err := kube.New(site.Config, site.Home, config.timeout(), func(next http.RoundTripper) http.RoundTripper {
+		return proxy.NewTap(proxy.Client{Name: trace.ByScenario, Role: trace.RoleScenario}, d.journal, next)
+	})
+	if err != nil {
+		return err
+	}
+	d.clients = clients
+	if err := d.backend.StartNodes(ctx, clients.Admin); err != nil {
+		return err
+	}
+	if err := d.startNetwork(ctx); err != nil {
+		return err
+	}
+	if err := d.startWatcher(ctx); err != nil {
+		return err
+	}
+
+	d.history = history.New(d.journal)
+	d.faults = &fault.Set{Journal: d.journal}
+	d.evidence = &evidence.Tracker{History: d.history, Namespace: clients.Namespace, AlwaysWrites: config.Profile.AlwaysWrites}
+	d.installer = install.New(clients, d.journal, d.backend, config.timeout())
+	d.programs = program.NewSupervisor(program.Config{
+		Server: site.Config, Clients: clients, Journal: d.journal, Scratch: site.Scratch,
+		Sandbox: config.Sandbox, AnyAddress: site.Remote, NoDatabase: config.Profile.Database == "" || !config.Sandbox,
+		SetUp: d.setUpProgram,
+	})
+	d.closers = append(d.closers, func() error {
+		d.programs.StopAll()
+		return nil
+	})
+	d.backend.RouteWebhooks(d.programs.Webhooks.Dial)
+	d.settler = d.newSettler()
+	return nil
+}
+
+func (d *Drill) startNetwork(ctx context.Context) error {
+	config := products.Config{Client: d.clients.Admin, Journal: d.journal, Address: d.config.Database}
+	if d.config.DatabaseInPods {
+		config.PortForward = d.backend.PortForward
+	}
+	product, err := products.Start(ctx, d.config.Profile.Database, config)
+	if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, product.Close)
+	d.network = &podnet.Network{Client: d.clients.Admin, Product: product}
+	return nil
+}
+
+func (d *Drill) startWatcher(ctx context.Context) error {
+	server := d.backend.Site().Config
+	objects, err := dynamic.NewForConfig(server)
+	if err != nil {
+		return err
+	}
+	names, err := metadata.NewForConfig(server)
+	if err != nil {
+		return err
+	}
+	d.watcher = &recorder.Watcher{Journal: d.journal, Objects: objects, Metadata: names, Scope: d.backend, Observe: d.network.Product.Observe}
+	d.closers = append(d.closers, func() error {
+		d.watcher.Stop()
+		return nil
+	})
+	if err := d.watcher.Start(ctx); err != nil {
+		return err
+	}
+	for _, name := range d.config.Kinds {
+		kind, err := d.clients.FindKind(name)
+		if err != nil {
+			return err
+		}
+		if err := d.watcher.Follow(ctx, kind.Resource, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Drill) newSettler() *settle.Settler {
+	var threads probe.Threads
+	return settle.New(settle.Config{
+		Clock: settle.WallClock{}, History: d.history, CaughtUp: d.watcher.CaughtUp,
+		Running: func() bool { return threads.Running(append(d.programs.Processes(), d.backend.Processes()...)) },
+		Signals: []settle.Signal{d.history.ReadGenerations, d.network.Read, d.programs.Read, d.backend.Read},
+		Gates:   []settle.Gate{d.backend.Held, d.network.Held, d.awaitTool},
+
+		ReleaseWatches: d.programs.Faults.ReleaseWatches,
+		MissingProof:   d.evidence.Missing,
+		Supervise:      d.supervise,
+		Progress:       d.config.Progress,
+
+		Patience: d.config.Patience, TimerHorizon: d.config.Profile.TimerHorizon.Duration,
+		WaitTimers: d.config.WaitTimers, Remote: d.backend.Site().Remote, Seed: d.config.Seed,
+	})
+}
+
+// setUpProgram introduces a program that is about to start to the parts that deal with it.
+func (d *Drill) setUpProgram(ctx context.Context, p *program.Program) error {
+	isOperator := p.Role == trace.RoleOperator
+	if isOperator {
+		d.settler.OperatorStarted()
+		p.OnStop(d.settler.OperatorStopped)
+		d.evidence.OperatorStarted(p.Name, p)
+		p.OnStop(d.evidence.OperatorStopped)
+	}
+	// Outside the sandbox, a program's network is the machine's, and nothing of the cluster is put on it.
+	if !d.config.Sandbox {
+		return nil
+	}
+	if isOperator {
+		d.network.Connect(ctx, p.Name, p)
+	}
+	return d.network.ServeDNS(ctx, p)
+}

@@ -1,0 +1,144 @@
+// Package evidence gathers proof that the operator has looked at each resource that a step concerns.
+// Without that proof, an operator that does nothing could not be told from one that has nothing to do.
+package evidence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/history"
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Operator is what can be seen of one from the outside.
+type Operator interface {
+	// TakeTouched returns the UIDs that it has written, or read by name, since the last call.
+	TakeTouched() []string
+	// Watches returns the watches that it has opened.
+	Watches() []*request.RequestInfo
+	// LastQueues returns its work queues as they were last read.
+	LastQueues() activity.Queues
+}
+
+// Tracker follows the operator through the steps. A step concerns all resources if the operator has
+// started in it, and otherwise those whose spec it has changed. Its methods are for one goroutine.
+type Tracker struct {
+	History *history.History
+	// Namespace returns the server's name for a namespace of the trace.
+	Namespace func(string) string
+	// AlwaysWrites says that an operator which has just started writes to every resource.
+	AlwaysWrites bool
+	// Kinds are the custom kinds that are served. Set them again when they change.
+	Kinds []kube.Kind
+
+	// operator is nil while none is running.
+	operator Operator
+	name     string
+	step     step
+}
+
+// A step holds the proof that one step has gathered.
+type step struct {
+	// started says that the operator has started in it.
+	started bool
+	// generations has that of each resource, and done the operator's finished items by queue, when it began.
+	generations map[string]int64
+	done        map[string]float64
+	// touched has the UIDs of the objects that the operator asked about, and of their owners.
+	touched map[string]bool
+	// complete says that nothing was missing at some time. Later changes are the operator's own.
+	complete bool
+}
+
+// OperatorStarted asks a new process of the operator for proof about every resource.
+func (t *Tracker) OperatorStarted(name string, operator Operator) {
+	t.operator, t.name = operator, name
+	t.step = step{started: true, touched: map[string]bool{}}
+}
+
+// OperatorStopped says that there is no operator to ask for proof.
+func (t *Tracker) OperatorStopped() { t.operator = nil }
+
+// BeginStep forgets all that the operator has done so far.
+func (t *Tracker) BeginStep() {
+	t.step = step{generations: map[string]int64{}, touched: map[string]bool{}}
+	for _, resource := range t.History.Resources() {
+		t.step.generations[resource.UID] = resource.Generation
+	}
+	if t.operator != nil {
+		t.step.done = t.operator.LastQueues().Done
+		t.operator.TakeTouched()
+	}
+}
+
+// Missing names a resource for which there is no proof yet, or returns "".
+//
+// A request about the resource, or about something that it owns, is proof. An operator with nothing to
+// change may make none. It must then watch the resource, and have finished as many items as there are
+// resources to look at.
+func (t *Tracker) Missing() string {
+	if t.operator == nil || t.step.complete {
+		return ""
+	}
+	for _, uid := range t.operator.TakeTouched() {
+		for _, owner := range t.History.Lineage(uid) {
+			t.step.touched[owner] = true
+		}
+	}
+	due := slices.DeleteFunc(t.History.Resources(), func(o *trace.Object) bool { return t.step.generations[o.UID] == o.Generation })
+	dueOfKind := map[string]float64{}
+	for _, resource := range due {
+		dueOfKind[resource.Kind]++
+	}
+	mustWrite := t.step.started && t.AlwaysWrites
+	for _, resource := range due {
+		if t.step.touched[resource.UID] {
+			continue
+		}
+		if mustWrite || !t.watches(resource) || t.finished(resource.Kind) < dueOfKind[resource.Kind] {
+			return fmt.Sprintf("%s never reconciled %s", t.name, resource.Ref())
+		}
+	}
+	t.step.complete = true
+	return ""
+}
+
+// finished counts the step's items in the queues that are named after a kind or, if none is, in all queues.
+func (t *Tracker) finished(kind string) float64 {
+	var inAll, inNamed float64
+	anyNamed := false
+	for queue, done := range t.operator.LastQueues().Done {
+		inStep := done - t.step.done[queue]
+		inAll += inStep
+		if strings.Contains(strings.ToLower(queue), strings.ToLower(kind)) {
+			inNamed += inStep
+			anyNamed = true
+		}
+	}
+	if anyNamed {
+		return inNamed
+	}
+	return inAll
+}
+
+// watches reports whether one of the operator's watches covers a resource.
+func (t *Tracker) watches(resource *trace.Object) bool {
+	return slices.ContainsFunc(t.operator.Watches(), func(watch *request.RequestInfo) bool {
+		ofKind := slices.ContainsFunc(t.Kinds, func(kind kube.Kind) bool {
+			return kind.Name == resource.Kind && kind.Resource.Group == watch.APIGroup && kind.Resource.Resource == watch.Resource
+		})
+		inNamespace := watch.Namespace == "" || watch.Namespace == t.Namespace(resource.Namespace)
+		named := watch.Name == "" || watch.Name == resource.Name
+		if !ofKind || !inNamespace || !named {
+			return false
+		}
+		selector, err := labels.Parse(watch.LabelSelector)
+		return err == nil && selector.Matches(labels.Set(resource.Labels))
+	})
+}

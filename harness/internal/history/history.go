@@ -1,0 +1,105 @@
+// Package history answers questions about a run that is under way, from what it has recorded so far.
+package history
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/timeline"
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// History is for one goroutine.
+type History struct {
+	journal *recorder.Journal
+	profile *profile.Profile
+}
+
+// New returns the history of the run that writes a journal.
+func New(journal *recorder.Journal) *History {
+	return &History{journal: journal, profile: &journal.Trace().Profile}
+}
+
+// Tally returns the journal's counts.
+func (h *History) Tally() activity.Tally { return h.journal.Tally() }
+
+// Lineage returns a UID and those of the object's existing owners.
+func (h *History) Lineage(uid string) []string { return h.journal.Lineage(uid) }
+
+// Resources returns the objects of the profile's kinds that exist and are not being deleted.
+func (h *History) Resources() []*trace.Object {
+	return h.journal.Live(func(o *trace.Object) bool {
+		return o.Custom && !o.Deleting && slices.Contains(h.profile.Resources, o.Kind)
+	})
+}
+
+// Paused returns the resources whose pause switch is on.
+func (h *History) Paused() []*trace.Object {
+	return h.journal.Live(func(o *trace.Object) bool { return timeline.IsPaused(h.profile, o) })
+}
+
+// AnyOfResources reports whether one of the objects is among Resources, or is owned by one that is.
+func (h *History) AnyOfResources(uids []string) bool {
+	resources := map[string]bool{}
+	for _, resource := range h.Resources() {
+		resources[resource.UID] = true
+	}
+	return slices.ContainsFunc(uids, func(uid string) bool {
+		return slices.ContainsFunc(h.Lineage(uid), func(owner string) bool { return resources[owner] })
+	})
+}
+
+// Size counts the pods and the resources.
+func (h *History) Size() (pods, resources int) {
+	return len(h.journal.Live(func(o *trace.Object) bool { return o.Pod != nil })), len(h.Resources())
+}
+
+// ReadGenerations is a signal. It is busy while a workload's controller has not observed the workload's generation.
+func (h *History) ReadGenerations(context.Context) (activity.Reading, error) {
+	stale := h.journal.Live(func(o *trace.Object) bool {
+		return o.Workload != nil && !o.Deleting && o.Workload.ObservedGeneration < o.Generation
+	})
+	if len(stale) > 0 {
+		return activity.Reading{Busy: stale[0].Ref() + " has not been observed by its controller"}, nil
+	}
+	return activity.Reading{}, nil
+}
+
+func (h *History) timeline() *timeline.Timeline { return timeline.Build(h.journal.Trace()) }
+
+// HasClusters reports whether a cluster of the product exists.
+func (h *History) HasClusters() bool {
+	t := h.timeline()
+	return len(t.Clusters(t.Now())) > 0
+}
+
+// Converged reports whether the desired state has been reached.
+func (h *History) Converged() bool {
+	t := h.timeline()
+	return t.Shortfalls() == nil && t.Owed(t.Now()) == nil && t.Barren() == nil && t.Unrecovered(t.Now()) == nil
+}
+
+// Shortfalls describes the workloads that do not have all their pods ready.
+func (h *History) Shortfalls() []string { return h.timeline().Shortfalls() }
+
+// RestartsInStep counts the pods that have gone down in the current step.
+func (h *History) RestartsInStep() int {
+	t := h.timeline()
+	return len(slices.DeleteFunc(t.Restarts, func(r *timeline.Restart) bool { return t.StepEnd(r.Down) != t.Now() }))
+}
+
+// Voters returns, for each cluster as namespace/name, one existing pod of a component that has a quorum.
+func (h *History) Voters() map[string]types.NamespacedName {
+	voters := map[string]types.NamespacedName{}
+	for _, pod := range h.timeline().Pods {
+		if !pod.Gone && h.profile.Component(pod.Group.Component).Quorum != "" {
+			voters[pod.Group.Whole().String()] = types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+		}
+	}
+	return voters
+}

@@ -1,0 +1,130 @@
+package plane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/clusters/envtest"
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/fault"
+	"github.com/rolldrill/rolldrill/harness/internal/probe"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// simulated is envtest, with the gated kubelet for nodes. All that is in it is the run's.
+type simulated struct {
+	recorder.Everything
+	config  Config
+	plane   *envtest.ControlPlane
+	kubelet *kubelet.Kubelet
+}
+
+func startSimulated(ctx context.Context, config Config) (Backend, error) {
+	config.Progress("starting the control plane")
+	plane, err := envtest.Start(ctx, config.Binaries)
+	if err != nil {
+		return nil, fmt.Errorf("starting the control plane: %w", err)
+	}
+	return &simulated{config: config, plane: plane}, nil
+}
+
+func (s *simulated) Site() Site {
+	return Site{Config: s.plane.Config, Kubeconfig: s.plane.Kubeconfig(), Scratch: s.plane.Dir, Home: corev1.NamespaceDefault}
+}
+
+func (s *simulated) StartNodes(ctx context.Context, c client.Client) error {
+	k, err := kubelet.New(ctx, c, s.config.Journal.Note)
+	if err != nil {
+		return err
+	}
+	k.ReadyFor = s.config.ReadyFor
+	s.kubelet = k
+	return nil
+}
+
+// StartControllers returns once the controllers have read the state of the world. Until then their queues would look idle.
+func (s *simulated) StartControllers(ctx context.Context) error {
+	if err := s.plane.StartControllers(ctx); err != nil {
+		return err
+	}
+	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, s.config.Timeout, true, func(ctx context.Context) (bool, error) {
+		queues, err := s.queues(ctx)
+		return queues.Done["serviceaccount"] > 0 && queues.Done["garbage_collector_graph_changes"] > 0, err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for the controllers to start work: %w", err)
+	}
+	return nil
+}
+
+func (s *simulated) RouteWebhooks(dial func(context.Context, string) (net.Conn, error)) {
+	s.plane.Route(dial)
+}
+
+func (s *simulated) Read(ctx context.Context) (activity.Reading, error) {
+	queues, err := s.queues(ctx)
+	if err != nil {
+		return activity.Reading{}, err
+	}
+	return controllerReading(queues), nil
+}
+
+func controllerReading(queues activity.Queues) activity.Reading {
+	if queues.Busy != "" {
+		return activity.Reading{Busy: fmt.Sprintf("the controllers have work in the queue %q", queues.Busy)}
+	}
+	return activity.Reading{Work: queues.Adds + queues.Retries}
+}
+
+func (s *simulated) queues(ctx context.Context) (activity.Queues, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	resp, err := s.plane.ControllerMetrics(ctx)
+	if err != nil {
+		return activity.Queues{}, err
+	}
+	defer resp.Body.Close()
+	return probe.ReadQueues(resp.Body)
+}
+
+func (s *simulated) Held(ctx context.Context) (activity.Held, error) {
+	pending, err := s.kubelet.Pending(ctx)
+	if err != nil {
+		return activity.Held{}, err
+	}
+	held := activity.Held{Transitions: transitions(pending)}
+	if s.kubelet.Holding() {
+		held.Waiting = "a pod is being held"
+		held.OnPurpose = true
+	}
+	return held, nil
+}
+
+func (s *simulated) Inject(spec trace.FaultSpec) (fault.Injected, error) {
+	f := &kubelet.Fault{Hold: time.Duration(spec.Seconds) * time.Second}
+	if spec.Kind() == trace.FaultNeverReady {
+		f.Image = spec.Value()
+	} else {
+		f.Pod = spec.Value()
+	}
+	s.kubelet.SetFault(f, true)
+	return fault.Injected{Lift: func() { s.kubelet.SetFault(f, false) }, Fired: f.Fired.Load}, nil
+}
+
+func (s *simulated) PortForward(context.Context, types.NamespacedName, string) (string, error) {
+	return "", errors.New("a simulated pod has no port to forward to")
+}
+
+func (s *simulated) Processes() []int { return s.plane.Processes() }
+func (s *simulated) Err() error       { return s.plane.Err() }
+func (s *simulated) Stop() error      { return s.plane.Stop() }

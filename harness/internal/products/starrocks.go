@@ -1,0 +1,110 @@
+package products
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rolldrill/rolldrill/fakes/fepods"
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/fault"
+	"github.com/rolldrill/rolldrill/harness/internal/pods"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// starRocks has the FE simulator follow the pods, and records what the simulator reports.
+type starRocks struct {
+	fleet *fepods.Fleet
+	// disconnect is nil unless a real FE answers.
+	disconnect func() error
+}
+
+func startStarRocks(ctx context.Context, config Config) (pods.Product, error) {
+	journal := config.Journal
+	s := &starRocks{fleet: fepods.New(config.Client, fepods.Reports{
+		Member:    func(m fepods.Member) { journal.Add(memberEvent(m)) },
+		Statement: func(s fepods.Statement) { journal.Add(statementEvent(s)) },
+		Doubt:     func(reason string) { journal.Doubt(errors.New(reason)) },
+	})}
+	if config.PortForward != nil {
+		s.fleet.Forward(config.PortForward)
+	}
+	if config.Address != "" {
+		disconnect, err := s.fleet.Redirect(ctx, config.Address)
+		if err != nil {
+			return nil, err
+		}
+		s.disconnect = disconnect
+	}
+	return s, nil
+}
+
+func memberEvent(m fepods.Member) trace.Event {
+	return trace.Event{Rev: m.Rev, Member: &trace.Member{
+		Database: m.Database, Host: m.Host, Pod: m.Pod, By: m.By,
+		Registered: m.Registered, Voter: m.Voter, Leader: m.Leader, Alive: m.Alive,
+		Replicas: m.Tablets, Settings: m.Settings, Configured: m.Configured,
+	}}
+}
+
+func statementEvent(s fepods.Statement) trace.Event {
+	return trace.Event{Rev: s.Rev, SQL: &trace.SQL{
+		Database: s.Database, Pod: s.Pod, By: s.By, Text: s.Text,
+		Code: s.Code, Message: s.Message, Unsupported: s.Unsupported,
+		Key: s.Key, Value: s.Value,
+	}}
+}
+
+func (s *starRocks) Observe(object *unstructured.Unstructured, rev int64, gone bool) {
+	s.fleet.Observe(object, rev, gone)
+}
+
+func (s *starRocks) Serve(ctx context.Context, client pods.Client) pods.Session {
+	site := s.fleet.Attach(ctx, client.Name, client.Listen, client.Executed)
+	return pods.Session{Busy: site.Busy, Close: s.fleet.Detach}
+}
+
+func (s *starRocks) Exec(ctx context.Context, pod types.NamespacedName, statement string) error {
+	return s.fleet.Exec(ctx, trace.ByScenario, pod, statement)
+}
+
+// Held returns the drains that are under way. They are held like pod transitions, so that an operator
+// which does not wait for one is always caught.
+func (s *starRocks) Held() []activity.Transition {
+	var transitions []activity.Transition
+	drains := s.fleet.Drains()
+	for _, cluster := range slices.Sorted(maps.Keys(drains)) {
+		drain := kubelet.Transition{Verb: "draining BEs of", Name: cluster, Make: drains[cluster]}
+		transitions = append(transitions, activity.Transition{Verb: drain.Verb, Name: drain.Name, Apply: drain.Apply})
+	}
+	return transitions
+}
+
+func (s *starRocks) Inject(spec trace.FaultSpec) (fault.Injected, error) {
+	f := &fepods.Fault{Hang: time.Duration(spec.Seconds) * time.Second}
+	if spec.Kind() != trace.FaultUnreachable {
+		pattern, err := regexp.Compile("(?is)" + spec.Value())
+		if err != nil {
+			return fault.Injected{}, err
+		}
+		f.Statement = pattern
+	}
+	s.fleet.SetFault(f, true)
+	return fault.Injected{Lift: func() { s.fleet.SetFault(f, false) }, Fired: f.Fired.Load}, nil
+}
+
+func (s *starRocks) Expose(ctx context.Context) map[string]string { return s.fleet.Expose(ctx) }
+
+func (s *starRocks) Close() error {
+	if s.disconnect == nil {
+		return nil
+	}
+	return s.disconnect()
+}

@@ -1,0 +1,175 @@
+// Package program runs operators, their companions and tools, each in a sandbox and behind the recording proxy.
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/internal/proxy"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
+	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Program is one process of a release.
+type Program struct {
+	// Name is how the trace knows it, such as "operator v1.11.0".
+	Name    string
+	Role    trace.Role
+	Release *release.Release
+	*proxy.Server
+	*sandbox.Process
+
+	config Config
+	admin  client.Client
+	// namespace is what the control plane calls that of the release's pod.
+	namespace string
+	// log is the file that gets its output.
+	log string
+	// certificates are the files with which it serves webhooks, if the release has any.
+	certificates map[string][]byte
+
+	metrics *metrics
+	killed  atomic.Bool
+	onStop  []func()
+}
+
+// start builds the program's surroundings, and runs it. If it fails, the caller must stop the program.
+func (p *Program) start(ctx context.Context, proxyClient proxy.Client) error {
+	token, err := p.token(ctx, p.Release.Pod.Spec.ServiceAccountName)
+	if err != nil {
+		return err
+	}
+	spec, err := p.sandboxSpec(ctx, token)
+	if err != nil {
+		return err
+	}
+	p.Process, err = sandbox.Prepare(spec)
+	if err != nil {
+		return err
+	}
+	p.OnStop(p.Process.Stop)
+	address, err := p.serveAPI(ctx, proxyClient)
+	if err != nil {
+		return err
+	}
+	if err := p.writeKubeconfig(spec.WorkDir, address, token); err != nil {
+		return err
+	}
+	p.metrics, err = p.newMetrics(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.config.SetUp(ctx, p); err != nil {
+		return err
+	}
+	return p.Start()
+}
+
+// serveAPI puts the recording proxy within the program's reach, and returns its address there.
+func (p *Program) serveAPI(ctx context.Context, proxyClient proxy.Client) (string, error) {
+	address := "127.0.0.1:0"
+	if p.config.Sandbox {
+		address = net.JoinHostPort(proxy.ServiceIP, "443")
+	}
+	listener, err := p.Listen(ctx, address)
+	if err != nil {
+		return "", err
+	}
+	p.Server, err = proxy.Serve(listener, p.config.Server, proxyClient, p.config.Journal)
+	if err != nil {
+		return "", errors.Join(err, listener.Close())
+	}
+	p.OnStop(p.Close)
+	return listener.Addr().String(), nil
+}
+
+// writeKubeconfig is for the operators that read ~/.kube/config before they try the in-cluster settings, or that know nothing else.
+func (p *Program) writeKubeconfig(home, address, token string) error {
+	authority, err := proxy.Authority()
+	if err != nil {
+		return err
+	}
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"drill": {Server: "https://" + address, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"drill": {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{"drill": {Cluster: "drill", AuthInfo: "drill", Namespace: p.namespace}},
+		CurrentContext: "drill",
+	}, kubeconfigIn(home))
+}
+
+// token returns a token of a service account in the program's namespace. It makes the account if need be.
+func (p *Program) token(ctx context.Context, name string) (string, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: name}}
+	if err := p.admin.Create(ctx, account); client.IgnoreAlreadyExists(err) != nil {
+		return "", err
+	}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}}
+	err := p.admin.SubResource("token").Create(ctx, account, request)
+	return request.Status.Token, err
+}
+
+// OnStop has a function called when the program is stopped, after those that were given before it.
+func (p *Program) OnStop(f func()) { p.onStop = append(p.onStop, f) }
+
+func (p *Program) stop() {
+	for _, f := range p.onStop {
+		f()
+	}
+	p.onStop = nil
+}
+
+// Kill ends the program as a crash would, for a fault. It is safe for concurrent use.
+func (p *Program) Kill() {
+	p.killed.Store(true)
+	p.Process.Stop()
+}
+
+// Finished reports whether the program has exited by itself, and not for a fault.
+func (p *Program) Finished() bool { return p.Exited() && !p.killed.Load() }
+
+// Succeeded reports whether a program that has exited did so with status 0.
+func (p *Program) Succeeded() bool {
+	log, _ := os.ReadFile(p.log)
+	return strings.HasSuffix(string(log), "exit status 0\n")
+}
+
+// DeleteLocks deletes the leader locks of a stopped program, so that its successor need not wait for them to expire.
+func (p *Program) DeleteLocks(ctx context.Context) error {
+	for _, lock := range p.Locks() {
+		object := &metav1.PartialObjectMetadata{
+			TypeMeta:   metav1.TypeMeta{APIVersion: lock.APIVersion, Kind: lock.Kind},
+			ObjectMeta: metav1.ObjectMeta{Namespace: lock.Namespace, Name: lock.Name},
+		}
+		if err := p.admin.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// LogTail returns the last lines of the program's log, with secrets masked, as the end of a sentence about it.
+func (p *Program) LogTail(count int) string {
+	log, _ := os.ReadFile(p.log)
+	if len(log) == 0 {
+		return "its log is empty"
+	}
+	lines := strings.Split(p.config.Journal.Secrets.Text(strings.TrimSpace(string(log))), "\n")
+	tail := "its log ends:"
+	for _, line := range lines[max(0, len(lines)-count):] {
+		tail += fmt.Sprintf("\n  %.400s", line)
+	}
+	return tail
+}
