@@ -2,7 +2,11 @@
 // produce them and package settle reads them, so that neither needs to import the other.
 package activity
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"slices"
+)
 
 // Reading is one look at something that does work.
 type Reading struct {
@@ -14,6 +18,11 @@ type Reading struct {
 	Operator *Queues
 }
 
+// And joins two readings. Of two things that are busy, it names the first.
+func (r Reading) And(other Reading) Reading {
+	return Reading{Busy: cmp.Or(r.Busy, other.Busy), Work: r.Work + other.Work, Operator: cmp.Or(r.Operator, other.Operator)}
+}
+
 // Held is what a gate is keeping back.
 type Held struct {
 	// Transitions could happen now, and will not until they are applied.
@@ -22,6 +31,15 @@ type Held struct {
 	Waiting string
 	// OnPurpose says that the scenario asked for that wait, so that it is no lack of progress.
 	OnPurpose bool
+}
+
+// And joins what two gates hold. Of two things that are waited for, it names the first.
+func (h Held) And(other Held) Held {
+	return Held{
+		Transitions: slices.Concat(h.Transitions, other.Transitions),
+		Waiting:     cmp.Or(h.Waiting, other.Waiting),
+		OnPurpose:   h.OnPurpose || other.OnPurpose,
+	}
 }
 
 // Transition is one thing that can happen next, such as a pod turning ready.

@@ -84,7 +84,7 @@ func (h *History) Converged() bool {
 	return t.Shortfalls() == nil && t.Owed(t.Now()) == nil && t.Barren() == nil && t.Unrecovered(t.Now()) == nil
 }
 
-// Shortfalls describes the workloads that do not have all their pods ready.
+// Shortfalls describes each way in which the pods are not as their workloads and resources want them.
 func (h *History) Shortfalls() []string { return h.timeline().Shortfalls() }
 
 // RestartsInStep counts the pods that have gone down in the current step.

@@ -175,12 +175,7 @@ func (s *Supervisor) Blame(reason error) error {
 func (s *Supervisor) Read(ctx context.Context) (activity.Reading, error) {
 	var all activity.Reading
 	for _, p := range s.running {
-		reading := p.read(ctx)
-		all.Busy = reading.Busy
-		all.Work += reading.Work
-		if reading.Operator != nil {
-			all.Operator = reading.Operator
-		}
+		all = all.And(p.read(ctx))
 		if all.Busy != "" {
 			break
 		}

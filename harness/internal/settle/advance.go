@@ -1,7 +1,6 @@
 package settle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -119,7 +118,6 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 	return true, nil
 }
 
-// askGates adds up what all gates hold. Of the things that they wait for, it keeps the first.
 func (s *Settler) askGates(ctx context.Context) (activity.Held, error) {
 	var all activity.Held
 	for _, gate := range s.config.Gates {
@@ -127,9 +125,7 @@ func (s *Settler) askGates(ctx context.Context) (activity.Held, error) {
 		if err != nil {
 			return activity.Held{}, err
 		}
-		all.Transitions = append(all.Transitions, held.Transitions...)
-		all.Waiting = cmp.Or(all.Waiting, held.Waiting)
-		all.OnPurpose = all.OnPurpose || held.OnPurpose
+		all = all.And(held)
 	}
 	return all, nil
 }
