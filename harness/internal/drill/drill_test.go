@@ -1,0 +1,62 @@
+package drill
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder/recordertest"
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+func TestEveryFailureIsADoubtAndOnlyTheHarnesssIsAnError(t *testing.T) {
+	g, journal := NewWithT(t), recordertest.NewJournal(t)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	exited := doubt.Program(errors.New("it exited"))
+	g.Expect(recordFailure(t.Context(), journal, exited)).To(Succeed())
+	g.Expect(recordFailure(t.Context(), journal, errors.New("disk full"))).To(MatchError("disk full"))
+	g.Expect(recordFailure(cancelled, journal, exited)).To(MatchError(context.Canceled))
+	g.Expect(journal.Trace().Events).To(HaveExactElements(
+		HaveField("Doubt", "it exited"), HaveField("Doubt", "disk full"), HaveField("Doubt", "the run was cut short: context canceled")))
+}
+
+func TestSwitchPatch(t *testing.T) {
+	for _, c := range []struct {
+		pause profile.Switch
+		on    bool
+		want  string
+	}{
+		{profile.Switch{Field: "spec.paused"}, true, `{"spec":{"paused":true}}`},
+		{profile.Switch{Field: "spec.mode", Value: "Paused"}, true, `{"spec":{"mode":"Paused"}}`},
+		{profile.Switch{Field: "spec.paused"}, false, `{"spec":{"paused":null}}`},
+		{profile.Switch{Annotation: "example.com/paused"}, true, `{"metadata":{"annotations":{"example.com/paused":"true"}}}`},
+		{profile.Switch{Label: "paused", Value: "1"}, true, `{"metadata":{"labels":{"paused":"1"}}}`},
+	} {
+		NewWithT(t).Expect(string(switchPatch(&c.pause, c.on))).To(Equal(c.want))
+	}
+}
+
+func TestAResourceIsFoundByTheOrderOfItsKinds(t *testing.T) {
+	g, kinds := NewWithT(t), []string{"Cluster", "Set"}
+	set, cluster := &trace.Object{Kind: "Set", Namespace: "default", Name: "db"}, &trace.Object{Kind: "Cluster", Namespace: "default", Name: "db"}
+	resources := []*trace.Object{set, cluster}
+	g.Expect(findResource(resources, kinds, Ref{Name: "db"})).To(Equal(cluster))
+	g.Expect(findResource(resources, kinds, Ref{Kind: "Set", Name: "db"})).To(Equal(set))
+	g.Expect(findResource(resources, kinds, Ref{Namespace: "other", Name: "db"})).Error().To(MatchError(HavePrefix(`unknown resource "other/db"`)))
+}
+
+func TestAStatementNeedsOneCluster(t *testing.T) {
+	g, pod := NewWithT(t), types.NamespacedName{Namespace: "ns", Name: "a-0"}
+	pods := map[string]types.NamespacedName{"ns/a": pod}
+	g.Expect(chooseCluster(pods, "")).To(Equal(pod))
+	g.Expect(chooseCluster(pods, "ns/b")).Error().To(MatchError(HavePrefix(`unknown cluster "ns/b"`)))
+	pods["ns/b"] = types.NamespacedName{}
+	g.Expect(chooseCluster(pods, "ns/a")).To(Equal(pod))
+	g.Expect(chooseCluster(pods, "")).Error().To(MatchError(HavePrefix("there are 2 clusters; name one")))
+}
