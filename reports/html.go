@@ -20,91 +20,127 @@ var (
 	script string
 )
 
-// A grid is the cells of one scenario and Kubernetes version, from by to.
+var htmlVerdicts = map[result.Verdict]string{result.Pass: "✓ pass", result.Fail: "✗ fail", result.Inconclusive: "? inconclusive"}
+
+// pageData is what report.html is filled from.
+type pageData struct {
+	Report
+	// Grids, if there are any, are shown in place of the runs.
+	Grids  []*grid
+	Style  template.CSS
+	Script template.JS
+}
+
+func writeHTML(w io.Writer, r Report) error {
+	functions := template.FuncMap{
+		"title":  title,
+		"causes": restartCauses,
+		"plural": plural,
+		"mark":   func(v result.Verdict) string { return htmlVerdicts[v] },
+	}
+	t, err := template.New("").Funcs(functions).Parse(page)
+	if err != nil {
+		return err
+	}
+	data := pageData{Report: r, Style: template.CSS(style), Script: template.JS(script)}
+	if !isCellReport(r) {
+		data.Grids = grids(r.Runs)
+	}
+	return t.Execute(w, data)
+}
+
+// isCellReport recognises the report in a matrix cell's own folder: its one run has no folder to link to.
+func isCellReport(r Report) bool {
+	if len(r.Runs) != 1 {
+		return false
+	}
+	cell := r.Runs[0].Cell
+	return cell != nil && cell.Dir == ""
+}
+
+// A grid is a table of the matrix cells of one scenario and Kubernetes version. It has a row for each
+// old release and a column for each new one.
 type grid struct {
 	Scenario, Kubernetes string
 	From, To             []string
 	runs                 []result.Run
 }
 
-// At returns a run for each seed.
+// At returns the runs of one hop, one for each seed.
 func (g *grid) At(from, to string) []result.Run {
-	return slices.DeleteFunc(slices.Clone(g.runs), func(run result.Run) bool { return run.Cell.From != from || run.Cell.To != to })
+	var runs []result.Run
+	for _, run := range g.runs {
+		if run.Cell.From == from && run.Cell.To == to {
+			runs = append(runs, run)
+		}
+	}
+	return runs
 }
 
-func grids(runs []result.Run) (all []*grid) {
+// grids sorts the runs of a matrix into grids. It ignores other runs.
+func grids(runs []result.Run) []*grid {
+	var all []*grid
 	for _, run := range runs {
-		c := run.Cell
-		if c == nil {
+		if run.Cell == nil {
 			continue
 		}
-		i := slices.IndexFunc(all, func(g *grid) bool { return g.Scenario == run.Scenario && g.Kubernetes == c.Kubernetes })
+		i := slices.IndexFunc(all, func(g *grid) bool { return g.Scenario == run.Scenario && g.Kubernetes == run.Cell.Kubernetes })
 		if i < 0 {
-			i, all = len(all), append(all, &grid{Scenario: run.Scenario, Kubernetes: c.Kubernetes})
+			i = len(all)
+			all = append(all, &grid{Scenario: run.Scenario, Kubernetes: run.Cell.Kubernetes})
 		}
 		all[i].runs = append(all[i].runs, run)
 	}
 	for _, g := range all {
-		from, to := map[int]string{}, map[int]string{}
-		for _, run := range g.runs {
-			from[run.Cell.Row], to[run.Cell.Column] = run.Cell.From, run.Cell.To
-		}
-		g.From, g.To = inOrder(from), inOrder(to)
+		g.setHeadings()
 	}
 	return all
 }
 
-func inOrder(names map[int]string) (list []string) {
+func (g *grid) setHeadings() {
+	rows := map[int]string{}
+	columns := map[int]string{}
+	for _, run := range g.runs {
+		rows[run.Cell.Row] = run.Cell.From
+		columns[run.Cell.Column] = run.Cell.To
+	}
+	g.From = valuesByKey(rows)
+	g.To = valuesByKey(columns)
+}
+
+func valuesByKey(names map[int]string) []string {
+	var list []string
 	for _, i := range slices.Sorted(maps.Keys(names)) {
 		list = append(list, names[i])
 	}
 	return list
 }
 
-// A cause is one change, and the pods that restarted for it.
-type cause struct {
+// A restartCause is one change, and the number of pods that restarted because of it.
+type restartCause struct {
 	result.Change
 	Pods int
 }
 
-// causes leads a report. Changes that differ only in their object count as one.
-func causes(run result.Run) (found []cause) {
+// restartCauses sums up why a run's pods restarted. Changes that differ only in their object count as one.
+func restartCauses(run result.Run) []restartCause {
+	var causes []restartCause
 	index := map[result.Change]int{}
-	for _, r := range run.Restarts {
-		changes := r.Changes
+	for _, restart := range run.Restarts {
+		changes := restart.Changes
 		if changes == nil {
-			changes = []result.Change{{Path: strings.Join(r.Causes, ", ")}}
+			changes = []result.Change{{Path: strings.Join(restart.Causes, ", ")}}
 		}
-		for _, c := range changes {
-			c.Object = ""
-			if _, seen := index[c]; !seen {
-				index[c], found = len(found), append(found, cause{Change: c})
+		for _, change := range changes {
+			change.Object = ""
+			i, seen := index[change]
+			if !seen {
+				i = len(causes)
+				index[change] = i
+				causes = append(causes, restartCause{Change: change})
 			}
-			found[index[c]].Pods++
+			causes[i].Pods++
 		}
 	}
-	return found
-}
-
-func writeHTML(w io.Writer, r Report) error {
-	t, err := template.New("").Funcs(template.FuncMap{
-		"title": title, "causes": causes, "plural": plural,
-		"mark": func(v result.Verdict) string {
-			return map[result.Verdict]string{result.Pass: "✓ pass", result.Fail: "✗ fail", result.Inconclusive: "? inconclusive"}[v]
-		},
-	}).Parse(page)
-	if err != nil {
-		return err
-	}
-	data := struct {
-		Report
-		Grids  []*grid
-		Style  template.CSS
-		Script template.JS
-	}{Report: r, Style: template.CSS(style), Script: template.JS(script)}
-	// A matrix links to its runs, and one cell's own report shows that run.
-	if len(r.Runs) != 1 || r.Runs[0].Cell != nil && r.Runs[0].Cell.Dir != "" {
-		data.Grids = grids(r.Runs)
-	}
-	return t.Execute(w, data)
+	return causes
 }

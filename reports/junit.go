@@ -3,10 +3,16 @@ package reports
 import (
 	"encoding/xml"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/result"
 )
+
+type testSuites struct {
+	XMLName xml.Name    `xml:"testsuites"`
+	Suites  []testSuite `xml:"testsuite"`
+}
 
 type testSuite struct {
 	Name     string     `xml:"name,attr"`
@@ -30,28 +36,11 @@ type problem struct {
 	Text    string `xml:",chardata"`
 }
 
-// writeJUnit has a suite for each scenario, and a case for each invariant with its worst verdict over the repeats.
-// Inconclusive is an error, which no CI system takes for success. An accepted finding is a skip.
+// writeJUnit writes a suite for each scenario, and in it a case for each invariant.
 func writeJUnit(w io.Writer, r Report) error {
-	var root struct {
-		XMLName xml.Name    `xml:"testsuites"`
-		Suites  []testSuite `xml:"testsuite"`
-	}
-	for _, same := range repeats(r.Runs) {
-		suite := testSuite{Name: title(same[0])}
-		for _, name := range invariantNames(same) {
-			c := judgeCase(same, name)
-			switch suite.Tests++; {
-			case c.Failure != nil:
-				suite.Failures, c.Error, c.Skipped = suite.Failures+1, nil, nil
-			case c.Error != nil:
-				suite.Errors, c.Skipped = suite.Errors+1, nil
-			case c.Skipped != nil:
-				suite.Skipped++
-			}
-			suite.Cases = append(suite.Cases, c)
-		}
-		root.Suites = append(root.Suites, suite)
+	var root testSuites
+	for _, repeats := range groupByTitle(r.Runs) {
+		root.Suites = append(root.Suites, newTestSuite(repeats))
 	}
 	if _, err := io.WriteString(w, xml.Header); err != nil {
 		return err
@@ -61,20 +50,57 @@ func writeJUnit(w io.Writer, r Report) error {
 	return encoder.Encode(root)
 }
 
-func judgeCase(runs []result.Run, name string) testCase {
-	c := testCase{Class: title(runs[0]), Name: name}
-	for _, run := range runs {
-		inv := outcome(run, name)
-		text := result.Run{Verdict: inv.Verdict, Invariants: []result.Invariant{inv}, Doubts: run.Doubts, Again: run.Again}.String()
+func newTestSuite(repeats []result.Run) testSuite {
+	suite := testSuite{Name: title(repeats[0])}
+	for _, invariant := range invariantTitles(repeats) {
+		c := newTestCase(repeats, invariant)
+		suite.Cases = append(suite.Cases, c)
+		suite.Tests++
 		switch {
-		case inv.Accepted != "":
-			c.Skipped = &problem{"accepted: " + inv.Accepted, text}
-		case inv.Verdict == result.Fail:
-			c.Failure = &problem{inv.Violations[0].Message, text}
-		case inv.Verdict != result.Pass:
-			reason, _, _ := strings.Cut(strings.Join(append(inv.Doubts, run.Doubts...), "\n"), "\n")
-			c.Error = &problem{"inconclusive: " + reason, text}
+		case c.Failure != nil:
+			suite.Failures++
+		case c.Error != nil:
+			suite.Errors++
+		case c.Skipped != nil:
+			suite.Skipped++
 		}
 	}
+	return suite
+}
+
+// newTestCase gives an invariant its worst verdict over the repeats, as told by the last repeat that had it.
+// An inconclusive verdict is an error, which no CI system takes for success. An accepted failure is a skip.
+func newTestCase(repeats []result.Run, invariant string) testCase {
+	var failed, inconclusive, accepted *problem
+	for _, run := range repeats {
+		inv := findInvariant(run, invariant)
+		excerpt := result.Run{Verdict: inv.Verdict, Invariants: []result.Invariant{inv}, Doubts: run.Doubts, Again: run.Again}
+		text := excerpt.String()
+		switch {
+		case inv.Accepted != "":
+			accepted = &problem{Message: "accepted: " + inv.Accepted, Text: text}
+		case inv.Verdict == result.Fail:
+			failed = &problem{Message: inv.Violations[0].Message, Text: text}
+		case inv.Verdict != result.Pass:
+			inconclusive = &problem{Message: "inconclusive: " + firstLine(slices.Concat(inv.Doubts, run.Doubts)), Text: text}
+		}
+	}
+	c := testCase{Class: title(repeats[0]), Name: invariant}
+	switch {
+	case failed != nil:
+		c.Failure = failed
+	case inconclusive != nil:
+		c.Error = inconclusive
+	default:
+		c.Skipped = accepted
+	}
 	return c
+}
+
+func firstLine(doubts []string) string {
+	if len(doubts) == 0 {
+		return ""
+	}
+	line, _, _ := strings.Cut(doubts[0], "\n")
+	return line
 }

@@ -9,60 +9,26 @@ import (
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
-// maxMarkdown keeps a report within the size of a pull-request comment.
-const maxMarkdown = 60_000
-
-var (
-	marks     = map[result.Verdict]string{result.Pass: "✅ pass", result.Fail: "❌ fail", result.Inconclusive: "⚠️ inconclusive"}
-	backticks = regexp.MustCompile("`+")
+const (
+	// maxMarkdown keeps a report within the size of a pull-request comment.
+	maxMarkdown = 60_000
+	// maxRunDetails keeps one run from using up the whole report.
+	maxRunDetails = maxMarkdown / 4
 )
 
-func fence(text string, least int) string {
-	for _, run := range backticks.FindAllString(text, -1) {
-		least = max(least, len(run)+1)
-	}
-	return strings.Repeat("`", least)
-}
+var (
+	markdownVerdicts = map[result.Verdict]string{result.Pass: "✅ pass", result.Fail: "❌ fail", result.Inconclusive: "⚠️ inconclusive"}
+	backticks        = regexp.MustCompile("`+")
+	// tableSafe replaces what would end a table's row or cell.
+	tableSafe = strings.NewReplacer("\n", " ", "\r", " ", "|", "¦")
+)
 
-// code is the only form in which text from a trace is written: in it there is no markup, link or mention.
-func code(text string) string {
-	text = strings.NewReplacer("\n", " ", "\r", " ", "|", "¦").Replace(result.Plain(text))
-	return fence(text, 1) + " " + text + " " + fence(text, 1)
-}
-
+// writeMarkdown cuts a long report between two parts, so that it never leaves a code block open.
 func writeMarkdown(w io.Writer, r Report) error {
-	parts := []string{fmt.Sprintf("## rolldrill: %s\n\n", r.Summary())}
-	for _, remark := range r.Remarks {
-		parts = append(parts, "- "+code(remark)+"\n")
-	}
-	parts = append(parts, "\n| Run | Verdict | Restarts | Failed |\n|---|---|---|---|\n")
-	for _, run := range r.Runs {
-		var failed []string
-		for _, inv := range run.Invariants {
-			if inv.Verdict == result.Fail {
-				failed = append(failed, code(inv.Title())+map[bool]string{true: " (accepted)"}[inv.Accepted != ""])
-			}
-		}
-		parts = append(parts, fmt.Sprintf("| %s | %s | %d | %s |\n", code(title(run)), marks[run.Verdict], len(run.Restarts), strings.Join(failed, ", ")))
-	}
-	parts = append(parts, "\n")
-	for _, tally := range r.Tallies {
-		parts = append(parts, "- "+code(tally.String())+"\n")
-	}
-	for _, run := range r.Runs {
-		if run.Verdict == result.Pass && run.Tenants == nil && run.Notes == nil {
-			continue
-		}
-		run.Trace = ""
-		text := run.String()
-		if len(text) > maxMarkdown/4 {
-			text = strings.ToValidUTF8(text[:maxMarkdown/4], "") + "\n... see report.html\n"
-		}
-		parts = append(parts, fmt.Sprintf("\n### %s\n\n%stext\n%s%s\n", code(title(run)), fence(text, 3), text, fence(text, 3)))
-	}
 	size := 0
-	for _, part := range parts {
-		if size += len(part); size > maxMarkdown {
+	for _, part := range markdownParts(r) {
+		size += len(part)
+		if size > maxMarkdown {
 			_, err := io.WriteString(w, "\nThe rest is in report.html.\n")
 			return err
 		}
@@ -71,4 +37,67 @@ func writeMarkdown(w io.Writer, r Report) error {
 		}
 	}
 	return nil
+}
+
+func markdownParts(r Report) []string {
+	parts := []string{fmt.Sprintf("## rolldrill: %s\n\n", r.Summary())}
+	for _, remark := range r.Remarks {
+		parts = append(parts, "- "+inlineCode(remark)+"\n")
+	}
+	parts = append(parts, "\n| Run | Verdict | Restarts | Failed |\n|---|---|---|---|\n")
+	for _, run := range r.Runs {
+		parts = append(parts, tableRow(run))
+	}
+	parts = append(parts, "\n")
+	for _, tally := range r.Tallies {
+		parts = append(parts, "- "+inlineCode(tally.String())+"\n")
+	}
+	for _, run := range r.Runs {
+		if run.Verdict != result.Pass || run.Tenants != nil || run.Notes != nil {
+			parts = append(parts, runDetails(run))
+		}
+	}
+	return parts
+}
+
+func tableRow(run result.Run) string {
+	var failed []string
+	for _, inv := range run.Invariants {
+		if inv.Verdict != result.Fail {
+			continue
+		}
+		entry := inlineCode(inv.Title())
+		if inv.Accepted != "" {
+			entry += " (accepted)"
+		}
+		failed = append(failed, entry)
+	}
+	return fmt.Sprintf("| %s | %s | %d | %s |\n", inlineCode(title(run)), markdownVerdicts[run.Verdict], len(run.Restarts), strings.Join(failed, ", "))
+}
+
+func runDetails(run result.Run) string {
+	// A local path is of no use to those who read the report elsewhere.
+	run.Trace = ""
+	text := run.String()
+	if len(text) > maxRunDetails {
+		text = strings.ToValidUTF8(text[:maxRunDetails], "") + "\n... see report.html\n"
+	}
+	fence := fenceFor(text, 3)
+	return fmt.Sprintf("\n### %s\n\n%stext\n%s%s\n", inlineCode(title(run)), fence, text, fence)
+}
+
+// inlineCode quotes text from a trace. Such text is only ever written as code, where it cannot become markup, a link or a mention.
+func inlineCode(text string) string {
+	text = tableSafe.Replace(result.Plain(text))
+	fence := fenceFor(text, 1)
+	return fence + " " + text + " " + fence
+}
+
+// fenceFor returns a row of at least minLength backticks that is longer than any such row in text.
+func fenceFor(text string, minLength int) string {
+	length := minLength
+	for _, row := range backticks.FindAllString(text, -1) {
+		length = max(length, len(row)+1)
+	}
+	return strings.Repeat("`", length)
 }

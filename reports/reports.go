@@ -2,15 +2,8 @@
 package reports
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/result"
 )
@@ -18,7 +11,7 @@ import (
 // Report is the content of result.json.
 type Report struct {
 	Runs []result.Run `json:"runs"`
-	// Tallies are there if some scenario was played more than once.
+	// Tallies has entries only for the scenarios that were played more than once.
 	Tallies []Tally `json:"tallies,omitempty"`
 	// Remarks are about the runs as a whole.
 	Remarks []string `json:"remarks,omitempty"`
@@ -41,68 +34,34 @@ func (t Tally) String() string {
 	return text
 }
 
-var files = map[string]func(io.Writer, Report) error{"result.json": writeJSON, "junit.xml": writeJUnit, "report.md": writeMarkdown, "report.html": writeHTML}
-
-// New gathers runs.
+// New returns the report of some runs, with their tallies.
 func New(runs []result.Run, remarks ...string) Report {
+	// Runs is never nil, so that result.json always has a list.
 	r := Report{Runs: append([]result.Run{}, runs...), Remarks: remarks}
-	for _, same := range repeats(runs) {
-		for _, name := range invariantNames(same) {
-			t := Tally{Scenario: title(same[0]), Invariant: name}
-			for _, run := range same {
-				switch outcome(run, name).Verdict {
-				case result.Pass:
-					t.Pass++
-				case result.Fail:
-					t.Fail++
-				default:
-					t.Inconclusive++
-				}
-			}
-			if len(same) > 1 {
-				r.Tallies = append(r.Tallies, t)
-			}
+	for _, repeats := range groupByTitle(runs) {
+		if len(repeats) == 1 {
+			continue
+		}
+		for _, name := range invariantTitles(repeats) {
+			r.Tallies = append(r.Tallies, tally(repeats, name))
 		}
 	}
 	return r
 }
 
-// Write writes each report into dir, which must exist. A reader never sees half a file.
-func (r Report) Write(dir string) (err error) {
-	for name, write := range files {
-		var text bytes.Buffer
-		file := filepath.Join(dir, name)
-		if writeErr := errors.Join(write(&text, r), os.WriteFile(file+".partial", text.Bytes(), 0o644)); writeErr != nil {
-			err = errors.Join(err, writeErr)
-			_ = os.Remove(file + ".partial")
-			continue
-		}
-		err = errors.Join(err, os.Rename(file+".partial", file))
-	}
-	return err
-}
-
-// Clear makes dir, proves that it can be written to, and removes earlier reports, which must not stand for a run that is killed.
-func Clear(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for name := range files {
-		file := filepath.Join(dir, name)
-		if err := os.WriteFile(file, nil, 0o644); err != nil {
-			return err
-		}
-		if err := os.Remove(file); err != nil {
-			return err
+func tally(repeats []result.Run, invariant string) Tally {
+	t := Tally{Scenario: title(repeats[0]), Invariant: invariant}
+	for _, run := range repeats {
+		switch findInvariant(run, invariant).Verdict {
+		case result.Pass:
+			t.Pass++
+		case result.Fail:
+			t.Fail++
+		default:
+			t.Inconclusive++
 		}
 	}
-	return nil
-}
-
-func writeJSON(w io.Writer, r Report) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return t
 }
 
 // Summary reads like "3 runs: 2 pass, 1 fail, 0 inconclusive".
@@ -121,47 +80,61 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// title names a run without its seed, so that it stays the same from night to night.
+// title names a run without its seed, so that the name stays the same from night to night.
 func title(run result.Run) string {
-	if c := run.Cell; c != nil {
-		return strings.TrimSuffix(fmt.Sprintf("%s, %s to %s, Kubernetes %s", run.Scenario, c.From, c.To, c.Kubernetes), ", Kubernetes ")
+	cell := run.Cell
+	if cell == nil {
+		return run.Scenario
 	}
-	return run.Scenario
+	text := fmt.Sprintf("%s, %s to %s", run.Scenario, cell.From, cell.To)
+	if cell.Kubernetes != "" {
+		text += ", Kubernetes " + cell.Kubernetes
+	}
+	return text
 }
 
-// repeats groups the runs that have one title.
-func repeats(runs []result.Run) (groups [][]result.Run) {
+// groupByTitle puts the repeats and seeds of each scenario together, in order of first appearance.
+func groupByTitle(runs []result.Run) [][]result.Run {
+	var groups [][]result.Run
 	index := map[string]int{}
 	for _, run := range runs {
-		if _, seen := index[title(run)]; !seen {
-			index[title(run)], groups = len(groups), append(groups, nil)
+		name := title(run)
+		i, seen := index[name]
+		if !seen {
+			i = len(groups)
+			index[name] = i
+			groups = append(groups, nil)
 		}
-		groups[index[title(run)]] = append(groups[index[title(run)]], run)
+		groups[i] = append(groups[i], run)
 	}
 	return groups
 }
 
-// unplayed stands for the invariants of a run that never started.
-const unplayed = "run"
+// placeholderInvariant is reported for runs that never started, which have no invariants of their own.
+const placeholderInvariant = "run"
 
-func invariantNames(runs []result.Run) (names []string) {
+// invariantTitles returns each invariant of the runs once. It never returns an empty list.
+func invariantTitles(runs []result.Run) []string {
+	var titles []string
 	for _, run := range runs {
 		for _, inv := range run.Invariants {
-			if !slices.Contains(names, inv.Title()) {
-				names = append(names, inv.Title())
+			if !slices.Contains(titles, inv.Title()) {
+				titles = append(titles, inv.Title())
 			}
 		}
 	}
-	if names == nil {
-		return []string{unplayed}
+	if titles == nil {
+		return []string{placeholderInvariant}
 	}
-	return names
+	return titles
 }
 
-// outcome is inconclusive if the run has none of that name.
-func outcome(run result.Run, name string) result.Invariant {
-	if i := slices.IndexFunc(run.Invariants, func(inv result.Invariant) bool { return inv.Title() == name }); i >= 0 {
-		return run.Invariants[i]
+// findInvariant returns the run's invariant with this title, or an inconclusive one if the run has none.
+func findInvariant(run result.Run, title string) result.Invariant {
+	for _, inv := range run.Invariants {
+		if inv.Title() == title {
+			return inv
+		}
 	}
-	return result.Invariant{Name: name, Verdict: result.Inconclusive}
+	return result.Invariant{Name: title, Verdict: result.Inconclusive}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,8 +51,10 @@ func written(t *testing.T, name string, runs ...result.Run) string {
 }
 
 func TestJUnitHasStableNames(t *testing.T) {
-	g, failed := NewWithT(t), sample(t)
-	seeded, unplayed := failed, result.Unplayed("other", nil, os.ErrNotExist)
+	g := NewWithT(t)
+	failed := sample(t)
+	unplayed := result.Unplayed("other", nil, os.ErrNotExist)
+	seeded := failed
 	seeded.Seed = 7
 	var parsed struct {
 		Suites []struct {
@@ -75,10 +78,7 @@ func TestMarkdownKeepsTextInCode(t *testing.T) {
 	g := NewWithT(t)
 	text, err := os.ReadFile(written(t, "report.md", sample(t)))
 	g.Expect(string(text), err).To(And(ContainSubstring("| ```` every-field</script>"), ContainSubstring("\n````text\nFAIL  no-restart"), Not(ContainSubstring("\x1b"))))
-	var many []result.Run
-	for range 200 {
-		many = append(many, sample(t))
-	}
+	many := slices.Repeat([]result.Run{sample(t)}, 200)
 	text, err = os.ReadFile(written(t, "report.md", many...))
 	g.Expect(len(text), err).To(BeNumerically("<", 65536))
 	g.Expect(string(text)).To(HaveSuffix("````\n\nThe rest is in report.html.\n"))
@@ -100,9 +100,10 @@ func browser(t *testing.T) context.Context {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
-		if program, err = exec.LookPath("google-chrome"); err != nil {
-			t.Skip("neither chromium nor google-chrome is on PATH; .ci/run installs one")
-		}
+		program, err = exec.LookPath("google-chrome")
+	}
+	if err != nil {
+		t.Skip("neither chromium nor google-chrome is on PATH; .ci/run installs one")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
@@ -117,7 +118,8 @@ func browser(t *testing.T) context.Context {
 }
 
 func TestHTMLInABrowser(t *testing.T) {
-	g, ctx := NewWithT(t), browser(t)
+	g := NewWithT(t)
+	ctx := browser(t)
 	console := chromedp.Console(ctx)
 	eval := func(expression string) string {
 		t.Helper()

@@ -4,18 +4,16 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
 const (
-	maxLanes     = 24
-	maxColumns   = 60
-	usualWidth   = 100
-	narrowest    = 30
-	continuation = "        "
+	// minWidth is the least width that lines are wrapped to.
+	minWidth = 30
+	// wrapIndent starts the continuation of a wrapped line.
+	wrapIndent = "        "
 )
 
 var (
@@ -23,7 +21,7 @@ var (
 	colours     = map[string]string{"PASS": "32", "FAIL": "1;31", "INCONCLUSIVE": "33"}
 )
 
-// Terminal writes for a person, or for a log.
+// Terminal writes results as text, for a person or for a log.
 type Terminal struct {
 	io.Writer
 	// Width is 0 if lines may be of any length.
@@ -31,23 +29,28 @@ type Terminal struct {
 	Colour bool
 }
 
-// Print writes one run. One that did not pass ends in the command that repeats it.
+// Print writes one run. If the run did not pass, the text ends with the command that repeats it.
 func (t Terminal) Print(run result.Run) {
 	text := result.Plain(fmt.Sprintf("=== %q: %s, %s\n", title(run), run.Verdict, plural(len(run.Restarts), "restart")))
 	if run.Verdict != result.Pass && len(run.Restarts) > 0 && run.Timeline != nil {
-		text += t.lanes(run.Timeline)
+		text += drawLanes(run.Timeline, t.Width)
 	}
-	var out strings.Builder
-	for line := range strings.Lines(text + run.String()) {
-		out.WriteString(t.wrap(line))
+	text += run.String()
+
+	var wrapped strings.Builder
+	for line := range strings.Lines(text) {
+		wrapped.WriteString(t.wrap(line))
 	}
-	if text = out.String(); t.Colour {
-		text = verdictWord.ReplaceAllStringFunc(text, func(word string) string { return "\x1b[" + colours[word] + "m" + word + "\x1b[0m" })
+	text = wrapped.String()
+	if t.Colour {
+		text = verdictWord.ReplaceAllStringFunc(text, colourVerdict)
 	}
 	fmt.Fprintln(t, text)
 }
 
-// Summarize writes what is to be said of several runs.
+func colourVerdict(word string) string { return "\x1b[" + colours[word] + "m" + word + "\x1b[0m" }
+
+// Summarize writes a report's tallies and remarks and, if it has several runs, the count of their verdicts.
 func (t Terminal) Summarize(r Report) {
 	for _, tally := range r.Tallies {
 		fmt.Fprint(t, t.wrap(result.Plain(tally.String())+"\n"))
@@ -60,58 +63,25 @@ func (t Terminal) Summarize(r Report) {
 	}
 }
 
-// wrap breaks at spaces. A command stays on one line, so that it can be pasted.
+// wrap breaks a line, which ends in a newline, at spaces where it can. A command stays whole, so that it can be pasted.
 func (t Terminal) wrap(line string) string {
-	runes, width := []rune(line), max(t.Width, narrowest)
-	if t.Width == 0 || len(runes) <= width+1 || strings.HasPrefix(strings.TrimSpace(line), "again ") {
+	isCommand := strings.HasPrefix(strings.TrimSpace(line), "again ")
+	if t.Width == 0 || isCommand {
+		return line
+	}
+	width := max(t.Width, minWidth)
+	runes := []rune(line)
+	if len(runes) <= width+len("\n") {
 		return line
 	}
 	cut := width
-	for i := width; i > 2*len(continuation); i-- {
+	// A cut too near the start would leave a rest that is no shorter, once it is indented.
+	for i := width; i > 2*len(wrapIndent); i-- {
 		if runes[i] == ' ' {
 			cut = i
 			break
 		}
 	}
-	return string(runes[:cut]) + "\n" + t.wrap(continuation+strings.TrimLeft(string(runes[cut:]), " "))
-}
-
-// lanes draws the members that went down.
-func (t Terminal) lanes(timeline *result.Timeline) string {
-	var lanes []result.Lane
-	names := 0
-	for _, cluster := range timeline.Clusters {
-		for _, lane := range cluster.Lanes {
-			if len(lane.Spans) > 1 {
-				lanes, names = append(lanes, lane), min(max(names, len(lane.Member)), narrowest)
-			}
-		}
-	}
-	width := usualWidth
-	if t.Width > 0 {
-		width = t.Width
-	}
-	columns := min(maxColumns, width-names-3)
-	if columns < 10 || lanes == nil {
-		return ""
-	}
-	var out strings.Builder
-	for _, lane := range lanes[:min(len(lanes), maxLanes)] {
-		cells := slices.Repeat([]byte{' '}, columns)
-		// What is down is drawn last, so that however short it was, it shows.
-		for _, up := range []bool{true, false} {
-			for _, span := range lane.Spans {
-				glyph := map[string]byte{"up": "-="[min(span.Revision, 1)], "down": 'X', "fault": '!'}[span.State]
-				from := span.From * columns / timeline.Length
-				for i := from; i < min(columns, max(from+1, span.To*columns/timeline.Length)) && up == (span.State == "up"); i++ {
-					cells[i] = glyph
-				}
-			}
-		}
-		fmt.Fprintf(&out, "  %-*.*s %s\n", names, names, lane.Member, strings.TrimRight(string(cells), " "))
-	}
-	if len(lanes) > maxLanes {
-		fmt.Fprintf(&out, "  and %d more\n", len(lanes)-maxLanes)
-	}
-	return result.Plain(out.String()) + "  order, not time: - up  X down  ! fault  = restarted\n\n"
+	rest := wrapIndent + strings.TrimLeft(string(runes[cut:]), " ")
+	return string(runes[:cut]) + "\n" + t.wrap(rest)
 }
