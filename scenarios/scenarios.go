@@ -20,9 +20,9 @@ import (
 //go:embed library
 var library embed.FS
 
-// saysScenario tells scenarios from the manifests and profiles beside them. It works on text, so
+// looksLikeScenario tells scenarios from the manifests and profiles beside them. It works on text, so
 // that a scenario with a broken header or broken YAML is reported and not passed over.
-var saysScenario = regexp.MustCompile(`\bkind"?: *["']?Scenario\b|(?m)^"?(steps|invariants)"?:`)
+var looksLikeScenario = regexp.MustCompile(`\bkind"?: *["']?Scenario\b|(?m)^"?(steps|invariants)"?:`)
 
 // Library returns the built-in scenarios, in name order. Each passes on its default releases.
 func Library() []harness.Scenario {
@@ -39,62 +39,87 @@ func Library() []harness.Scenario {
 	return all
 }
 
-// Found is a scenario, and the path or library name that finds it alone.
+// Found is a scenario and its source: the file or library name for which Find returns just this scenario.
 type Found struct {
 	harness.Scenario
 	Source string
 }
 
-// Find returns the scenario in a file, those under a folder, or else the library's of that name.
+// Find returns the scenario in a file, the scenarios under a folder, or else the library's scenario of that name.
+// If only some files under a folder can be loaded, it returns their scenarios together with the error.
 func Find(name string) ([]Found, error) {
 	info, err := os.Stat(name)
-	if err == nil && !info.IsDir() {
+	exists := err == nil
+	if exists && !info.IsDir() {
 		return load([]string{name})
 	}
-	var files []string
-	if err == nil {
-		if files, err = scenarioFiles(name); len(files) > 0 || err != nil {
+	if exists {
+		files, walkErr := scenarioFiles(name)
+		if len(files) > 0 || walkErr != nil {
 			found, loadErr := load(files)
-			return found, errors.Join(err, loadErr)
+			return found, errors.Join(walkErr, loadErr)
 		}
 	}
-	all := Library()
-	if i := slices.IndexFunc(all, func(s harness.Scenario) bool { return s.Name == name }); i >= 0 {
-		return []Found{{all[i], name}}, nil
+	// A folder without scenarios, such as the output of an earlier run, does not hide a library scenario of its name.
+	builtin := Library()
+	for _, s := range builtin {
+		if s.Name == name {
+			return []Found{{Scenario: s, Source: name}}, nil
+		}
 	}
-	if info != nil {
+	if exists {
 		return nil, fmt.Errorf("%s: the folder holds no scenario", name)
 	}
+	return nil, fmt.Errorf("%s: no such file, folder or library scenario; the nearest in the library is %q", name, nearestName(name, builtin))
+}
+
+func nearestName(name string, all []harness.Scenario) string {
 	nearest := slices.MinFunc(all, func(a, b harness.Scenario) int {
 		return levenshtein.ComputeDistance(name, a.Name) - levenshtein.ComputeDistance(name, b.Name)
 	})
-	return nil, fmt.Errorf("%s: no such file, folder or library scenario; the nearest in the library is %q", name, nearest.Name)
+	return nearest.Name
 }
 
-func scenarioFiles(dir string) (files []string, err error) {
-	err = filepath.WalkDir(dir+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		if ext := strings.ToLower(filepath.Ext(file)); err != nil || entry.IsDir() || ext != ".yaml" && ext != ".yml" {
+// scenarioFiles returns the scenario files under dir. With an error, it returns those that it had found until then.
+func scenarioFiles(dir string) ([]string, error) {
+	var files []string
+	// The trailing separator makes WalkDir follow dir if it is a symbolic link.
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
 		}
+		if entry.IsDir() || !isYAML(file) {
+			return nil
+		}
 		data, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
 		// Without its zero bytes, UTF-16 reads as ASCII.
-		if saysScenario.MatchString(strings.ReplaceAll(string(data), "\x00", "")) {
+		text := strings.ReplaceAll(string(data), "\x00", "")
+		if looksLikeScenario.MatchString(text) {
 			files = append(files, file)
 		}
-		return err
+		return nil
 	})
 	return files, err
+}
+
+func isYAML(file string) bool {
+	extension := strings.ToLower(filepath.Ext(file))
+	return extension == ".yaml" || extension == ".yml"
 }
 
 func load(files []string) ([]Found, error) {
 	var found []Found
 	var errs []error
 	for _, file := range files {
-		if s, err := harness.Load(file); err != nil {
+		s, err := harness.Load(file)
+		if err != nil {
 			errs = append(errs, err)
-		} else {
-			found = append(found, Found{s, file})
+			continue
 		}
+		found = append(found, Found{Scenario: s, Source: file})
 	}
 	return found, errors.Join(errs...)
 }
