@@ -19,7 +19,9 @@ import (
 
 // Pass matches a run in which every invariant passed.
 func Pass() types.GomegaMatcher {
-	return matcher("to pass", func(run result.Run) (bool, error) { return run.Verdict == result.Pass, conclusive(run, run.Verdict) })
+	return matcher("to pass", func(run result.Run) (bool, error) {
+		return run.Verdict == result.Pass, requireConclusive(run, run.Verdict)
+	})
 }
 
 // BeInconclusive matches a run with no violation and too little evidence.
@@ -29,25 +31,26 @@ func BeInconclusive() types.GomegaMatcher {
 
 // Uphold matches a run in which the named invariant passed.
 func Uphold(invariant string) types.GomegaMatcher {
-	return verdictOf(invariant, "to uphold", result.Pass)
+	return haveVerdict(invariant, "to uphold", result.Pass)
 }
 
 // Violate matches a run in which the named invariant failed.
 func Violate(invariant string) types.GomegaMatcher {
-	return verdictOf(invariant, "to violate", result.Fail)
+	return haveVerdict(invariant, "to violate", result.Fail)
 }
 
 // Restart matches a run in which exactly these pods restarted, in any order. Name a pod once for each restart.
 func Restart(pods ...string) types.GomegaMatcher {
 	return matcher(fmt.Sprintf("to restart exactly %v", pods), func(run result.Run) (bool, error) {
 		if len(run.Doubts) > 0 {
-			return false, conclusive(run, result.Inconclusive)
+			return false, inconclusiveError(run)
 		}
-		return slices.Equal(restarted(run), slices.Sorted(slices.Values(pods))), nil
+		return slices.Equal(restartedPods(run), slices.Sorted(slices.Values(pods))), nil
 	})
 }
 
-func restarted(run result.Run) (pods []string) {
+func restartedPods(run result.Run) []string {
+	var pods []string
 	for _, r := range run.Restarts {
 		pods = append(pods, r.Pod)
 	}
@@ -55,29 +58,40 @@ func restarted(run result.Run) (pods []string) {
 	return pods
 }
 
-func verdictOf(name, wish string, want result.Verdict) types.GomegaMatcher {
-	return matcher(wish+" "+name, func(run result.Run) (bool, error) {
-		verdict, listed := result.Pass, false
+// haveVerdict matches the combined verdict of all invariants of one name. A scenario may use one several times, with different options.
+func haveVerdict(name, expectation string, want result.Verdict) types.GomegaMatcher {
+	return matcher(expectation+" "+name, func(run result.Run) (bool, error) {
+		verdict := result.Pass
+		listed := false
 		for _, inv := range run.Invariants {
 			if inv.Name == name {
-				verdict, listed = verdict.And(inv.Verdict), true
+				listed = true
+				verdict = verdict.And(inv.Verdict)
 			}
 		}
 		if !listed {
 			return false, fmt.Errorf("the scenario has no invariant %q\n%s", name, run)
 		}
-		return verdict == want, conclusive(run, verdict)
+		return verdict == want, requireConclusive(run, verdict)
 	})
 }
 
-func conclusive(run result.Run, verdict result.Verdict) error {
+// requireConclusive makes an inconclusive verdict an error, because Gomega fails on an error even if the matcher is negated.
+func requireConclusive(run result.Run, verdict result.Verdict) error {
 	if verdict == result.Pass || verdict == result.Fail {
 		return nil
 	}
+	return inconclusiveError(run)
+}
+
+func inconclusiveError(run result.Run) error {
 	return fmt.Errorf("%s is inconclusive\n%s", run.Scenario, run)
 }
 
-func matcher(wish string, match func(result.Run) (bool, error)) types.GomegaMatcher {
-	return gcustom.MakeMatcher(match).WithTemplate(
-		"Expected {{.Actual.Scenario}} {{if not .Failure}}not {{end}}{{.Data}}\n{{.Actual}}restarted:{{range .Actual.Restarts}} {{.Pod}}{{else}} nothing{{end}}", wish)
+// failureTemplate is filled with the run as .Actual, and with an expectation such as "to pass" as .Data.
+const failureTemplate = "Expected {{.Actual.Scenario}} {{if not .Failure}}not {{end}}{{.Data}}\n" +
+	"{{.Actual}}restarted:{{range .Actual.Restarts}} {{.Pod}}{{else}} nothing{{end}}"
+
+func matcher(expectation string, match func(result.Run) (bool, error)) types.GomegaMatcher {
+	return gcustom.MakeMatcher(match).WithTemplate(failureTemplate, expectation)
 }

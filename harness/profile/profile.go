@@ -3,8 +3,6 @@
 package profile
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -13,11 +11,11 @@ import (
 // Profile is a product's description. A trace carries a copy, so it can be judged without the file.
 type Profile struct {
 	Name string `json:"name"`
-	// Resources are the custom kinds of which each object is one cluster.
+	// Resources are custom kinds. Each object of such a kind is one cluster of the product.
 	Resources []string `json:"resources"`
 	// ClusterLabel is a pod label that holds the cluster's name. Without it, owner references are followed.
 	ClusterLabel string `json:"clusterLabel,omitempty"`
-	// Components may be left out. Then each workload is one, named without its cluster.
+	// Components may be left out. Each workload is then a component, named after the workload without its cluster's name.
 	Components []Component `json:"components,omitempty"`
 	// Order lists the stages of an upgrade, each a list of components.
 	Order [][]string `json:"order,omitempty"`
@@ -27,7 +25,7 @@ type Profile struct {
 	Database string    `json:"database,omitempty"`
 	Hooks    []Hook    `json:"hooks,omitempty"`
 	Versions *Versions `json:"versions,omitempty"`
-	// Healthy is how a resource says that all is well.
+	// Healthy is the field and value by which a resource reports that it is healthy.
 	Healthy *Signal      `json:"healthy,omitempty"`
 	Pause   *Switch      `json:"pause,omitempty"`
 	Config  []ConfigRule `json:"config,omitempty"`
@@ -37,8 +35,8 @@ type Profile struct {
 	ReadyFor *metav1.Duration `json:"readyFor,omitempty"`
 	// TimerHorizon is the longest delay after which the operator may act of its own accord.
 	TimerHorizon *metav1.Duration `json:"timerHorizon,omitempty"`
-	// AlwaysWrites says that a starting operator makes a request about every resource that it manages,
-	// so that nothing less counts as proof that it looked.
+	// AlwaysWrites says that the operator, when it starts, makes a request about every resource that it manages.
+	// Only such a request then counts as proof that it has reconciled the resource.
 	AlwaysWrites bool `json:"alwaysWrites,omitempty"`
 }
 
@@ -53,7 +51,7 @@ type Component struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// Container runs the product. It defaults to the pod's first.
 	Container string `json:"container,omitempty"`
-	// Replicas and Image are dotted paths to the fields of the resource that ask for them.
+	// Replicas and Image are dotted paths to the resource's fields that set the component's size and image.
 	Replicas string `json:"replicas,omitempty"`
 	Image    string `json:"image,omitempty"`
 }
@@ -63,15 +61,15 @@ type Component struct {
 type Hook struct {
 	Setting string `json:"setting,omitempty"`
 	Value   string `json:"value,omitempty"`
-	// During names the components whose restarts the leader must have the setting in force for.
+	// During names components. The leader must have the setting in force while their pods restart.
 	During []string `json:"during,omitempty"`
 	// Pre and Post are regular expressions for statements. Case is ignored.
 	Pre  string `json:"pre,omitempty"`
 	Post string `json:"post,omitempty"`
-	// When is "minor" for a hook that patch releases do without, or "downgrade" for one that only a
-	// step down to another minor release needs. By default any new version calls for it.
+	// When is "minor" if patch releases do not need the hook, or "downgrade" if only a step down to
+	// another minor release needs it. By default every change of version needs it.
 	When string `json:"when,omitempty"`
-	// Components are those whose new version calls for it. The default is all.
+	// Components limits the hook to version changes of these components. The default is all of them.
 	Components []string `json:"components,omitempty"`
 }
 
@@ -97,7 +95,7 @@ type Switch struct {
 	Field      string `json:"field,omitempty"`
 	Annotation string `json:"annotation,omitempty"`
 	Label      string `json:"label,omitempty"`
-	// Value pauses. By default "true" is written, and anything but "false" counts.
+	// Value is the value that pauses a resource. By default "true" is written, and anything but "false" is read as paused.
 	Value string `json:"value,omitempty"`
 }
 
@@ -111,7 +109,7 @@ type ConfigRule struct {
 	Stale   []Stale           `json:"stale,omitempty"`
 }
 
-// Stale is a field that an entry must not have when its field When is one of some values.
+// Stale says that an entry must not have Field if its field When has one of the values in Is.
 type Stale struct {
 	Field string   `json:"field"`
 	When  string   `json:"when"`
@@ -127,19 +125,20 @@ type Signal struct {
 
 // Component returns the component of this name, or the zero value.
 func (p *Profile) Component(name string) Component {
-	return p.first(func(c Component) bool { return c.Name == name })
+	for _, c := range p.Components {
+		if c.Name == name {
+			return c
+		}
+	}
+	return Component{}
 }
 
-// Match returns the component of a pod with these labels, or the zero value.
+// Match returns the first component that selects a pod with these labels, or the zero value.
 func (p *Profile) Match(podLabels map[string]string) Component {
-	return p.first(func(c Component) bool {
-		return labels.ValidatedSetSelector(c.Selector).Matches(labels.Set(podLabels))
-	})
-}
-
-func (p *Profile) first(match func(Component) bool) Component {
-	if i := slices.IndexFunc(p.Components, match); i >= 0 {
-		return p.Components[i]
+	for _, c := range p.Components {
+		if labels.ValidatedSetSelector(c.Selector).Matches(labels.Set(podLabels)) {
+			return c
+		}
 	}
 	return Component{}
 }

@@ -38,7 +38,7 @@ type Run struct {
 	Invariants []Invariant       `json:"invariants"`
 	// Restarts has one entry for each pod replaced or restarted during the judged steps.
 	Restarts []Restart `json:"restarts"`
-	// Tenants are for a preflight.
+	// Tenants is set only by a preflight.
 	Tenants []Tenant `json:"tenants,omitempty"`
 	// Doubts keep every invariant from passing.
 	Doubts []string `json:"doubts,omitempty"`
@@ -50,37 +50,41 @@ type Run struct {
 	Again string `json:"again,omitempty"`
 	// Trace is the path of the trace file, if one was kept.
 	Trace string `json:"trace,omitempty"`
-	// Cell is set in a matrix.
+	// Cell is set only if the run is part of a matrix.
 	Cell *Cell `json:"cell,omitempty"`
 	// Timeline is for reports. It is nil if no judged step began.
 	Timeline *Timeline `json:"-"`
 }
 
-// Unplayed is the result of a run that never started.
+// Unplayed returns the inconclusive result of a run that never started.
 func Unplayed(scenario string, releases map[string]string, cause error) Run {
-	run := Run{
-		Scenario: scenario, Releases: maps.Clone(releases), Verdict: Inconclusive,
-		Doubts: []string{login.ReplaceAllString(cause.Error(), maskedLogin)}, Invariants: []Invariant{}, Restarts: []Restart{},
-	}
+	masked := maps.Clone(releases)
 	for name, ref := range releases {
-		run.Releases[name] = login.ReplaceAllString(ref, maskedLogin)
+		masked[name] = maskPasswords(ref)
 	}
-	return run
+	return Run{
+		Scenario:   scenario,
+		Releases:   masked,
+		Verdict:    Inconclusive,
+		Invariants: []Invariant{},
+		Restarts:   []Restart{},
+		Doubts:     []string{maskPasswords(cause.Error())},
+	}
 }
 
-// A release's URL may hold a password, and a run that was not played has no trace to have masked it.
-var login = regexp.MustCompile(`(://[^/:@\s]*):[^/@\s]+@`)
+var urlLogin = regexp.MustCompile(`(://[^/:@\s]*):[^/@\s]+@`)
 
-const maskedLogin = "$1:[masked]@"
+// maskPasswords hides the passwords in URLs. Other runs are masked as their trace is written, but an unplayed run has none.
+func maskPasswords(text string) string { return urlLogin.ReplaceAllString(text, "$1:[masked]@") }
 
 // Cell is a run's place in a matrix.
 type Cell struct {
 	From       string `json:"from"`
 	To         string `json:"to"`
 	Kubernetes string `json:"kubernetes,omitempty"`
-	// Dir is its folder, under the matrix's.
+	// Dir is the cell's folder, relative to the output folder of the matrix.
 	Dir string `json:"dir,omitempty"`
-	// Row and Column order the releases.
+	// Row and Column are the positions of From and To among the matrix's releases.
 	Row, Column int `json:"-"`
 }
 
@@ -95,7 +99,7 @@ type Invariant struct {
 	Doubts []string `json:"doubts,omitempty"`
 	// Accepted is the reason for which a matrix tolerates its failure.
 	Accepted string `json:"accepted,omitempty"`
-	// Meaning says in a line when a built-in one holds.
+	// Meaning says in one line when the invariant holds. Only built-in invariants have it.
 	Meaning string `json:"-"`
 }
 
@@ -118,7 +122,8 @@ type Restart struct {
 	// Injected says that the scenario itself took the pod down.
 	Injected bool `json:"injected,omitempty"`
 	Event    int  `json:"event"`
-	// Causes names the template fields that changed and, behind a digest, the config keys or, if none did, says what happened.
+	// Causes names the template fields that changed and, where such a field is a digest of config, the config keys.
+	// If no field changed, it says what happened to the pod.
 	Causes  []string `json:"causes"`
 	Changes []Change `json:"changes,omitempty"`
 }

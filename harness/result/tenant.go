@@ -32,37 +32,44 @@ type Component struct {
 	// Rollback is how many restart on going back to the old release.
 	Rollback int      `json:"rollback"`
 	Changes  []Change `json:"changes,omitempty"`
-	// Unstable are the causes for which it restarts when a release is merely restarted.
+	// Unstable lists why its pods restart when the operator is only restarted, and not upgraded.
 	Unstable []string `json:"unstable,omitempty"`
 }
 
 // Peak reads like "1 of 3", followed by whether the quorum holds.
 func (c Component) Peak() string {
 	text := fmt.Sprintf("%d of %d", c.PeakDown, c.Members)
-	if c.Quorum > c.Members-c.PeakDown {
+	up := c.Members - c.PeakDown
+	switch {
+	case up < c.Quorum:
 		return text + ", quorum lost"
-	} else if c.Quorum > 0 {
+	case c.Quorum > 0:
 		return text + ", quorum holds"
 	}
 	return text
 }
 
+// maxNamedClusters is how many other clusters a remark names. If there are more, it counts them.
+const maxNamedClusters = 5
+
 // Remarks are the lines that follow a tenant's table.
-func (t Tenant) Remarks() (lines []string) {
-	var pairs []string
+func (t Tenant) Remarks() []string {
+	var lines, pairs []string
 	for _, pair := range t.Overlaps {
 		pairs = append(pairs, pair[0]+" with "+pair[1])
 	}
 	if pairs != nil {
 		lines = append(lines, "Rolls at once: "+strings.Join(pairs, ", "))
 	}
-	if others := t.RollsWith; len(others) > 5 {
-		lines = append(lines, fmt.Sprintf("Rolls together with %d other clusters", len(others)))
-	} else if others != nil {
-		lines = append(lines, "Rolls together with "+strings.Join(others, ", "))
+	switch {
+	case len(t.RollsWith) > maxNamedClusters:
+		lines = append(lines, fmt.Sprintf("Rolls together with %d other clusters", len(t.RollsWith)))
+	case t.RollsWith != nil:
+		lines = append(lines, "Rolls together with "+strings.Join(t.RollsWith, ", "))
 	}
 	if t.WindowSeconds > 0 {
-		lines = append(lines, fmt.Sprintf("Maintenance window: about %s, an estimate from the start times given", time.Duration(t.WindowSeconds)*time.Second))
+		window := time.Duration(t.WindowSeconds) * time.Second
+		lines = append(lines, fmt.Sprintf("Maintenance window: about %s, an estimate from the start times given", window))
 	}
 	return lines
 }

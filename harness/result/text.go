@@ -8,27 +8,27 @@ import (
 
 const indent = "      "
 
-var labels = map[Verdict]string{Pass: "PASS", Fail: "FAIL", Inconclusive: "INCONCLUSIVE"}
+var verdictWords = map[Verdict]string{Pass: "PASS", Fail: "FAIL", Inconclusive: "INCONCLUSIVE"}
 
 // String is the full explanation: each verdict, each violation with its cause, and how to repeat the run.
 func (r Run) String() string {
 	var out strings.Builder
-	told := map[Change]bool{}
+	shown := map[Change]bool{}
 	for _, inv := range r.Invariants {
-		out.WriteString(inv.text(told))
+		out.WriteString(inv.text(shown))
 	}
 	for _, tenant := range r.Tenants {
 		out.WriteString("\n" + tenant.String())
 	}
 	for _, doubt := range r.Doubts {
-		paragraph(&out, "why", doubt)
+		writeParagraph(&out, "why", doubt)
 	}
 	for _, note := range r.Notes {
-		paragraph(&out, "note", note)
+		writeParagraph(&out, "note", note)
 	}
 	if r.Verdict != Pass {
-		paragraph(&out, "trace", r.Trace)
-		paragraph(&out, "again", r.Again)
+		writeParagraph(&out, "trace", r.Trace)
+		writeParagraph(&out, "again", r.Again)
 	}
 	return Plain(out.String())
 }
@@ -44,10 +44,10 @@ func (inv Invariant) Title() string {
 	return inv.Name + " (" + inv.Options + ")"
 }
 
-// text gives the values of a change only the first time that it is told.
-func (inv Invariant) text(told map[Change]bool) string {
+// text explains the invariant. shown holds the changes that earlier text has spelled out, and gains this invariant's.
+func (inv Invariant) text(shown map[Change]bool) string {
 	var out strings.Builder
-	title := labels[inv.Verdict] + "  " + inv.Title()
+	title := verdictWords[inv.Verdict] + "  " + inv.Title()
 	if len(inv.Violations) == 0 {
 		fmt.Fprintln(&out, title)
 	}
@@ -56,26 +56,35 @@ func (inv Invariant) text(told map[Change]bool) string {
 		for _, detail := range v.Details {
 			fmt.Fprintln(&out, indent+detail)
 		}
-		for i, c := range v.Changes {
-			label, text := "", c.text()
-			same := Change{Path: c.Path, Kind: c.Kind, Old: c.Old, New: c.New}
-			if told[same] {
-				text = c.Path + ", as above"
-			}
-			told[same] = true
-			if i == 0 || c.By != v.Changes[i-1].By || c.Object != v.Changes[i-1].Object {
-				label, text = "cause", c.By+" changed "+c.Object+"\n"+text
-			}
-			paragraph(&out, label, text)
-		}
+		writeChanges(&out, v.Changes, shown)
 	}
 	if inv.Accepted != "" {
-		paragraph(&out, "known", inv.Accepted)
+		writeParagraph(&out, "known", inv.Accepted)
 	}
 	for _, doubt := range inv.Doubts {
-		paragraph(&out, "why", doubt)
+		writeParagraph(&out, "why", doubt)
 	}
 	return Plain(out.String())
+}
+
+// writeChanges groups changes under their writer and object. It gives the values of a change only the first time.
+func writeChanges(out *strings.Builder, changes []Change, shown map[Change]bool) {
+	for i, c := range changes {
+		// The same edit to another object, or by another writer, counts as shown.
+		edit := Change{Path: c.Path, Kind: c.Kind, Old: c.Old, New: c.New}
+		text := c.text()
+		if shown[edit] {
+			text = c.Path + ", as above"
+		}
+		shown[edit] = true
+
+		startsGroup := i == 0 || c.By != changes[i-1].By || c.Object != changes[i-1].Object
+		if startsGroup {
+			writeParagraph(out, "cause", c.By+" changed "+c.Object+"\n"+text)
+		} else {
+			writeParagraph(out, "", text)
+		}
+	}
 }
 
 func (c Change) text() string {
@@ -86,25 +95,33 @@ func (c Change) text() string {
 	case "reordered", "reformatted":
 		text += ": " + c.Kind + ", nothing more"
 	}
-	for _, side := range [][2]string{{"\n- ", c.Old}, {"\n+ ", c.New}} {
-		if side[1] != "" {
-			text += side[0] + strings.ReplaceAll(side[1], "\n", side[0])
-		}
-	}
-	return text
+	return text + diffLines("-", c.Old) + diffLines("+", c.New)
 }
 
-func paragraph(out *strings.Builder, label, text string) {
+// diffLines puts each line of a value on a new line, after a sign. An empty value has no lines.
+func diffLines(sign, value string) string {
+	if value == "" {
+		return ""
+	}
+	prefix := "\n" + sign + " "
+	return prefix + strings.ReplaceAll(value, "\n", prefix)
+}
+
+// writeParagraph indents text, with the label beside its first line. It writes nothing for an empty text.
+func writeParagraph(out *strings.Builder, label, text string) {
 	for line := range strings.Lines(text) {
 		fmt.Fprintf(out, "%s%-5s  %s\n", indent, label, strings.TrimRight(line, "\r\n"))
 		label = ""
 	}
 }
 
-// Plain keeps text from a trace from steering the terminal.
+// Plain replaces the control characters in text, except newlines and tabs, so that text from a trace cannot control the terminal.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && r != '\n' && r != '\t' {
+		if r == '\n' || r == '\t' {
+			return r
+		}
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			return unicode.ReplacementChar
 		}
 		return r

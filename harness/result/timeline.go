@@ -5,13 +5,13 @@ type Timeline struct {
 	// Length is one more than the last position.
 	Length   int       `json:"length"`
 	Clusters []Cluster `json:"clusters"`
-	// Markers are those that belong to no one cluster: steps, above all.
+	// Markers are the events that belong to no single cluster. Most of them are steps.
 	Markers []Marker `json:"markers"`
 	// Witnesses are the events that violations name.
 	Witnesses []Marker `json:"witnesses"`
 }
 
-// Cluster is one part of a timeline.
+// Cluster is the part of a timeline that shows one cluster of the product.
 type Cluster struct {
 	Name    string   `json:"name"`
 	Lanes   []Lane   `json:"lanes"`
@@ -21,14 +21,14 @@ type Cluster struct {
 	Overlaps []Span `json:"overlaps"`
 }
 
-// Lane is one member.
+// Lane is the history of one member.
 type Lane struct {
 	Component string `json:"component"`
 	Member    string `json:"member"`
 	Spans     []Span `json:"spans"`
 }
 
-// Span is a stretch of positions, without To.
+// Span is the positions from From up to, but not including, To.
 type Span struct {
 	From int `json:"from"`
 	To   int `json:"to"`
@@ -44,7 +44,7 @@ type Voters struct {
 	Levels    []Level `json:"levels"`
 }
 
-// Level is one step of Voters.
+// Level says that from position At on, Up of Of voters are up, and that a quorum takes Needed.
 type Level struct {
 	At     int `json:"at"`
 	Up     int `json:"up"`
