@@ -2,13 +2,12 @@ package matrix
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
-// A finding is a failure that is known. A field that is left out matches any.
+// A finding is a known failure. Scenario, From and To may be left out, and then match every cell.
 type finding struct {
 	Scenario  string `json:"scenario"`
 	From      string `json:"from"`
@@ -16,11 +15,12 @@ type finding struct {
 	Invariant string `json:"invariant"`
 	Reason    string `json:"reason"`
 
+	// place is the file and line of the finding.
 	place string
 }
 
 func (m *Matrix) readAccepted(file string, problems *input.Problems) {
-	d := read(file, m.document.Place("accepted"), "Accepted", problems)
+	d := readDocument(file, m.document.Place("accepted"), "Accepted", problems)
 	if d == nil {
 		return
 	}
@@ -29,7 +29,8 @@ func (m *Matrix) readAccepted(file string, problems *input.Problems) {
 	}
 	input.Decode(d, &content, problems)
 	for i, f := range content.Findings {
-		if f.place = d.Place(fmt.Sprintf("findings[%d]", i)); f.Invariant == "" || f.Reason == "" {
+		f.place = d.Place(fmt.Sprintf("findings[%d]", i))
+		if f.Invariant == "" || f.Reason == "" {
 			problems.Add(f.place, "a finding needs an invariant and a reason")
 		}
 		m.accepted = append(m.accepted, f)
@@ -37,30 +38,53 @@ func (m *Matrix) readAccepted(file string, problems *input.Problems) {
 }
 
 func (f finding) covers(scenario string, c result.Cell) bool {
-	return (f.Scenario == "" || f.Scenario == scenario) && (f.From == "" || f.From == c.From) && (f.To == "" || f.To == c.To)
+	matches := func(want, got string) bool { return want == "" || want == got }
+	return matches(f.Scenario, scenario) && matches(f.From, c.From) && matches(f.To, c.To)
 }
 
-// Accept marks the failures that are known, and returns a remark for each finding that no longer
-// fails. That is said only once all of its cells are among the runs, and have a verdict.
+// Accept marks the known failures in runs, each of which must have a Cell. It returns a remark for each
+// finding that no longer fails, but only if every cell of all that the finding covers has a run without doubts.
 func (m *Matrix) Accept(runs []result.Run, all []Cell) (remarks []string) {
 	for _, f := range m.accepted {
-		failed, judged := false, 0
-		for _, run := range runs {
-			if !f.covers(run.Scenario, *run.Cell) {
-				continue
-			}
-			if len(run.Doubts) == 0 {
-				judged++
-			}
-			for i, inv := range run.Invariants {
-				if inv.Verdict == result.Fail && (inv.Name == f.Invariant || inv.Title() == f.Invariant) {
-					run.Invariants[i].Accepted, failed = f.Reason, true
-				}
-			}
-		}
-		if cells := slices.DeleteFunc(slices.Clone(all), func(c Cell) bool { return !f.covers(c.Scenario.Name, c.Cell) }); !failed && judged == len(cells) {
+		stillFails := f.markFailures(runs)
+		if !stillFails && f.fullyJudged(runs, all) {
 			remarks = append(remarks, fmt.Sprintf("%s: the accepted finding on %s no longer fails; remove it", f.place, f.Invariant))
 		}
 	}
 	return remarks
+}
+
+// markFailures gives the finding's reason to each failure that it covers, and reports whether there was one.
+func (f finding) markFailures(runs []result.Run) bool {
+	marked := false
+	for _, run := range runs {
+		if !f.covers(run.Scenario, *run.Cell) {
+			continue
+		}
+		for i, inv := range run.Invariants {
+			named := inv.Name == f.Invariant || inv.Title() == f.Invariant
+			if named && inv.Verdict == result.Fail {
+				run.Invariants[i].Accepted = f.Reason
+				marked = true
+			}
+		}
+	}
+	return marked
+}
+
+// fullyJudged reports whether each cell that the finding covers has a run without doubts.
+func (f finding) fullyJudged(runs []result.Run, all []Cell) bool {
+	covered := 0
+	for _, c := range all {
+		if f.covers(c.Scenario.Name, c.Cell) {
+			covered++
+		}
+	}
+	judged := 0
+	for _, run := range runs {
+		if f.covers(run.Scenario, *run.Cell) && len(run.Doubts) == 0 {
+			judged++
+		}
+	}
+	return judged == covered
 }
