@@ -1,15 +1,10 @@
 package main
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
-	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch"
 	"github.com/rolldrill/rolldrill/harness/result"
-	"github.com/rolldrill/rolldrill/harness/trace"
 	"github.com/rolldrill/rolldrill/reports"
 )
 
@@ -27,44 +22,18 @@ func checkCommand() *cobra.Command {
 }
 
 func check(path, out string) error {
-	run, err := judge(path)
+	run, err := batch.Judge(path)
 	if err != nil {
 		return err
 	}
 	runs := []result.Run{run}
+	var writeErr error
 	if out != "" {
-		if err := makeOut(out); err != nil {
+		if err := prepareOut(out); err != nil {
 			return err
 		}
-		err = reports.New(runs).Write(out)
+		writeErr = reports.New(runs).Write(out)
 	}
 	terminal().Print(run)
-	return exitFor(runs, err)
-}
-
-// judge takes a trace, or a run's folder.
-func judge(path string) (result.Run, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "trace.jsonl")
-	}
-	recorded, err := readTrace(path)
-	if err != nil {
-		return result.Run{}, err
-	}
-	run := harness.Check(recorded)
-	run.Trace = path
-	return run, nil
-}
-
-func readTrace(path string) (*trace.Trace, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	recorded, err := trace.Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return recorded, nil
+	return exitFor(runs, writeErr)
 }

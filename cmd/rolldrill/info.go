@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -22,50 +23,58 @@ func listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the library's scenarios, the invariants, the profiles and the stand-ins",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(w, "Scenarios")
-			for _, s := range scenarios.Library() {
-				fmt.Fprintf(w, "  %s\t%s\n", s.Name, s.Description)
-			}
-			profiles, invariants := harness.Builtins()
-			fmt.Fprintln(w, "\nInvariants")
-			for _, name := range slices.Sorted(maps.Keys(invariants)) {
-				fmt.Fprintf(w, "  %s\t%s\n", name, invariants[name])
-			}
-			fmt.Fprintf(w, "\nProfiles\n  %s\n", strings.Join(profiles, "\n  "))
-			for _, s := range standin.All() {
-				fmt.Fprintf(w, "\nStand-in builtin:%s@%s\n", s.Name, strings.Join(s.Versions, " or @"))
-				for _, flaw := range s.Flaws {
-					fmt.Fprintf(w, "  +%s\t%s\n", flaw[0], flaw[1])
-				}
-			}
-			return w.Flush()
-		},
+		RunE:  func(*cobra.Command, []string) error { return list() },
 	}
 }
 
+func list() error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "Scenarios")
+	for _, s := range scenarios.Library() {
+		fmt.Fprintf(w, "  %s\t%s\n", s.Name, s.Description)
+	}
+	profiles, invariants := harness.Builtins()
+	fmt.Fprintln(w, "\nInvariants")
+	for _, name := range slices.Sorted(maps.Keys(invariants)) {
+		fmt.Fprintf(w, "  %s\t%s\n", name, invariants[name])
+	}
+	fmt.Fprintf(w, "\nProfiles\n  %s\n", strings.Join(profiles, "\n  "))
+	for _, s := range standin.All() {
+		fmt.Fprintf(w, "\nStand-in builtin:%s@%s\n", s.Name, strings.Join(s.Versions, " or @"))
+		for _, flaw := range s.Flaws {
+			name, effect := flaw[0], flaw[1]
+			fmt.Fprintf(w, "  +%s\t%s\n", name, effect)
+		}
+	}
+	return w.Flush()
+}
+
 func doctorCommand() *cobra.Command {
-	var options harness.Options
+	options := harness.Options{Progress: printProgress}
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that this machine can run scenarios, provisioning what it lacks",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (outcome error) {
-			options.Progress = func(line string) { fmt.Fprintln(os.Stderr, line) }
-			harness.Diagnose(cmd.Context(), options, func(subject, detail string, err error) {
-				if err != nil {
-					outcome = exit{status: statusInconclusive}
-					fmt.Printf("FAIL  %s: %v\n", subject, err)
-				} else {
-					fmt.Printf("ok    %s: %s\n", subject, detail)
-				}
-			})
-			return outcome
-		},
+		RunE:  func(cmd *cobra.Command, _ []string) error { return doctor(cmd.Context(), options) },
 	}
-	machineFlags(cmd.Flags(), &options)
+	addMachineFlags(cmd.Flags(), &options)
 	return cmd
+}
+
+func doctor(ctx context.Context, options harness.Options) error {
+	healthy := true
+	harness.Diagnose(ctx, options, func(subject, detail string, err error) {
+		if err != nil {
+			healthy = false
+			fmt.Printf("FAIL  %s: %v\n", subject, err)
+			return
+		}
+		fmt.Printf("ok    %s: %s\n", subject, detail)
+	})
+	if !healthy {
+		return exitError{status: statusInconclusive}
+	}
+	return nil
 }
 
 func versionCommand() *cobra.Command {

@@ -10,11 +10,15 @@ import (
 	"golang.org/x/term"
 )
 
-// progress keeps one line of a terminal up to date. Elsewhere, or beside other runs, it prints a line for each step.
+// printProgress prints a line of progress that belongs to no run.
+func printProgress(line string) { fmt.Fprintln(os.Stderr, line) }
+
+// progress shows how far one run has got. If the run has a terminal to itself, one line is redrawn in place.
+// Otherwise a line is printed for each step.
 type progress struct {
 	scenario string
 	began    time.Time
-	live     bool
+	inPlace  bool
 	done     chan struct{}
 	drawing  sync.WaitGroup
 
@@ -22,15 +26,24 @@ type progress struct {
 	step, detail string
 }
 
-func startProgress(scenario string, shared bool) *progress {
-	p := &progress{scenario: scenario, began: time.Now(), done: make(chan struct{})}
-	p.live = !shared && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb"
-	if p.live {
-		p.drawing.Go(p.draw)
+func startProgress(scenario string, besideOtherRuns bool) *progress {
+	p := &progress{
+		scenario: scenario,
+		began:    time.Now(),
+		inPlace:  !besideOtherRuns && stderrIsInteractive(),
+		done:     make(chan struct{}),
+	}
+	if p.inPlace {
+		p.drawing.Go(p.drawUntilStopped)
 	}
 	return p
 }
 
+func stderrIsInteractive() bool {
+	return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// show takes a line of harness.Options.Progress, where an indented line is a detail of the current step.
 func (p *progress) show(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -38,32 +51,43 @@ func (p *progress) show(line string) {
 		p.detail = line
 		return
 	}
-	if p.step, p.detail = line, ""; !p.live {
+	p.step = line
+	p.detail = ""
+	if !p.inPlace {
 		fmt.Fprintln(os.Stderr, p.line())
 	}
 }
 
+// line must be called with mu held.
 func (p *progress) line() string {
 	return fmt.Sprintf("%5.1fs %s: %s%s", time.Since(p.began).Seconds(), p.scenario, p.step, p.detail)
 }
 
-func (p *progress) draw() {
-	const erase = "\r\x1b[K"
-	defer fmt.Fprint(os.Stderr, erase)
-	for tick := time.Tick(100 * time.Millisecond); ; {
+const eraseLine = "\r\x1b[K"
+
+func (p *progress) drawUntilStopped() {
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for {
 		select {
+		case <-ticker.C:
+			p.draw()
 		case <-p.done:
+			fmt.Fprint(os.Stderr, eraseLine)
 			return
-		case <-tick:
 		}
-		width, _, err := term.GetSize(int(os.Stderr.Fd()))
-		if err != nil || width < 2 {
-			width = 80
-		}
-		p.mu.Lock()
-		fmt.Fprintf(os.Stderr, "%s%.*s", erase, width-1, p.line())
-		p.mu.Unlock()
 	}
+}
+
+// draw cuts the line to the terminal's width, because a line that wraps cannot be erased.
+func (p *progress) draw() {
+	width, _, err := term.GetSize(int(os.Stderr.Fd()))
+	if err != nil || width < 2 {
+		width = 80
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintf(os.Stderr, "%s%.*s", eraseLine, width-1, p.line())
 }
 
 func (p *progress) stop() {

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/harness/result"
+)
+
+// These are the files that import and init may write. The harness chooses the last two names.
+const (
+	scenarioFile = "scenario.yaml"
+	objectsFile  = "objects.yaml"
+	profileFile  = "profile.yaml"
+)
+
+// scaffolder is the import or the init command. Both write a scenario folder for a user's resources.
+type scaffolder struct {
+	fleet fleetFlags
+	out   string
+}
+
+func importCommand() *cobra.Command {
+	c := &scaffolder{}
+	cmd := &cobra.Command{
+		Use:   "import -f DUMP --out DIR",
+		Short: "Turn a dump into a scenario folder that holds no secret",
+		Example: "  kubectl get starrocksclusters,sts,svc,cm,secrets,pods -o yaml | rolldrill import -f - --out incident\n" +
+			"  rolldrill import --context production -n analytics --out incident",
+		RunE: func(cmd *cobra.Command, args []string) error { return c.runImport(cmd.Context(), args) },
+	}
+	c.fleet.addFlags(cmd.Flags())
+	c.fleet.addLiveClusterFlags(cmd.Flags())
+	cmd.Flags().StringVar(&c.out, "out", "", "`folder` to write")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	return cmd
+}
+
+func initCommand() *cobra.Command {
+	c := &scaffolder{}
+	cmd := &cobra.Command{
+		Use:     "init -f FILE...",
+		Short:   "Write a starting scenario, and a profile if none is built in, for your resources",
+		Example: "  rolldrill init -f config/samples/cache.yaml --from git:.@v1.0.0 --to git:.@HEAD",
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.runInit(cmd.Context(), args) },
+	}
+	c.fleet.addFlags(cmd.Flags())
+	cmd.Flags().StringVar(&c.out, "out", ".", "`folder` to write")
+	return cmd
+}
+
+// runImport saves a scenario with a copy of the resources.
+func (c *scaffolder) runImport(ctx context.Context, args []string) error {
+	s, err := c.fleet.load(ctx, args)
+	if err != nil {
+		return err
+	}
+	s.Name = "incident"
+	return c.save(s, scenarioFile, objectsFile)
+}
+
+// runInit saves a scenario that applies the user's own files.
+func (c *scaffolder) runInit(ctx context.Context, args []string) error {
+	s, err := c.fleet.load(ctx, args)
+	if err != nil {
+		return err
+	}
+	s.Setup = []harness.Step{{Operator: "old"}}
+	for _, path := range c.fleet.Paths {
+		if path == "-" {
+			return errors.New("a scenario cannot name standard input; give a file, or use import")
+		}
+		s.Setup = append(s.Setup, harness.Step{Apply: path})
+	}
+	s.Steps = []harness.Step{{Operator: "new"}}
+	return c.save(s, scenarioFile)
+}
+
+// save writes the scenario and says how to play it. It refuses to overwrite the given files, or a profile.
+func (c *scaffolder) save(s harness.Scenario, written ...string) error {
+	if s.Profile == profileFile {
+		written = append(written, profileFile)
+	}
+	for _, name := range written {
+		path := filepath.Join(c.out, name)
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s exists; move it, or choose another --out", path)
+		}
+	}
+	file := filepath.Join(c.out, scenarioFile)
+	if err := s.Save(file); err != nil {
+		return err
+	}
+	for _, note := range s.Notes() {
+		fmt.Println("note:", result.Plain(note))
+	}
+	command := "rolldrill run " + shellescape.Quote(file)
+	for _, name := range []string{"old", "new"} {
+		if s.Releases[name] == "" {
+			command += " --release " + name + "=REF"
+		}
+	}
+	fmt.Printf("wrote %s; play it with:\n  %s\n", file, command)
+	return nil
+}
