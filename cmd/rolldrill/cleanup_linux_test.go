@@ -1,3 +1,5 @@
+//go:build exhaustive
+
 package main
 
 import (
@@ -21,16 +23,20 @@ import (
 )
 
 // descendants returns the running processes below one.
-func descendants(root int) (found []procfs.ProcStat) {
+func descendants(root int) []procfs.ProcStat {
+	var found []procfs.ProcStat
 	all, _ := procfs.AllProcs()
 	for _, p := range all {
-		if stat, err := p.Stat(); err == nil && stat.PPID == root {
-			found = append(append(found, stat), descendants(p.PID)...)
+		stat, err := p.Stat()
+		if err == nil && stat.PPID == root {
+			found = append(found, stat)
+			found = append(found, descendants(p.PID)...)
 		}
 	}
 	return found
 }
 
+// gone is also true of a zombie, and of a process whose PID has been given to another.
 func gone(p procfs.ProcStat) bool {
 	process, _ := procfs.NewProc(p.PID)
 	now, err := process.Stat()
@@ -50,7 +56,9 @@ func TestNothingOutlivesARun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			g, out, scratch := NewWithT(t), t.TempDir(), t.TempDir()
+			g := NewWithT(t)
+			out := t.TempDir()
+			scratch := t.TempDir()
 			run := exec.Command("rolldrill", "run", "operator-upgrade", "--release", "new=builtin:starrocks@2+hangs", "--out", out)
 			run.Env = append(os.Environ(), "TMPDIR="+scratch)
 			g.Expect(run.Start()).To(Succeed())
@@ -62,10 +70,12 @@ func TestNothingOutlivesARun(t *testing.T) {
 				return bytes.Contains(log, []byte("reconciling"))
 			}, 5*time.Minute, 100*time.Millisecond).Should(BeTrue())
 
-			started, victim := descendants(run.Process.Pid), run.Process.Pid
+			started := descendants(run.Process.Pid)
 			g.Expect(started).To(ContainElements(HaveField("Comm", "etcd"), HaveField("Comm", "kube-apiserver"), HaveField("Comm", "rolldrill")))
+			victim := run.Process.Pid
 			if c.victim != "" {
-				victim = started[slices.IndexFunc(started, func(p procfs.ProcStat) bool { return p.Comm == c.victim })].PID
+				i := slices.IndexFunc(started, func(p procfs.ProcStat) bool { return p.Comm == c.victim })
+				victim = started[i].PID
 			}
 			g.Expect(syscall.Kill(victim, c.signal)).To(Succeed())
 			_ = run.Wait()
@@ -83,14 +93,18 @@ func TestNothingOutlivesARun(t *testing.T) {
 
 func TestKeepLeavesTheIncidentUpUntilInterrupted(t *testing.T) {
 	t.Parallel()
-	g, scratch, said := NewWithT(t), t.TempDir(), gbytes.NewBuffer()
+	g := NewWithT(t)
+	scratch := t.TempDir()
+	stdout := gbytes.NewBuffer()
 	run := exec.Command("rolldrill", "run", "fe-down-during-operator-upgrade", "--keep", "--out", t.TempDir())
-	run.Env, run.Stdout = append(os.Environ(), "TMPDIR="+scratch), said
+	run.Env = append(os.Environ(), "TMPDIR="+scratch)
+	run.Stdout = stdout
 	g.Expect(run.Start()).To(Succeed())
 	defer func() { _ = run.Process.Kill() }()
-	g.Eventually(said, 5*time.Minute).Should(gbytes.Say(`mysql -h 127.0.0.1 -P \d+`))
+	g.Eventually(stdout, 5*time.Minute).Should(gbytes.Say(`mysql -h 127.0.0.1 -P \d+`))
 
-	config, err := clientcmd.BuildConfigFromFlags("", string(regexp.MustCompile(`--kubeconfig (\S+)`).FindSubmatch(said.Contents())[1]))
+	kubeconfig := regexp.MustCompile(`--kubeconfig (\S+)`).FindSubmatch(stdout.Contents())[1]
+	config, err := clientcmd.BuildConfigFromFlags("", string(kubeconfig))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(kubernetes.NewForConfigOrDie(config).CoreV1().Pods("default").Get(t.Context(), "sr-fe-0", metav1.GetOptions{})).To(
 		HaveField("Status.ContainerStatuses", ConsistOf(HaveField("Ready", false))))

@@ -4,44 +4,46 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/rolldrill/rolldrill/clusters/binaries"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rolldrill": main}) }
 
-func TestScripts(t *testing.T) {
-	dir, err := binaries.Request{}.Find(t.Context(), func(line string) { t.Log(line) })
-	if err != nil {
-		t.Fatal(err)
-	}
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+// TestOfflineScripts runs the scripts that need no Kubernetes binaries. None of them may reach the start of a run.
+func TestOfflineScripts(t *testing.T) {
+	testscript.Run(t, scriptParams("offline", nil))
+}
+
+// scriptParams sets up the scripts in a folder under testdata/script. Each gets the variables,
+// a copy of the stored formats, and the status command.
+func scriptParams(folder string, variables map[string]string) testscript.Params {
+	return testscript.Params{
+		Dir: filepath.Join("testdata", "script", folder),
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("ROLLDRILL_BINARIES", dir)
-			for _, name := range []string{"ROLLDRILL_FE_IMAGE", "DOCKER_HOST", "TESTCONTAINERS_HOST_OVERRIDE", "TESTCONTAINERS_RYUK_DISABLED"} {
-				env.Setenv(name, os.Getenv(name))
+			for name, value := range variables {
+				env.Setenv(name, value)
 			}
-			return os.CopyFS(env.WorkDir+"/formats", os.DirFS("testdata/formats"))
+			return os.CopyFS(filepath.Join(env.WorkDir, "formats"), os.DirFS("testdata/formats"))
 		},
-		Condition: func(name string) (bool, error) {
-			_, err := os.Stat("/var/run/docker.sock")
-			return map[string]bool{"docker": os.Getenv("ROLLDRILL_FE_IMAGE") != "", "engine": err == nil}[name], nil
-		},
-		// "status N ARGS..." runs rolldrill and wants that exit status.
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": func(ts *testscript.TestScript, _ bool, args []string) {
-			status := 0
-			err := ts.Exec("rolldrill", args[1:]...)
-			if exited, ok := errors.AsType[*exec.ExitError](err); ok {
-				status, err = exited.ExitCode(), nil
-			}
-			if ts.Check(err); strconv.Itoa(status) != args[0] {
-				ts.Fatalf("exit status %d, want %s", status, args[0])
-			}
-		}},
-	})
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
+	}
+}
+
+// expectStatus is the script command "status N ARGS...". It runs rolldrill, and fails unless that exits with status N.
+func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
+	want := args[0]
+	status := 0
+	err := ts.Exec("rolldrill", args[1:]...)
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		status = exited.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != want {
+		ts.Fatalf("exit status %d, want %s", status, want)
+	}
 }
