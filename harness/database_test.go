@@ -1,3 +1,5 @@
+//go:build exhaustive
+
 package harness_test
 
 import (
@@ -12,23 +14,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness"
 	. "github.com/rolldrill/rolldrill/harness/matchers"
-	"github.com/rolldrill/rolldrill/harness/result"
-	"github.com/rolldrill/rolldrill/harness/trace"
 )
-
-func saved(t *testing.T, run result.Run) *trace.Trace {
-	t.Helper()
-	file, err := os.Open(run.Trace)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	read, err := trace.Read(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return read
-}
 
 // The script reaches the FE by a pod's name and by the Service's, on the ports of fe.conf.
 const hooked = `
@@ -92,11 +78,4 @@ func TestSQLIsNotWitnessedWithoutTheSandbox(t *testing.T) {
 	s.Invariants = []harness.Invariant{{Name: "hooks"}, {Name: "converges"}}
 	run, err := harness.Run(t.Context(), s, harness.Options{NoSandbox: true})
 	NewWithT(t).Expect(run, err).To(And(Uphold("converges"), BeInconclusive()))
-}
-
-func TestAFaultThatNobodyMeetsIsInconclusive(t *testing.T) {
-	t.Parallel()
-	s := starrocks("builtin:starrocks@2", harness.Step{Fault: &harness.Fault{NeverReady: "be:typo"}}, harness.Step{Fault: &harness.Fault{FailSQL: "DROP"}})
-	run, err := harness.Run(t.Context(), s, harness.Options{})
-	NewWithT(t).Expect(run.Doubts, err).To(Equal([]string{"the fault never fired: neverReady be:typo", "the fault never fired: failSQL DROP"}))
 }

@@ -1,3 +1,5 @@
+//go:build live
+
 package harness_test
 
 import (
@@ -61,7 +63,7 @@ func cacheOperator(ctx context.Context, image string) error {
 					Patch(ctx, name, types.ApplyPatchType, []byte(strings.Replace(body, "NAME", "name: "+name, 1)), metav1.PatchOptions{FieldManager: "cache" + strings.Join(subresource, "")}, subresource...)
 			}
 		}
-		if _, err = api("example.com", "caches").Namespace(namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
+		if _, err := api("example.com", "caches").Namespace(namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return err
 		}
 		apply("", "services", name, `{apiVersion: v1, kind: Service, metadata: {NAME}, spec: {clusterIP: 127.1.7.7, ports: [{port: 80}]}}`)

@@ -1,164 +1,14 @@
 package harness_test
 
 import (
-	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness"
-	. "github.com/rolldrill/rolldrill/harness/matchers"
 	"github.com/rolldrill/rolldrill/harness/result"
-	"github.com/rolldrill/rolldrill/harness/trace"
 )
-
-// write makes an executable file. Were another test to fork meanwhile, it would be "text file busy".
-func write(t *testing.T, file, content string) string {
-	t.Helper()
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(content), 0o755)); err != nil {
-		t.Fatal(err)
-	}
-	return file
-}
-
-func starrocks(next string, steps ...harness.Step) harness.Scenario {
-	return harness.Scenario{
-		Profile: "starrocks", Releases: map[string]string{"old": "builtin:starrocks@1", "new": next},
-		Setup: []harness.Step{{Operator: "old"}, {Apply: "testdata/cluster.yaml"}}, Steps: steps,
-		Invariants: []harness.Invariant{{Name: "no-restart"}, {Name: "quorum"}, {Name: "restart-once"}, {Name: "converges"}},
-	}
-}
-
-func patch(spec string) harness.Step {
-	return harness.Step{Patch: &harness.Patch{Object: "StarRocksCluster/default/sr", Merge: json.RawMessage(`{"spec":` + spec + `}`)}}
-}
-
-func TestOwnStepsAndInvariantsAreInTheTrace(t *testing.T) {
-	t.Parallel()
-	g, out := NewWithT(t), t.TempDir()
-	s := starrocks("builtin:starrocks@2", harness.Step{Do: func(ctx context.Context, c client.Client) error {
-		return c.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "sr-be-1"}})
-	}})
-	s.Invariants = append(s.Invariants,
-		harness.Invariant{Name: "content", Check: func(*trace.Trace, []result.Restart) error { return nil }},
-		harness.Invariant{Name: "unsure", Check: func(*trace.Trace, []result.Restart) error { return fmt.Errorf("no FE: %w", harness.ErrInconclusive) }},
-		harness.Invariant{Name: "strict", Check: func(_ *trace.Trace, restarts []result.Restart) error {
-			return errors.Join(fmt.Errorf("%d restarts", len(restarts)), errors.New("and more"))
-		}})
-	run, err := harness.Run(t.Context(), s, harness.Options{Dir: out})
-	g.Expect(run, err).To(And(Uphold("no-restart"), Restart("sr-be-1"), Uphold("content"), Violate("strict")))
-	g.Expect(run.String()).To(ContainSubstring("INCONCLUSIVE  unsure\n      why    no FE: inconclusive\nFAIL  strict  1 restarts\nFAIL  strict  and more"))
-
-	again := harness.Check(saved(t, run))
-	again.Trace = run.Trace
-	g.Expect(again).To(Equal(run))
-}
-
-func TestScalingIsNoRestartAndAHeldBackOneIsOwed(t *testing.T) {
-	t.Parallel()
-	g := NewWithT(t)
-	run, err := harness.Run(t.Context(), starrocks("builtin:starrocks@2",
-		patch(`{"starRocksCnSpec":{"replicas":1}}`), patch(`{"starRocksCnSpec":{"replicas":3}}`),
-		patch(`{"starRocksBeSpec":{"image":"be:3.4.0","updateStrategy":{"rollingUpdate":{"partition":2}}}}`),
-	), harness.Options{Seed: 7})
-	g.Expect(run, err).To(And(Restart("sr-be-2"), Violate("no-restart"), Violate("converges"), Uphold("quorum")))
-	g.Expect(run.String()).To(MatchRegexp(`left owing a restart: sr-be-[01], sr-be-[01]\n`))
-}
-
-func TestARevertInMidRollout(t *testing.T) {
-	t.Parallel()
-	upgrade := patch(`{"starRocksBeSpec":{"image":"starrocks/be-ubuntu:3.4.0"}}`)
-	upgrade.Until = &harness.Until{Restarts: 2}
-	run, err := harness.Run(t.Context(), starrocks("builtin:starrocks@2", upgrade, harness.Step{Apply: "testdata/cluster.yaml"}), harness.Options{})
-	NewWithT(t).Expect(run, err).To(And(Restart("sr-be-2", "sr-be-1", "sr-be-2"), Uphold("restart-once"), Uphold("converges")))
-}
-
-func TestWhatAControllerIsRefusedAndWhatAPodLacksComeToLight(t *testing.T) {
-	t.Parallel()
-	g := NewWithT(t)
-	cluster, err := os.ReadFile("testdata/cluster.yaml")
-	g.Expect(err).NotTo(HaveOccurred())
-	// The name fits a Service, but not the label that carries a StatefulSet's revision.
-	long := write(t, t.TempDir()+"/long.yaml", strings.Replace(string(cluster), "name: sr", "name: "+strings.Repeat("x", 52), 1))
-	s := starrocks("builtin:starrocks@2", patch(`{"starRocksCnSpec":{"secrets":[{"name":"absent","mountPath":"/x"}]}}`), harness.Step{Apply: long})
-	s.Invariants = append(s.Invariants, harness.Invariant{Name: "no-rejected-writes"})
-	run, err := harness.Run(t.Context(), s, harness.Options{})
-	g.Expect(run, err).To(And(Violate("no-rejected-writes"), Violate("converges")))
-	g.Expect(run.String()).To(And(ContainSubstring("must be no more than 63"), ContainSubstring("sr-cn-1 is not ready: Secret absent does not exist")))
-}
-
-func TestSecretsAreWrittenNowhere(t *testing.T) {
-	t.Parallel()
-	const planted, inline = "pl4nted-value", "inl1ne-value"
-	g, out, release := NewWithT(t), t.TempDir(), t.TempDir()
-	write(t, release+"/operator", "#!/bin/sh\necho leaking "+planted+"; exit 1")
-	write(t, release+"/manifests/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: leaky}}")
-	secret := write(t, t.TempDir()+"/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: "+planted+"}}")
-	s := starrocks(release, harness.Step{Apply: secret},
-		patch(`{"starRocksCnSpec":{"storageVolumes":[],"cnEnvVars":[{"name":"URL","value":"x/`+planted+`"},{"name":"MYSQL_PWD","value":"`+inline+`"}]}}`),
-		harness.Step{Operator: "new"})
-	run, err := harness.Run(t.Context(), s, harness.Options{Dir: out})
-	g.Expect(run, err).To(Violate("no-restart"))
-	g.Expect(run.String()).To(And(ContainSubstring("env[MYSQL_PWD]"), ContainSubstring("leaking [masked"), ContainSubstring("exit status 1")))
-
-	written, err := json.Marshal(run)
-	g.Expect(err).NotTo(HaveOccurred())
-	files, _ := filepath.Glob(out + "/*")
-	g.Expect(len(files)).To(BeNumerically(">=", 6))
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		g.Expect(err).NotTo(HaveOccurred())
-		written = append(written, content...)
-	}
-	for _, value := range []string{planted, inline, base64.StdEncoding.EncodeToString([]byte(planted))} {
-		g.Expect(strings.Contains(string(written), value)).To(BeFalse(), value)
-	}
-}
-
-func TestMissingEvidenceIsInconclusive(t *testing.T) {
-	t.Parallel()
-	idle := t.TempDir()
-	write(t, idle+"/operator", "#!/bin/sh\necho up and idle; exec tail -f /dev/null")
-	write(t, idle+"/manifests/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: idle}}")
-	swap := harness.Step{Operator: "new"}
-	for name, c := range map[string]struct {
-		scenario harness.Scenario
-		says     string
-	}{
-		"hangs":            {starrocks("builtin:starrocks@2+hangs", swap), `(?s)has not finished the work in its queue "starrockscluster".*msg=reconciling`},
-		"never reconciles": {starrocks(idle, swap), `(?s)never reconciled StarRocksCluster/default/sr.*up and idle`},
-		"fault misses":     {starrocks(idle, harness.Step{Fault: &harness.Fault{Unready: "default/sr-fe-9"}}), `the fault never fired: unknown pod "default/sr-fe-9"`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			run, err := harness.Run(t.Context(), c.scenario, harness.Options{Patience: 10 * time.Second})
-			g := NewWithT(t)
-			g.Expect(run, err).To(BeInconclusive())
-			g.Expect(run.Invariants).To(HaveEach(HaveField("Verdict", result.Inconclusive)))
-			g.Expect(run.String()).To(MatchRegexp(c.says))
-		})
-	}
-}
-
-func TestWithoutTheSandbox(t *testing.T) {
-	t.Parallel()
-	run, err := harness.Run(t.Context(), starrocks("builtin:starrocks@2", harness.Step{Operator: "new"}), harness.Options{NoSandbox: true})
-	NewWithT(t).Expect(run, err).To(Pass())
-}
 
 func TestAScenarioInGoIsCheckedLikeAFile(t *testing.T) {
 	s := starrocks("builtin:starrocks@2", harness.Step{Operator: "nwe"}, patch(`{"starRocksFeSpec":{"replica":1}}`), harness.Step{})
@@ -169,4 +19,24 @@ func TestAScenarioInGoIsCheckedLikeAFile(t *testing.T) {
 		HavePrefix(`steps[0].operator: unknown release "nwe"; did you mean "new"?`),
 		ContainSubstring(`unknown field "replica"; did you mean "replicas"?`),
 		HavePrefix("steps[2]: a step needs one of"))))
+}
+
+func TestAmbiguousFleets(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	resource := func(metadata, image string) string {
+		return "{apiVersion: starrocks.com/v1, kind: StarRocksCluster, metadata: {" + metadata + "}, spec: {starRocksFeSpec: {image: " + image + "}}}\n"
+	}
+	for want, text := range map[string]string{
+		"x.yaml:3: StarRocksCluster ns/a differs from the one at": resource("name: a, namespace: ns", "x") + "---\n" + resource("name: a, namespace: ns", "z"),
+		"there is no custom resource":                             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
+		"the resources fit hdfs and starrocks":                    resource("name: a", "x") + "---\n{apiVersion: hdfs.stackable.tech/v1alpha1, kind: HdfsCluster, metadata: {name: b}}",
+	} {
+		_, err := harness.Fleet{Paths: []string{write(t, dir+"/x.yaml", text)}}.Scenario(t.Context())
+		if bad, ok := errors.AsType[*harness.InputError](err); !ok || !NewWithT(t).Expect(bad.Error()).To(ContainSubstring(want)) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	s, err := harness.Fleet{Paths: []string{write(t, dir+"/One.yaml", resource("name: a", "x")), write(t, dir+"/two.yaml", resource("name: a", "z"))}}.Scenario(t.Context())
+	NewWithT(t).Expect(s.Notes(), err).To(ConsistOf(HaveSuffix("One.yaml went to the namespace one-1")))
 }

@@ -4,8 +4,6 @@ package scenarios_test
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -13,7 +11,6 @@ import (
 	"github.com/rolldrill/rolldrill/clusters/attach/attachtest"
 	"github.com/rolldrill/rolldrill/clusters/kind"
 	"github.com/rolldrill/rolldrill/harness"
-	. "github.com/rolldrill/rolldrill/harness/matchers"
 	"github.com/rolldrill/rolldrill/scenarios"
 )
 
@@ -30,10 +27,9 @@ func TestAttachedLibrary(t *testing.T) {
 				return
 			}
 			options = harness.Options{Kubeconfig: attachtest.Start(t).Kubeconfig}
-			g.Expect(harness.Run(t.Context(), s, options)).To(Pass())
-			for _, flaws := range slices.Sorted(maps.Keys(catches[s.Name])) {
-				run, err := harness.Run(t.Context(), withFlaws(s.Name, flaws), options)
-				g.Expect(run, err).To(catches[s.Name][flaws], run.String)
+			for _, c := range casesOf(s) {
+				run, err := harness.Run(t.Context(), c.scenario, options)
+				g.Expect(run, err).To(c.want, run.String)
 			}
 		})
 	}

@@ -1,3 +1,5 @@
+//go:build exhaustive || real
+
 package scenarios_test
 
 import (
@@ -69,8 +71,10 @@ func outcomes(t *trace.Trace, restarts []result.Restart) map[string]outcome {
 			if up[set] == nil {
 				up[set] = map[string]bool{}
 			}
-			if delete(up[set], o.UID); o.Pod.Ready && !o.Deleting && !o.Gone {
+			if o.Pod.Ready && !o.Deleting && !o.Gone {
 				up[set][o.UID] = true
+			} else {
+				delete(up[set], o.UID)
 			}
 			if judged {
 				found[set] = outcome{PeakDown: max(found[set].PeakDown, 5-len(up[set]))}

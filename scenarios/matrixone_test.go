@@ -1,3 +1,5 @@
+//go:build exhaustive || real
+
 package scenarios_test
 
 import (

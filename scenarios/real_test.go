@@ -38,10 +38,6 @@ func local(s *harness.Scenario) {
 	*s = harness.Scenario{Name: s.Name, Profile: s.Profile, Releases: s.Releases, Setup: s.Setup, Steps: s.Steps, Invariants: s.Invariants}
 }
 
-func patch(spec string) harness.Step {
-	return harness.Step{Patch: &harness.Patch{Object: "StarRocksCluster/default/sr", Merge: []byte(`{"spec":` + spec + `}`)}}
-}
-
 func also(spec string) func(*harness.Scenario) {
 	return func(s *harness.Scenario) { s.Setup = append(s.Setup, patch(spec)) }
 }
@@ -99,7 +95,8 @@ func TestRealStarRocks(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			s := fromLibrary(c.scenario)
-			if s.Releases["new"] = realRelease(t, "starrocks", c.new); c.old != "" {
+			s.Releases["new"] = realRelease(t, "starrocks", c.new)
+			if c.old != "" {
 				s.Releases["old"] = realRelease(t, "starrocks", c.old)
 			}
 			if c.edit != nil {

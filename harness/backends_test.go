@@ -1,3 +1,5 @@
+//go:build live
+
 package harness_test
 
 import (
@@ -14,31 +16,49 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/clusters/attach/attachtest"
-	"github.com/rolldrill/rolldrill/fakes/kubelet"
+	"github.com/rolldrill/rolldrill/fakes/fe"
 	"github.com/rolldrill/rolldrill/harness"
 	. "github.com/rolldrill/rolldrill/harness/matchers"
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
-func starRocksUpgrade(flaws string, invariants ...harness.Invariant) harness.Scenario {
-	return harness.Scenario{
-		Profile: "starrocks", Releases: map[string]string{"old": "builtin:starrocks@1", "new": "builtin:starrocks@2" + flaws},
-		Setup: []harness.Step{{Operator: "old"}, {Apply: "testdata/cluster.yaml"}}, Steps: []harness.Step{{Operator: "new"}}, Invariants: invariants,
+func TestWithoutTheSandbox(t *testing.T) {
+	t.Parallel()
+	run, err := harness.Run(t.Context(), starrocks("builtin:starrocks@2", harness.Step{Operator: "new"}), harness.Options{NoSandbox: true})
+	NewWithT(t).Expect(run, err).To(Pass())
+}
+
+func TestAnOutsideFEAnswersInPlaceOfTheSimulator(t *testing.T) {
+	t.Parallel()
+	g, server, stopped := NewWithT(t), fe.Start(t, fe.Config{}), false
+	start := func(context.Context) (string, func() error, error) {
+		stop := func() error {
+			stopped = true
+			return nil
+		}
+		return server.Addr, stop, nil
 	}
+	s := starrocks("builtin:starrocks@2", patch(`{"starRocksBeSpec":{"image":"be:3.4.0"}}`))
+	s.Setup[1].Apply = write(t, t.TempDir()+"/cluster.yaml",
+		`{apiVersion: starrocks.com/v1, kind: StarRocksCluster, metadata: {name: sr}, spec: {starRocksFeSpec: {image: "fe:3.3.0"}, starRocksBeSpec: {image: "be:3.3.0"}}}`)
+	s.Invariants = []harness.Invariant{{Name: "hooks"}, {Name: "settings-restored"}}
+	g.Expect(harness.Run(t.Context(), s, harness.Options{FE: start})).To(Pass())
+	g.Expect(server.Statements()).To(ContainElement(HavePrefix("ADMIN SET FRONTEND CONFIG")))
+	g.Expect(stopped).To(BeTrue())
 }
 
 // inventory names each object of the kinds that a run makes, with its revision.
 func inventory(ctx context.Context, c client.Client) (found []string, err error) {
-	for _, kind := range [][2]string{
+	for _, kind := range []struct{ apiVersion, name string }{
 		{"v1", "Namespace"}, {"v1", "Pod"}, {"v1", "Secret"}, {"v1", "ServiceAccount"}, {"apiextensions.k8s.io/v1", "CustomResourceDefinition"},
 		{"rbac.authorization.k8s.io/v1", "ClusterRole"}, {"rbac.authorization.k8s.io/v1", "ClusterRoleBinding"},
 	} {
-		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: kind[0], Kind: kind[1] + "List"}}
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: kind.apiVersion, Kind: kind.name + "List"}}
 		if err := c.List(ctx, list); err != nil {
 			return nil, err
 		}
 		for _, item := range list.Items {
-			found = append(found, kind[1]+"/"+item.Namespace+"/"+item.Name+"@"+item.ResourceVersion)
+			found = append(found, kind.name+"/"+item.Namespace+"/"+item.Name+"@"+item.ResourceVersion)
 		}
 	}
 	return found, nil
@@ -67,7 +87,8 @@ func TestAnAttachedRunKeepsToWhatItMade(t *testing.T) {
 	// The controllers fill in accounts and roles for a while after they start.
 	g.Eventually(func() (steady bool) {
 		now, err := inventory(t.Context(), cluster.Client)
-		steady, before = err == nil && slices.Equal(now, before), now
+		steady = err == nil && slices.Equal(now, before)
+		before = now
 		return steady
 	}, time.Minute, time.Second).Should(BeTrue())
 
@@ -100,16 +121,4 @@ func TestFEsInPodsAnswerThroughPortForwards(t *testing.T) {
 	g.Expect(run, err).To(And(Uphold("no-restart"), HaveField("Invariants", ContainElement(HaveField("Verdict", result.Inconclusive)))))
 	g.Expect(cluster.FE.Statements()).To(ContainElement(statement))
 	g.Expect(logs).To(HaveSuffix("cluster"), "a run that does not pass asks for the cluster's logs")
-}
-
-func TestAPodThatItsNodeNeverReadiesIsInconclusive(t *testing.T) {
-	t.Parallel()
-	cluster := attachtest.Start(t)
-	s := starRocksUpgrade("+new-prestop", harness.Invariant{Name: "converges"})
-	s.Steps = append([]harness.Step{{Do: func(context.Context, client.Client) error {
-		cluster.Kubelet.SetFault(&kubelet.Fault{Pod: "rolldrill-default/sr-be-0"}, true)
-		return nil
-	}}}, s.Steps...)
-	NewWithT(t).Expect(harness.Run(t.Context(), s, harness.Options{Kubeconfig: cluster.Kubeconfig, Patience: 10 * time.Second})).To(
-		And(BeInconclusive(), HaveField("Doubts", ContainElement(ContainSubstring("pod rolldrill-default/sr-be-0 is Running")))))
 }

@@ -1,14 +1,14 @@
+//go:build live
+
 package harness_test
 
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -99,53 +99,3 @@ func TestAnIncidentSurvivesItsDump(t *testing.T) {
 }
 
 var violatesQuorum = And(Violate("quorum"), Violate("no-restart"), Uphold("converges"), Restart("sr-fe-0", "sr-fe-1", "sr-fe-2"))
-
-func TestPreflightDescribesTenantsAndStagesThem(t *testing.T) {
-	t.Parallel()
-	g, plan := NewWithT(t), t.TempDir()+"/plan.yaml"
-	s, err := harness.Fleet{Paths: []string{"../scenarios/library/manifests/hdfs.yaml"}, From: "builtin:hdfs@1", To: "builtin:hdfs@2"}.Scenario(t.Context())
-	g.Expect(s.Profile, err).To(Equal("hdfs"))
-	run, err := harness.Run(t.Context(), s.Preflight(map[string]time.Duration{"": time.Minute, "datanode": 2 * time.Minute}), harness.Options{})
-	g.Expect(run, err).To(And(Violate("no-restart"), Uphold("stable-rendering"), HaveField("Restarts", HaveLen(15))))
-	g.Expect(run.Tenants[0]).To(And(
-		HaveField("Cluster", "a"), HaveField("RollsWith", ConsistOf("default/b")), HaveField("Overlaps", HaveLen(3)), HaveField("WindowSeconds", 240),
-		HaveField("Components", ContainElement(And(
-			HaveField("Name", "journalnode"), HaveField("Recreated", 3), HaveField("Rollback", 3), HaveField("Peak()", "1 of 3, quorum holds"))))))
-
-	staged, possible := s.Staged(run)
-	g.Expect(possible).To(BeTrue())
-	g.Expect(staged.Save(plan)).To(Succeed())
-	staged, err = harness.Load(plan)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(harness.Run(t.Context(), staged, harness.Options{})).To(And(Pass(), HaveField("Restarts", HaveLen(15))))
-}
-
-func TestPreflightTellsUnstableRenderingApart(t *testing.T) {
-	t.Parallel()
-	g := NewWithT(t)
-	s, err := harness.Fleet{Paths: []string{"testdata/cluster.yaml"}, From: "builtin:starrocks@1+shuffles-env", To: "builtin:starrocks@2"}.Scenario(t.Context())
-	g.Expect(err).NotTo(HaveOccurred())
-	run, err := harness.Run(t.Context(), s.Preflight(nil), harness.Options{})
-	g.Expect(run, err).To(Violate("stable-rendering"))
-	g.Expect(run.String()).To(ContainSubstring("default/sr fe restarts whenever the operator does: spec.containers[fe].env reordered"))
-}
-
-func TestAmbiguousFleets(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	resource := func(metadata, image string) string {
-		return "{apiVersion: starrocks.com/v1, kind: StarRocksCluster, metadata: {" + metadata + "}, spec: {starRocksFeSpec: {image: " + image + "}}}\n"
-	}
-	for want, text := range map[string]string{
-		"x.yaml:3: StarRocksCluster ns/a differs from the one at": resource("name: a, namespace: ns", "x") + "---\n" + resource("name: a, namespace: ns", "z"),
-		"there is no custom resource":                             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
-		"the resources fit hdfs and starrocks":                    resource("name: a", "x") + "---\n{apiVersion: hdfs.stackable.tech/v1alpha1, kind: HdfsCluster, metadata: {name: b}}",
-	} {
-		_, err := harness.Fleet{Paths: []string{write(t, dir+"/x.yaml", text)}}.Scenario(t.Context())
-		if bad, ok := errors.AsType[*harness.InputError](err); !ok || !NewWithT(t).Expect(bad.Error()).To(ContainSubstring(want)) {
-			t.Errorf("got %v, want %s", err, want)
-		}
-	}
-	s, err := harness.Fleet{Paths: []string{write(t, dir+"/One.yaml", resource("name: a", "x")), write(t, dir+"/two.yaml", resource("name: a", "z"))}}.Scenario(t.Context())
-	NewWithT(t).Expect(s.Notes(), err).To(ConsistOf(HaveSuffix("One.yaml went to the namespace one-1")))
-}

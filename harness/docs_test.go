@@ -1,0 +1,32 @@
+package harness_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"regexp"
+	"testing"
+)
+
+func TestTheReadmeShowsATestThatIsRun(t *testing.T) {
+	example := func(file string) string {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return regexp.MustCompile(`(?ms)^func TestUpgrade.*?^}`).FindString(string(text))
+	}
+	if shown, run := example("../README.md"), example("readme_test.go"); shown != run || run == "" {
+		t.Errorf("README.md shows\n%s\nbut the test is\n%s", shown, run)
+	}
+}
+
+func TestTheTutorialShowsTheFilesThatAreRun(t *testing.T) {
+	tutorial, err := os.ReadFile("../docs/tutorial.md")
+	for _, name := range []string{"cache", "profile", "scenario"} {
+		file, fileErr := os.ReadFile("testdata/cache/" + name + ".yaml")
+		if err := errors.Join(err, fileErr); err != nil || !bytes.Contains(tutorial, file) {
+			t.Errorf("docs/tutorial.md does not show %s.yaml: %v", name, err)
+		}
+	}
+}
