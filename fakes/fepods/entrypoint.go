@@ -14,53 +14,65 @@ import (
 	"github.com/rolldrill/rolldrill/fakes/internal/fesim"
 )
 
-// newest is played for an image whose tag is no version.
-var newest = semver.New(4, 0, 0, "", "")
-
-// product finds a pod's StarRocks container. The id is "" unless there is one and it is running.
-func product(p *corev1.Pod) (index int, id string, ready bool) {
-	index = slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool {
-		e := entrypoint{p, &c, nil}
-		return e.env("FE_SERVICE_NAME") != "" && slices.Contains([]string{fesim.FE, fesim.BE, fesim.CN}, e.role())
-	})
-	if index < 0 || index >= len(p.Status.ContainerStatuses) {
-		return index, "", false
-	}
-	status := p.Status.ContainerStatuses[index]
-	if status.State.Running == nil || status.Image != p.Spec.Containers[index].Image {
-		return index, "", false
-	}
-	return index, status.ContainerID, status.Ready
-}
-
-// An entrypoint sees what the script in a StarRocks image would.
+// An entrypoint reads a container's environment and mounted files, as the start script of a StarRocks image does.
 type entrypoint struct {
 	pod       *corev1.Pod
 	container *corev1.Container
 	files     map[string]map[string]string
 }
 
-func (e entrypoint) role() string { return cmp.Or(e.env("COMPONENT_NAME"), e.container.Name) }
+// defaultVersion is simulated for an image whose tag is not a version.
+var defaultVersion = semver.New(4, 0, 0, "", "")
 
-// database is the FE Service, as namespace/name.
-func (e entrypoint) database() string {
-	labels := append(strings.Split(e.env("FE_SERVICE_NAME"), "."), e.pod.Namespace)
-	return labels[1] + "/" + labels[0]
+// runningContainer returns a pod's StarRocks container and its status. The container is nil unless
+// the pod has one that is running the image in its spec.
+func runningContainer(p *corev1.Pod) (*corev1.Container, corev1.ContainerStatus) {
+	index := slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool {
+		e := entrypoint{pod: p, container: &c}
+		return e.env("FE_SERVICE_NAME") != "" && slices.Contains([]string{fesim.FE, fesim.BE, fesim.CN}, e.role())
+	})
+	if index < 0 || index >= len(p.Status.ContainerStatuses) {
+		return nil, corev1.ContainerStatus{}
+	}
+	container := &p.Spec.Containers[index]
+	status := p.Status.ContainerStatuses[index]
+	if status.State.Running == nil || status.Image != container.Image {
+		return nil, corev1.ContainerStatus{}
+	}
+	return container, status
 }
 
+func (e entrypoint) role() string { return cmp.Or(e.env("COMPONENT_NAME"), e.container.Name) }
+
+// database returns the FE Service, as namespace/name.
+func (e entrypoint) database() string {
+	// The variable holds a DNS name, in which the namespace is optional.
+	parts := strings.Split(e.env("FE_SERVICE_NAME"), ".")
+	namespace := e.pod.Namespace
+	if len(parts) > 1 {
+		namespace = parts[1]
+	}
+	return namespace + "/" + parts[0]
+}
+
+// process describes what the container runs. If the config file does not parse, it returns the error
+// together with a process that has the default config.
 func (e entrypoint) process() (*fesim.Process, error) {
 	p := &fesim.Process{
-		Role: e.role(), Version: newest, Warehouse: e.env("KUBE_STARROCKS_MULTI_WAREHOUSE"), Founder: strings.HasSuffix(e.pod.Name, "-0"),
-		Host: fmt.Sprintf("%s.%s.%s.svc.cluster.local", cmp.Or(e.pod.Spec.Hostname, e.pod.Name), e.pod.Spec.Subdomain, e.pod.Namespace),
-	}
-	image, _, _ := strings.Cut(e.container.Image, "@")
-	if v, err := semver.NewVersion(image[strings.LastIndex(image, ":")+1:]); err == nil {
-		p.Version = semver.New(v.Major(), v.Minor(), v.Patch(), "", "")
+		Role:      e.role(),
+		Host:      fmt.Sprintf("%s.%s.%s.svc.cluster.local", cmp.Or(e.pod.Spec.Hostname, e.pod.Name), e.pod.Spec.Subdomain, e.pod.Namespace),
+		Version:   imageVersion(e.container.Image),
+		Warehouse: e.env("KUBE_STARROCKS_MULTI_WAREHOUSE"),
+		Founder:   strings.HasSuffix(e.pod.Name, "-0"),
 	}
 	name := p.Role + ".conf"
-	text := cmp.Or(e.file(path.Join(e.env("CONFIGMAP_MOUNT_PATH"), name)),
-		e.file(path.Join(cmp.Or(e.env("STARROCKS_ROOT"), "/opt/starrocks"), p.Role, "conf", name)))
-	conf, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
+	text := e.file(path.Join(e.env("CONFIGMAP_MOUNT_PATH"), name))
+	if text == "" {
+		root := cmp.Or(e.env("STARROCKS_ROOT"), "/opt/starrocks")
+		text = e.file(path.Join(root, p.Role, "conf", name))
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	conf, err := loader.LoadBytes([]byte(text))
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
@@ -71,14 +83,28 @@ func (e entrypoint) process() (*fesim.Process, error) {
 	return p, nil
 }
 
+func imageVersion(image string) *semver.Version {
+	withoutDigest, _, _ := strings.Cut(image, "@")
+	tag := withoutDigest[strings.LastIndex(withoutDigest, ":")+1:]
+	v, err := semver.NewVersion(tag)
+	if err != nil {
+		return defaultVersion
+	}
+	return semver.New(v.Major(), v.Minor(), v.Patch(), "", "")
+}
+
 func (e entrypoint) data(kind, name string) map[string]string {
 	return e.files[kind+"/"+e.pod.Namespace+"/"+name]
 }
 
+// env returns the value of a variable. If the container lists it twice, the last one counts.
 func (e entrypoint) env(name string) string {
 	for _, v := range slices.Backward(e.container.Env) {
-		switch from := v.ValueFrom; {
-		case v.Name != name:
+		if v.Name != name {
+			continue
+		}
+		from := v.ValueFrom
+		switch {
 		case from != nil && from.SecretKeyRef != nil:
 			return e.data("Secret", from.SecretKeyRef.Name)[from.SecretKeyRef.Key]
 		case from != nil && from.ConfigMapKeyRef != nil:

@@ -46,9 +46,10 @@ type Reports struct {
 type Fleet struct {
 	client  client.Reader
 	reports Reports
-	// Either of these, if not nil, answers in place of the simulator.
-	outside *outside
-	forward Forwarder
+	// If one of these is set, it answers statements in place of the simulator.
+	external  *externalFE
+	forwarder *podForwarder
+	faults    faultSet
 
 	mu        sync.Mutex
 	databases map[string]*database
@@ -56,19 +57,22 @@ type Fleet struct {
 	services  map[types.NamespacedName]*corev1.Service
 	// files holds the data of ConfigMaps and Secrets, by Kind/namespace/name.
 	files map[string]map[string]string
-	// rev is that of the last change to a pod.
-	rev    int64
-	faults []*Fault
-	site   *Site
+	// rev is the revision of the last change to a pod.
+	rev int64
+	// site is nil while none is attached.
+	site *Site
 }
 
+// A database is one simulated StarRocks cluster and its pods.
 type database struct {
 	fesim.Cluster
-	name     string
-	pods     map[string]*pod // by host
+	name string
+	// pods and reported are keyed by host. reported holds the state that Reports.Member was last told of.
+	pods     map[string]*pod
 	reported map[string]fesim.Member
 }
 
+// A pod is the last observed state under one pod name. It is kept after the pod has been deleted.
 type pod struct {
 	*corev1.Pod
 	rev  int64
@@ -76,9 +80,11 @@ type pod struct {
 	// These are nil until a process of StarRocks has run under the pod's name.
 	database *database
 	process  *fesim.Process
-	// container identifies the running process. It is "" if there is none.
-	container string
+	// containerID identifies the running process. It is "" if there is none.
+	containerID string
 }
+
+func (p *pod) isFE() bool { return p.process != nil && p.process.Role == fesim.FE }
 
 // New returns a fleet that knows nothing until it is shown objects.
 func New(c client.Reader, reports Reports) *Fleet {
@@ -96,62 +102,74 @@ func (f *Fleet) Observe(object *unstructured.Unstructured, rev int64, gone bool)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	key := client.ObjectKeyFromObject(object)
-	switch kind := object.GetKind(); kind {
+	switch object.GetKind() {
 	case "Pod":
-		f.follow(typed[corev1.Pod](object), rev, gone)
+		f.observePod(fromUnstructured[corev1.Pod](object), rev, gone)
 	case "Service":
-		if f.services[key] = typed[corev1.Service](object); gone {
+		if gone {
 			delete(f.services, key)
-			f.forget(f.databases[key.String()], 0)
+			f.forgetIfDeleted(f.databases[key.String()], 0)
+			return
 		}
-		f.listenFor(f.services[key])
+		f.services[key] = fromUnstructured[corev1.Service](object)
+		if f.site != nil {
+			f.site.listenForService(f.services[key])
+		}
 	case "ConfigMap":
-		f.files[kind+"/"+key.String()] = typed[corev1.ConfigMap](object).Data
+		f.files["ConfigMap/"+key.String()] = fromUnstructured[corev1.ConfigMap](object).Data
 	case "Secret":
 		data := map[string]string{}
-		for name, value := range typed[corev1.Secret](object).Data {
+		for name, value := range fromUnstructured[corev1.Secret](object).Data {
 			data[name] = string(value)
 		}
-		f.files[kind+"/"+key.String()] = data
+		f.files["Secret/"+key.String()] = data
 	}
 }
 
-func typed[T corev1.Pod | corev1.Service | corev1.ConfigMap | corev1.Secret](object *unstructured.Unstructured) *T {
+func fromUnstructured[T corev1.Pod | corev1.Service | corev1.ConfigMap | corev1.Secret](object *unstructured.Unstructured) *T {
 	value := new(T)
-	// What the API server sends fits its own types.
+	// This cannot fail for an object that the API server sent.
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, value)
 	return value
 }
 
-func (f *Fleet) follow(state *corev1.Pod, rev int64, gone bool) {
+func (f *Fleet) observePod(state *corev1.Pod, rev int64, gone bool) {
 	key := client.ObjectKeyFromObject(state)
 	p := f.pods[key]
 	if p == nil {
 		p = &pod{}
 		f.pods[key] = p
 	}
-	p.Pod, p.rev, p.gone, f.rev = state, rev, gone, max(f.rev, rev)
-	index, id, ready := product(state)
+	p.Pod = state
+	p.rev = rev
+	p.gone = gone
+	f.rev = max(f.rev, rev)
+
+	container, status := runningContainer(state)
+	id := status.ContainerID
 	if gone || state.DeletionTimestamp != nil {
 		id = ""
 	}
-	if id != p.container && p.container != "" {
-		p.database.Stop(p.process)
-		f.report(p.database, rev, "")
+	if id != p.containerID {
+		if p.containerID != "" {
+			p.database.Stop(p.process)
+			f.reportChanges(p.database, rev, "")
+		}
+		if id != "" {
+			f.startProcess(p, container)
+		}
+		p.containerID = id
 	}
-	if id != p.container && id != "" {
-		f.start(p, &state.Spec.Containers[index])
-	}
-	if p.container = id; id != "" {
-		p.database.SetUp(p.process, ready)
-		f.report(p.database, rev, "")
+	if id != "" {
+		p.database.SetUp(p.process, status.Ready)
+		f.reportChanges(p.database, rev, "")
 	} else if gone {
-		f.forget(p.database, rev)
+		f.forgetIfDeleted(p.database, rev)
 	}
 }
 
-func (f *Fleet) start(p *pod, container *corev1.Container) {
-	entry := entrypoint{p.Pod, container, f.files}
+func (f *Fleet) startProcess(p *pod, container *corev1.Container) {
+	entry := entrypoint{pod: p.Pod, container: container, files: f.files}
 	name := entry.database()
 	if f.databases[name] == nil {
 		f.databases[name] = &database{name: name, pods: map[string]*pod{}, reported: map[string]fesim.Member{}}
@@ -160,26 +178,34 @@ func (f *Fleet) start(p *pod, container *corev1.Container) {
 	if err != nil {
 		f.reports.Doubt(fmt.Sprintf("pod %s/%s: %v", p.Namespace, p.Name, err))
 	}
-	p.database, p.process = f.databases[name], process
+	p.process = process
+	p.database = f.databases[name]
 	p.database.pods[process.Host] = p
 	if password := entry.env("MYSQL_PWD"); password != "" {
 		p.database.SeedPassword(password)
 	}
 	p.database.Start(process)
-	if process.Role == fesim.FE {
-		f.listen(process.Port("query_port"), process.Port("http_port"))
-		for _, service := range f.services {
-			if selects(service, p) {
-				f.listenFor(service)
-			}
+	if !p.isFE() || f.site == nil {
+		return
+	}
+	f.site.listenForPod(p)
+	for _, service := range f.services {
+		if selects(service, p) {
+			f.site.listenForService(service)
 		}
 	}
 }
 
-// forget drops a cluster of which neither a pod nor the FE Service is left, so that a namesake starts afresh.
-func (f *Fleet) forget(db *database, rev int64) {
-	if db == nil || f.databases[db.name] != db || slices.ContainsFunc(slices.Collect(maps.Values(db.pods)), func(p *pod) bool { return !p.gone }) {
+// forgetIfDeleted drops a cluster once its pods and its FE Service are gone, so that a later cluster
+// of the same name starts empty.
+func (f *Fleet) forgetIfDeleted(db *database, rev int64) {
+	if db == nil || f.databases[db.name] != db {
 		return
+	}
+	for _, p := range db.pods {
+		if !p.gone {
+			return
+		}
 	}
 	namespace, name, _ := strings.Cut(db.name, "/")
 	if f.services[types.NamespacedName{Namespace: namespace, Name: name}] == nil {
@@ -188,15 +214,16 @@ func (f *Fleet) forget(db *database, rev int64) {
 	}
 }
 
-func (f *Fleet) report(db *database, rev int64, by string) {
-	if f.outside != nil {
-		f.adopt(db, rev)
-	} else if f.forward == nil {
+// reportChanges reports what has changed in the simulated cluster, unless a real FE answers in its place.
+func (f *Fleet) reportChanges(db *database, rev int64, by string) {
+	if f.external != nil {
+		f.assignExternal(db, rev)
+	} else if f.forwarder == nil {
 		f.reportMembers(db, db.Members(), rev, by)
 	}
 }
 
-// reportMembers tells of each host whose state is not the one last reported.
+// reportMembers reports each host whose state differs from the one last reported.
 func (f *Fleet) reportMembers(db *database, members map[string]fesim.Member, rev int64, by string) {
 	for host := range db.reported {
 		if _, known := members[host]; !known {
@@ -215,7 +242,10 @@ func (f *Fleet) reportMembers(db *database, members map[string]fesim.Member, rev
 		db.reported[host] = now
 		m := Member{Member: now, Database: db.name, Host: host, By: by, Rev: rev}
 		m.Settings = maps.Clone(now.Settings)
-		maps.DeleteFunc(m.Settings, func(key, value string) bool { old, had := before.Settings[key]; return had && old == value })
+		maps.DeleteFunc(m.Settings, func(key, value string) bool {
+			old, had := before.Settings[key]
+			return had && old == value
+		})
 		if p := db.pods[host]; p != nil {
 			m.Pod = p.Name
 		}
@@ -233,7 +263,7 @@ func (f *Fleet) Drains() map[string]func(context.Context) error {
 			drains[name] = func(ctx context.Context) error {
 				return f.atRevision(ctx, db, func(rev int64) {
 					db.Drain()
-					f.report(db, rev, "")
+					f.reportChanges(db, rev, "")
 				})
 			}
 		}

@@ -16,47 +16,60 @@ type Forwarder func(ctx context.Context, pod types.NamespacedName, port string) 
 
 // Forward has the FE in each pod answer for itself. Statements are still reported, but no member is.
 // Call it before Observe.
-func (f *Fleet) Forward(forward Forwarder) { f.forward = forward }
+func (f *Fleet) Forward(forward Forwarder) {
+	f.forwarder = nil
+	if forward != nil {
+		f.forwarder = &podForwarder{portForward: forward, doubt: f.reports.Doubt}
+	}
+}
 
-func (f *Fleet) reach(ctx context.Context, at endpoint, port string) (string, error) {
-	address, err := f.forward(ctx, at.pod, at.process.Port(port))
+// A podForwarder passes statements and HTTP requests on to the real FE in a pod.
+type podForwarder struct {
+	portForward Forwarder
+	doubt       func(string)
+}
+
+// address opens a port-forward to the port that a key of fe.conf stands for.
+func (f *podForwarder) address(ctx context.Context, at endpoint, portKey string) (string, error) {
+	address, err := f.portForward(ctx, at.pod, at.process.Port(portKey))
 	if err != nil && ctx.Err() == nil {
-		f.reports.Doubt(fmt.Sprintf("no port-forward to pod %s: %v", at.pod, err))
+		f.doubt(fmt.Sprintf("no port-forward to pod %s: %v", at.pod, err))
 	}
 	return address, err
 }
 
-// forwardSQL gives each statement a connection of its own.
-func (f *Fleet) forwardSQL(ctx context.Context, at endpoint, statement string) (*fesim.Table, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+// exec runs a statement over a connection of its own.
+func (f *podForwarder) exec(ctx context.Context, at endpoint, statement string) (*fesim.Table, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	address, err := f.reach(ctx, at, "query_port")
+	address, err := f.address(ctx, at, "query_port")
 	if err != nil {
 		return nil, err
 	}
-	o, err := dial(ctx, address, at.database.Password())
+	conn, err := dial(ctx, address, at.database.Password())
 	if err != nil {
-		return nil, onTheWire(err)
+		return nil, toServerError(err)
 	}
-	defer o.close()
-	table, err := o.query(ctx, statement)
-	return table, onTheWire(err)
+	defer conn.close()
+	table, err := conn.query(ctx, statement)
+	return table, toServerError(err)
 }
 
-func (f *Fleet) forwardHTTP(ctx context.Context, at endpoint, near net.Conn) {
+// proxyHTTP copies bytes between a client and the FE's HTTP port until either side closes.
+func (f *podForwarder) proxyHTTP(ctx context.Context, at endpoint, downstream net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	address, err := f.reach(ctx, at, "http_port")
+	address, err := f.address(ctx, at, "http_port")
 	if err != nil {
 		return
 	}
-	far, err := net.Dial("tcp", address)
+	upstream, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
 	go func() {
-		defer far.Close()
-		_, _ = io.Copy(far, near)
+		defer upstream.Close()
+		_, _ = io.Copy(upstream, downstream)
 	}()
-	_, _ = io.Copy(near, far)
+	_, _ = io.Copy(downstream, upstream)
 }

@@ -3,22 +3,10 @@ package fepods
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/fakes/internal/fesim"
 )
@@ -37,58 +25,19 @@ type Statement struct {
 	Message string
 	// Unsupported says that the simulator does not know the statement, which a real FE might.
 	Unsupported bool
-	// Key and Value are what it sets, if it is of that kind.
+	// Key and Value are the setting that the statement changes, if it is an ADMIN SET FRONTEND CONFIG.
 	Key, Value string
 	Rev        int64
 }
 
-// Fault has the FEs fail each statement that matches or, with no pattern, refuse every client.
-type Fault struct {
-	Statement *regexp.Regexp
-	// Hang, if not 0, has such a statement wait that long and then lose its connection.
-	Hang time.Duration
-	// Fired says that a client has met it.
-	Fired atomic.Bool
-}
-
-// SetFault injects or lifts a fault.
-func (f *Fleet) SetFault(fault *Fault, active bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.faults = slices.DeleteFunc(f.faults, func(other *Fault) bool { return other == fault }); active {
-		f.faults = append(f.faults, fault)
-	}
-}
-
-// faulted returns the error that a fault has in store for a statement or, given "", for a connection.
-func (f *Fleet) faulted(statement string) error {
-	for _, fault := range f.faults {
-		if fault.Statement == nil {
-			fault.Fired.Store(true)
-			return fesim.ErrDown
-		}
-		if statement != "" && fault.Statement.MatchString(statement) {
-			if fault.Fired.Store(true); fault.Hang > 0 {
-				return fesim.ErrDown
-			}
-			return mysql.NewError(mysql.ER_PARSE_ERROR, "injected fault")
-		}
-	}
-	return nil
-}
-
-func (f *Fleet) hang(ctx context.Context, statement string) {
-	var length time.Duration
-	f.mu.Lock()
-	for _, fault := range f.faults {
-		if fault.Hang > 0 && fault.Statement.MatchString(statement) {
-			length = fault.Hang
-		}
-	}
-	f.mu.Unlock()
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
+func (s *Statement) setOutcome(err error) {
+	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
+		s.Code = int(refusal.Code)
+		s.Message = refusal.Message
+		s.Unsupported = fesim.IsUnsupported(refusal)
+	} else if err != nil {
+		s.Code = codeLost
+		s.Message = err.Error()
 	}
 }
 
@@ -109,90 +58,51 @@ func (f *Fleet) Exec(ctx context.Context, by string, member types.NamespacedName
 	return err
 }
 
-// exec reports a statement, and what it changed, before its sender can see the reply.
-func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement string, faulty bool) (table *fesim.Table, err error) {
+// exec runs a statement. It reports the statement, and what that changed, before the sender can see the reply.
+func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement string, withFaults bool) (*fesim.Table, error) {
 	s := Statement{Database: at.database.name, Pod: at.pod.Name, By: by, Text: strings.Clone(statement)}
 	s.Key, s.Value = fesim.Assignment(s.Text)
-	failed := f.atRevision(ctx, at.database, func(rev int64) {
-		if faulty {
-			err = f.faulted(statement)
+	var table *fesim.Table
+	var execErr error
+	err := f.atRevision(ctx, at.database, func(rev int64) {
+		if withFaults {
+			execErr = f.faults.fire(statement)
 		}
 		var members map[string]fesim.Member
-		switch {
-		case err != nil:
-		case (f.outside != nil || f.forward != nil) && at.database.Serves(at.process):
-			if f.forward != nil {
-				table, err = f.forwardSQL(ctx, at, statement)
-			} else {
-				table, members, err = f.outside.exec(ctx, statement, f.reports.Doubt)
-			}
-			// Logins are still checked by the simulator.
-			if fesim.SetsPassword(statement) && err == nil {
-				_, _ = at.database.Exec(at.process, statement)
-			}
-		default:
-			table, err = at.database.Exec(at.process, statement)
+		if execErr == nil {
+			table, members, execErr = f.dispatch(ctx, at, statement)
 		}
-		if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
-			s.Code, s.Message, s.Unsupported = int(refusal.Code), refusal.Message, strings.HasPrefix(refusal.Message, fesim.Unsupported)
-		} else if err != nil {
-			s.Code, s.Message = codeLost, err.Error()
-		}
+		s.setOutcome(execErr)
 		s.Rev = rev
 		f.reports.Statement(s)
-		if f.report(at.database, rev, by); members != nil {
+		f.reportChanges(at.database, rev, by)
+		if members != nil {
 			f.reportMembers(at.database, members, rev, by)
 		}
 	})
-	if failed != nil {
-		return nil, failed
+	if err != nil {
+		return nil, err
 	}
-	return table, err
+	return table, execErr
 }
 
-// atRevision calls do, under the lock, once every change that the cluster's pods have had by now has been observed.
-// So whatever a sender knew of the pods, the simulator knows too, and the revision that do is given is true of both.
-func (f *Fleet) atRevision(ctx context.Context, db *database, do func(rev int64)) error {
-	f.mu.Lock()
-	var known []*pod
-	var names []string
-	for _, p := range db.pods {
-		known, names = append(known, p), append(names, p.Name)
+// dispatch sends a statement to the simulator, to the FE in the pod or to the external FE.
+// members is the new state of the external FE, if that may have changed.
+func (f *Fleet) dispatch(ctx context.Context, at endpoint, statement string) (table *fesim.Table, members map[string]fesim.Member, err error) {
+	simulated := f.external == nil && f.forwarder == nil
+	// The simulator also gives the error for an FE whose pod is down.
+	if simulated || !at.database.Serves(at.process) {
+		table, err = at.database.Exec(at.process, statement)
+		return table, nil, err
 	}
-	options := []client.ListOption{client.InNamespace(known[0].Namespace)}
-	numbered := !slices.ContainsFunc(known, func(p *pod) bool { return p.Labels[appsv1.StatefulSetPodNameLabel] != p.Name })
-	if named, err := labels.NewRequirement(appsv1.StatefulSetPodNameLabel, selection.In, names); numbered && err == nil {
-		options = append(options, client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*named)})
+	if f.forwarder != nil {
+		table, err = f.forwarder.exec(ctx, at, statement)
+	} else {
+		table, members, err = f.external.exec(ctx, statement, f.reports.Doubt)
 	}
-	f.mu.Unlock()
-
-	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}}
-	err := f.client.List(ctx, list, options...)
-	now, listed := revision(list.ResourceVersion), map[string]int64{}
-	for _, item := range list.Items {
-		listed[item.Name] = revision(item.ResourceVersion)
+	// The simulator still checks logins, so it must learn of a new password.
+	if err == nil && fesim.SetsPassword(statement) {
+		_, _ = at.database.Exec(at.process, statement)
 	}
-	if err == nil {
-		err = wait.PollUntilContextCancel(ctx, time.Millisecond, true, func(context.Context) (bool, error) {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			if slices.ContainsFunc(known, func(p *pod) bool {
-				rev, exists := listed[p.Name]
-				return p.rev < rev || !exists && !p.gone && p.rev <= now
-			}) {
-				return false, nil
-			}
-			do(max(now, f.rev))
-			return true, nil
-		})
-	}
-	if err != nil && ctx.Err() == nil {
-		f.reports.Doubt(fmt.Sprintf("the FE of %s could not look at its pods: %v", db.name, err))
-	}
-	return err
-}
-
-func revision(resourceVersion string) int64 {
-	rev, _ := strconv.ParseInt(resourceVersion, 10, 64)
-	return rev
+	return table, members, err
 }

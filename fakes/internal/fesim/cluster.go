@@ -3,95 +3,18 @@
 package fesim
 
 import (
-	"cmp"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/Masterminds/semver/v3"
 )
 
-// The roles of a process.
-const (
-	FE = "fe"
-	BE = "be"
-	CN = "cn"
-)
-
-const defaultWarehouse = "default_warehouse"
-
-// Process is one run of an FE, BE or CN.
-type Process struct {
-	Role, Host string
-	Version    *semver.Version
-	// Conf is its config file.
-	Conf map[string]string
-	// Warehouse is the one that a CN joins, if not the default.
-	Warehouse string
-	// Founder marks the FE that founds a cluster if there is none.
-	Founder bool
-
-	up bool
-	// entered says that its entrypoint has registered it, which it does once. Only then does an FE open its ports.
-	entered  bool
-	started  time.Time
-	settings map[string]string
-}
-
-var defaultPorts = map[string]string{
-	"edit_log_port": "9010", "http_port": "8030", "query_port": "9030", "rpc_port": "9020",
-	"heartbeat_service_port": "9050", "be_port": "9060", "be_http_port": "8040", "brpc_port": "8060", "starlet_port": "9070",
-}
-
-// Port returns the port that a key of the config file stands for.
-func (p *Process) Port(key string) string { return cmp.Or(p.Conf[key], defaultPorts[key]) }
-
-func (p *Process) address() string {
-	if p.Role == FE {
-		return net.JoinHostPort(p.Host, p.Port("edit_log_port"))
-	}
-	return net.JoinHostPort(p.Host, p.Port("heartbeat_service_port"))
-}
-
-func (p *Process) since(release string) bool {
-	return !p.Version.LessThan(semver.MustParse(release))
-}
-
-// A node is a row of the cluster's metadata. It outlives its processes.
-type node struct {
-	id                       int
-	role, address, warehouse string
-	observer, draining       bool
-	tablets                  int
-	added                    time.Time
-	// last is the latest process that the leader has heard from, or nil.
-	last *Process
-}
-
-func (n *node) host() string {
-	host, _, _ := net.SplitHostPort(n.address)
-	return host
-}
-
-func (n *node) alive() bool { return n.last != nil && n.last.up }
-
-func (n *node) votes() bool { return n.role == FE && !n.observer }
-
-// Cluster is safe for concurrent use. The zero value has no process yet.
+// Cluster holds the running processes and the metadata that they share. It is safe for concurrent use.
+// The zero value has no process yet.
 type Cluster struct {
-	mu         sync.Mutex
-	processes  []*Process
-	nodes      []*node
-	leader     *node
-	lastID     int
-	journal    int
-	sharedData bool
-	warehouses []string
-	// replication is the number of replicas that each tablet should have.
-	replication int
-	password    *string
+	mu        sync.Mutex
+	processes []*Process
+	catalog   catalog
 }
 
 // Start adds a process that is not up yet. A BE or CN registers as soon as there is a leader, an FE once it is also up.
@@ -124,19 +47,42 @@ func (c *Cluster) Serves(p *Process) bool {
 }
 
 func (c *Cluster) serves(p *Process) bool {
-	return p.Role == FE && p.up && p.entered && c.find(FE, p.address()) != nil
+	return p.Role == FE && p.up && p.registered && c.catalog.find(FE, p.address()) != nil
 }
 
 // SeedPassword sets root's password, unless one has been set.
 func (c *Cluster) SeedPassword(password string) {
-	c.change(func() { c.password = cmp.Or(c.password, &password) })
+	c.change(func() {
+		if c.catalog.password == nil {
+			c.catalog.password = &password
+		}
+	})
 }
 
-// Password returns root's.
+// Password returns root's password.
 func (c *Cluster) Password() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return *cmp.Or(c.password, new(""))
+	if c.catalog.password == nil {
+		return ""
+	}
+	return *c.catalog.password
+}
+
+// Draining reports whether Drain would do anything.
+func (c *Cluster) Draining() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.catalog.drainable()) > 0
+}
+
+// Drain finishes each decommissioning: the BE's tablets move away, and its registration is removed.
+func (c *Cluster) Drain() {
+	c.change(func() {
+		for _, n := range c.catalog.drainable() {
+			c.catalog.remove(n)
+		}
+	})
 }
 
 func (c *Cluster) change(f func()) {
@@ -146,88 +92,68 @@ func (c *Cluster) change(f func()) {
 	c.converge()
 }
 
-// converge does all that heartbeats, elections and entrypoints would.
+// converge does at once what heartbeats, elections and entrypoints would do over time.
 func (c *Cluster) converge() {
+	c.bootstrap()
+	c.recordHeartbeats()
+	c.catalog.elect()
+	if c.catalog.leader != nil {
+		c.registerProcesses()
+	}
+	c.recordHeartbeats()
+	c.catalog.spreadTablets()
+}
+
+// bootstrap lets the first founder that is up found the cluster.
+func (c *Cluster) bootstrap() {
+	if c.catalog.lastID != 0 {
+		return
+	}
 	for _, p := range c.processes {
-		if p.Role == FE && p.Founder && p.up && c.lastID == 0 {
-			c.sharedData = p.Conf["run_mode"] == "shared_data"
-			c.add(FE, p.address())
+		if p.Role == FE && p.Founder && p.up {
+			c.catalog.sharedData = p.Conf["run_mode"] == "shared_data"
+			c.catalog.add(FE, p.address())
+			return
 		}
 	}
-	c.hear()
-	c.elect()
+}
+
+// registerProcesses does what the entrypoint of each new process does.
+func (c *Cluster) registerProcesses() {
 	for _, p := range c.processes {
-		if p.entered || c.leader == nil || p.Role == FE && !p.up {
+		if p.registered || (p.Role == FE && !p.up) {
 			continue
 		}
-		if p.entered = true; c.find(p.Role, p.address()) == nil {
-			n := c.add(p.Role, p.address())
-			if p.Warehouse != "" {
-				n.warehouse = p.Warehouse
-				c.addWarehouse(p.Warehouse)
-			}
+		p.registered = true
+		if c.catalog.find(p.Role, p.address()) != nil {
+			continue
+		}
+		n := c.catalog.add(p.Role, p.address())
+		if p.Warehouse != "" {
+			n.warehouse = p.Warehouse
+			c.catalog.addWarehouse(p.Warehouse)
 		}
 	}
-	c.hear()
-	c.spreadTablets()
 }
 
-func (c *Cluster) hear() {
+func (c *Cluster) recordHeartbeats() {
 	for _, p := range c.processes {
-		if n := c.find(p.Role, p.address()); n != nil && p.up {
-			n.last = p
+		n := c.catalog.find(p.Role, p.address())
+		if n != nil && p.up {
+			n.process = p
 		}
 	}
 }
 
-// elect keeps a leader that is up. Otherwise the first live follower by name wins, if a majority is up.
-func (c *Cluster) elect() {
-	voters := c.filter((*node).votes)
-	live := slices.DeleteFunc(slices.Clone(voters), func(n *node) bool { return !n.alive() })
-	if 2*len(live) <= len(voters) {
-		c.leader = nil
-	} else if !slices.Contains(live, c.leader) {
-		c.leader = slices.MinFunc(live, func(a, b *node) int { return cmp.Compare(a.address, b.address) })
-	}
-}
-
-func (c *Cluster) add(role, address string) *node {
-	c.lastID, c.journal = cmp.Or(c.lastID, 10000)+1, c.journal+1
-	n := &node{id: c.lastID, role: role, address: address, warehouse: defaultWarehouse, added: time.Now()}
-	c.nodes = append(c.nodes, n)
-	return n
-}
-
-func (c *Cluster) remove(n *node) {
-	c.journal++
-	c.nodes = slices.DeleteFunc(c.nodes, func(other *node) bool { return other == n })
-}
-
-func (c *Cluster) find(role, address string) *node {
-	if found := c.filter(func(n *node) bool { return n.role == role && n.address == address }); found != nil {
-		return found[0]
-	}
-	return nil
-}
-
-func (c *Cluster) filter(match func(*node) bool) (found []*node) {
-	for _, n := range c.nodes {
-		if match(n) {
-			found = append(found, n)
-		}
-	}
-	return found
-}
-
-// Member is what the cluster holds true of one host.
+// Member is the state of one host, as the cluster sees it.
 type Member struct {
 	Registered, Voter, Leader, Alive bool
 	Tablets                          int
-	// Settings are a running FE's mutable ones, and Configured those of them that its fe.conf sets.
+	// Settings holds the mutable settings of a running FE, and Configured those of them that its fe.conf sets.
 	Settings, Configured map[string]string
 }
 
-// Members returns, by host, each that is registered or running.
+// Members returns the state of each host that is registered or running.
 func (c *Cluster) Members() map[string]Member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -235,9 +161,13 @@ func (c *Cluster) Members() map[string]Member {
 	for _, p := range c.processes {
 		members[p.Host] = Member{Settings: maps.Clone(p.settings), Configured: configured(p)}
 	}
-	for _, n := range c.nodes {
+	for _, n := range c.catalog.nodes {
 		m := members[n.host()]
-		m.Registered, m.Voter, m.Leader, m.Alive, m.Tablets = true, n.votes(), n == c.leader, n.alive(), n.tablets
+		m.Registered = true
+		m.Voter = n.votes()
+		m.Leader = n == c.catalog.leader
+		m.Alive = n.alive()
+		m.Tablets = n.tablets
 		members[n.host()] = m
 	}
 	return members

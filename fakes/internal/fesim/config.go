@@ -13,9 +13,9 @@ import (
 
 type setting struct {
 	key, alias, kind string
-	// value is the default, and early that of releases before 3.1 if it differs.
-	value, early string
-	mutable      bool
+	// value is the default. oldDefault is the default of releases before 3.1, if that differs.
+	value, oldDefault string
+	mutable           bool
 }
 
 var settings = []setting{
@@ -34,9 +34,12 @@ var settings = []setting{
 	{"run_mode", "", "String", "shared_nothing", "", false},
 }
 
-func lookUp(name string) setting {
-	if i := slices.IndexFunc(settings, func(s setting) bool { return name != "" && (s.key == name || s.alias == name) }); i >= 0 {
-		return settings[i]
+// findSetting looks a setting up by its key or alias. An unknown name gives an immutable setting.
+func findSetting(name string) setting {
+	for _, s := range settings {
+		if name != "" && (s.key == name || s.alias == name) {
+			return s
+		}
 	}
 	return setting{key: name}
 }
@@ -57,7 +60,8 @@ func (s setting) parse(value string) (string, error) {
 	return strconv.FormatInt(n, 10), nil
 }
 
-func (s setting) in(conf map[string]string) string {
+// valueIn returns the value that a config file gives the setting, or "".
+func (s setting) valueIn(conf map[string]string) string {
 	if text := cmp.Or(conf[s.key], conf[s.alias]); text != "" {
 		value, _ := s.parse(text)
 		return value
@@ -68,7 +72,7 @@ func (s setting) in(conf map[string]string) string {
 func configured(p *Process) map[string]string {
 	values := map[string]string{}
 	for _, s := range settings {
-		if value := s.in(p.Conf); value != "" && s.mutable && p.Role == FE {
+		if value := s.valueIn(p.Conf); value != "" && s.mutable && p.Role == FE {
 			values[s.key] = value
 		}
 	}
@@ -78,11 +82,11 @@ func configured(p *Process) map[string]string {
 func bootSettings(p *Process) map[string]string {
 	values := map[string]string{}
 	for _, s := range settings {
-		if !p.since("3.1") {
-			s.value = cmp.Or(s.early, s.value)
+		if !p.atLeast("3.1") {
+			s.value = cmp.Or(s.oldDefault, s.value)
 		}
 		if s.mutable {
-			values[s.key] = cmp.Or(s.in(p.Conf), s.value)
+			values[s.key] = cmp.Or(s.valueIn(p.Conf), s.value)
 		}
 	}
 	return values
@@ -92,51 +96,53 @@ var setConfig = syntax(`ADMIN SET FRONTEND CONFIG ?\( ?TEXT ?= ?TEXT ?\)( WITH P
 
 // Assignment returns what a statement sets, by the setting's own name and not an alias. The key is "" for any other statement.
 func Assignment(statement string) (key, value string) {
-	match := setConfig.FindStringSubmatch(tidy(statement))
+	match := setConfig.FindStringSubmatch(trimStatement(statement))
 	if match == nil {
 		return "", ""
 	}
-	s := lookUp(unquote(match[1]))
+	s := findSetting(unquote(match[1]))
 	value, _ = s.parse(unquote(match[2]))
 	return s.key, value
 }
 
-// setConfig reaches each FE that is up. One that is not never catches up.
-func (c *Cluster) setConfig(at *Process, args []string) (*Table, error) {
-	s := lookUp(unquote(args[0]))
-	if args[2] != "" && !at.since("3.5") {
+// setConfig changes a setting on each FE that is up. An FE that is down never learns of the change.
+func (e executor) setConfig(args []string) (*Table, error) {
+	s := findSetting(unquote(args[0]))
+	persistent := args[2] != ""
+	if persistent && !e.at.atLeast("3.5") {
 		return nil, failure("Getting syntax error. Detail message: Unexpected input 'WITH'")
 	}
 	if !s.mutable {
 		err := failure("Config '%s' does not exist or is not mutable", unquote(args[0]))
-		if at.since("3.5") {
+		if e.at.atLeast("3.5") {
 			err = &mysql.MyError{Code: 5102, State: "F0000", Message: err.Message}
 		}
 		return nil, err
 	}
-	if args[2] != "" {
+	if persistent {
 		return nil, failure("set persisted config failed, because current running mode is not persisted")
 	}
 	value, err := s.parse(unquote(args[1]))
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range c.filter(func(n *node) bool { return n.role == FE && n.alive() }) {
-		n.last.settings[s.key] = value
+	for _, n := range e.catalog.filter(func(n *node) bool { return n.role == FE && n.alive() }) {
+		n.process.settings[s.key] = value
 	}
 	return nil, nil
 }
 
-func (c *Cluster) showConfig(at *Process, args []string) (*Table, error) {
-	pattern := strings.NewReplacer("%", ".*", `\\_`, "_", "_", ".").Replace(regexp.QuoteMeta(unquote(cmp.Or(args[0], "'%'"))))
+func (e executor) showConfig(args []string) (*Table, error) {
+	wildcards := unquote(cmp.Or(args[0], "'%'"))
+	pattern := strings.NewReplacer("%", ".*", `\\_`, "_", "_", ".").Replace(regexp.QuoteMeta(wildcards))
 	like, err := regexp.Compile("^" + pattern + "$")
 	if err != nil {
 		return nil, failure("Invalid pattern %s", args[0])
 	}
 	t := &Table{Columns: strings.Fields("Key AliasNames Value Type IsMutable Comment")}
 	for _, s := range settings {
-		if like.MatchString(s.key) || s.alias != "" && like.MatchString(s.alias) {
-			value := cmp.Or(at.settings[s.key], s.in(at.Conf), s.value)
+		if like.MatchString(s.key) || (s.alias != "" && like.MatchString(s.alias)) {
+			value := cmp.Or(e.at.settings[s.key], s.valueIn(e.at.Conf), s.value)
 			t.Rows = append(t.Rows, []string{s.key, "[" + s.alias + "]", value, s.kind, fmt.Sprint(s.mutable), ""})
 		}
 	}

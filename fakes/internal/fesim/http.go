@@ -16,17 +16,18 @@ func (c *Cluster) Handler(at *Process) http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		switch r.URL.Path {
 		case "/api/health":
-			// Like the real one, it does not look for a quorum.
-			fmt.Fprintf(w, `{"status":"OK","total_backend_num":%d,"online_backend_num":%d}`,
-				len(c.filter(func(n *node) bool { return n.role == BE })), len(c.filter(func(n *node) bool { return n.role == BE && n.alive() })))
+			// A real FE also reports OK without a quorum.
+			backends := c.catalog.filter(func(n *node) bool { return n.role == BE })
+			online := c.catalog.filter(func(n *node) bool { return n.role == BE && n.alive() })
+			fmt.Fprintf(w, `{"status":"OK","total_backend_num":%d,"online_backend_num":%d}`, len(backends), len(online))
 		case "/api/bootstrap":
 			fmt.Fprint(w, `{"status":"OK","msg":"Success","replayedJournalId":0,"queryPort":0,"rpcPort":0,"feStartTime":0}`)
 		case "/api/v2/feature":
 			features := ""
-			if c.sharedData {
+			if c.catalog.sharedData {
 				features = `{"name":"multi-warehouse"}`
 			}
-			fmt.Fprintf(w, `{"status":"OK","version":%q,"features":[%s]}`, at.build(), features)
+			fmt.Fprintf(w, `{"status":"OK","version":%q,"features":[%s]}`, at.buildVersion(), features)
 		default:
 			http.NotFound(w, r)
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A layout lists columns. Those in an entry of false are left out.
+// A layout lists the columns of a result in groups. A group that is not present is left out.
 type layout []struct {
 	present bool
 	columns string
@@ -33,69 +33,70 @@ func (l layout) table(rows []map[string]string) *Table {
 
 const nodeColumns = "IP HeartbeatPort BePort HttpPort BrpcPort LastStartTime LastHeartbeat Alive SystemDecommissioned ClusterDecommissioned"
 
-func (c *Cluster) showFrontends(at *Process, _ []string) (*Table, error) {
+func (e executor) showFrontends(_ []string) (*Table, error) {
 	return layout{
-		{at.since("3.5"), "Id"},
+		{e.at.atLeast("3.5"), "Id"},
 		{true, "Name IP EditLogPort HttpPort QueryPort RpcPort Role ClusterId Join Alive ReplayedJournalId LastHeartbeat IsHelper ErrMsg StartTime Version"},
-	}.table(c.rows(FE)), nil
+	}.table(e.rows(FE)), nil
 }
 
-func (c *Cluster) showBackends(at *Process, _ []string) (*Table, error) {
+func (e executor) showBackends(_ []string) (*Table, error) {
 	return layout{
 		{true, "BackendId " + nodeColumns + " TabletNum DataUsedCapacity AvailCapacity TotalCapacity UsedPct MaxDiskUsedPct"},
 		{true, "ErrMsg Version Status DataTotalCapacity DataUsedPct CpuCores"},
-		{at.since("3.3"), "MemLimit"},
+		{e.at.atLeast("3.3"), "MemLimit"},
 		{true, "NumRunningQueries MemUsedPct CpuUsedPct"},
-		{at.since("3.3"), "DataCacheMetrics Location"},
-		{at.since("3.4"), "StatusCode"},
-		{c.sharedData, "StarletPort WorkerId"},
-		{c.sharedData && at.since("3.3"), "WarehouseName"},
-	}.table(c.rows(BE)), nil
+		{e.at.atLeast("3.3"), "DataCacheMetrics Location"},
+		{e.at.atLeast("3.4"), "StatusCode"},
+		{e.catalog.sharedData, "StarletPort WorkerId"},
+		{e.catalog.sharedData && e.at.atLeast("3.3"), "WarehouseName"},
+	}.table(e.rows(BE)), nil
 }
 
-func (c *Cluster) showComputeNodes(at *Process, _ []string) (*Table, error) {
+func (e executor) showComputeNodes(_ []string) (*Table, error) {
 	return layout{
 		{true, "ComputeNodeId " + nodeColumns + " ErrMsg Version CpuCores"},
-		{at.since("3.3"), "MemLimit"},
+		{e.at.atLeast("3.3"), "MemLimit"},
 		{true, "NumRunningQueries MemUsedPct CpuUsedPct"},
-		{at.since("3.3"), "DataCacheMetrics"},
+		{e.at.atLeast("3.3"), "DataCacheMetrics"},
 		{true, "HasStoragePath"},
-		{at.since("3.4"), "StatusCode"},
-		{c.sharedData, "StarletPort WorkerId"},
-		{c.sharedData && at.since("3.3"), "WarehouseName TabletNum"},
-	}.table(c.rows(CN)), nil
+		{e.at.atLeast("3.4"), "StatusCode"},
+		{e.catalog.sharedData, "StarletPort WorkerId"},
+		{e.catalog.sharedData && e.at.atLeast("3.3"), "WarehouseName TabletNum"},
+	}.table(e.rows(CN)), nil
 }
 
-func (c *Cluster) showWarehouses(at *Process, _ []string) (*Table, error) {
+func (e executor) showWarehouses(_ []string) (*Table, error) {
 	var rows []map[string]string
-	for i, name := range append([]string{defaultWarehouse}, c.warehouses...) {
+	for i, name := range append([]string{defaultWarehouse}, e.catalog.warehouses...) {
+		nodes := e.catalog.filter(func(n *node) bool { return n.role != FE && n.warehouse == name })
 		rows = append(rows, map[string]string{
 			"Id": strconv.Itoa(i), "Name": name, "State": "AVAILABLE", "CurrentClusterCount": "1", "MaxClusterCount": "1", "StartedClusters": "1",
-			"RunningSql": "0", "QueuedSql": "0", "NodeCount": strconv.Itoa(len(c.filter(func(n *node) bool { return n.role != FE && n.warehouse == name }))),
+			"RunningSql": "0", "QueuedSql": "0", "NodeCount": strconv.Itoa(len(nodes)),
 		})
 	}
 	return layout{
 		{true, "Id Name State NodeCount CurrentClusterCount MaxClusterCount StartedClusters RunningSql QueuedSql CreatedOn ResumedOn UpdatedOn"},
-		{at.since("3.5"), "Property"},
+		{e.at.atLeast("3.5"), "Property"},
 		{true, "Comment"},
 	}.table(rows), nil
 }
 
-func (c *Cluster) rows(role string) (rows []map[string]string) {
-	for _, n := range c.filter(func(n *node) bool { return n.role == role }) {
-		rows = append(rows, c.cells(n))
+func (e executor) rows(role string) (rows []map[string]string) {
+	for _, n := range e.catalog.filter(func(n *node) bool { return n.role == role }) {
+		rows = append(rows, e.cells(n))
 	}
 	return rows
 }
 
 // cells has a value for each column of every layout. Capacities and loads are constants.
-func (c *Cluster) cells(n *node) map[string]string {
+func (e executor) cells(n *node) map[string]string {
 	host, port, _ := net.SplitHostPort(n.address)
 	id := strconv.Itoa(n.id)
 	cells := map[string]string{
 		"Id": id, "BackendId": id, "ComputeNodeId": id, "WorkerId": id, "ClusterId": "1", "IP": host, "EditLogPort": port, "HeartbeatPort": port,
 		"Name": fmt.Sprintf("%s_%s_%d", host, port, n.added.UnixMilli()), "Role": "FOLLOWER", "WarehouseName": n.warehouse,
-		"Alive": fmt.Sprint(n.alive()), "Join": fmt.Sprint(n.last != nil), "IsHelper": fmt.Sprint(n.votes()),
+		"Alive": fmt.Sprint(n.alive()), "Join": fmt.Sprint(n.process != nil), "IsHelper": fmt.Sprint(n.votes()),
 		"SystemDecommissioned": fmt.Sprint(n.draining), "ClusterDecommissioned": "false", "TabletNum": strconv.Itoa(n.tablets),
 		"StartTime": "NULL", "LastStartTime": "NULL", "LastHeartbeat": "NULL", "Version": "NULL", "ReplayedJournalId": "0",
 		"ErrMsg": "java.net.ConnectException: Connection refused", "StatusCode": "DISCONNECTED",
@@ -104,7 +105,7 @@ func (c *Cluster) cells(n *node) map[string]string {
 		"CpuCores": "1", "MemLimit": "8.000GB", "NumRunningQueries": "0", "DataCacheMetrics": "N/A", "HasStoragePath": "false",
 		"Status": `{"lastSuccessReportTabletsTime":"N/A"}`,
 	}
-	if n == c.leader {
+	if n == e.catalog.leader {
 		cells["Role"] = "LEADER"
 	} else if n.observer {
 		cells["Role"] = "OBSERVER"
@@ -114,16 +115,22 @@ func (c *Cluster) cells(n *node) map[string]string {
 		ports = map[string]string{"HttpPort": "http_port", "QueryPort": "query_port", "RpcPort": "rpc_port"}
 	}
 	for column, key := range ports {
-		if cells[column] = "0"; n.last != nil {
-			cells[column] = n.last.Port(key)
+		cells[column] = "0"
+		if n.process != nil {
+			cells[column] = n.process.Port(key)
 		}
 	}
-	if p := n.last; p != nil {
+	if p := n.process; p != nil {
 		started := p.started.Format(time.DateTime)
-		cells["Version"], cells["LastStartTime"], cells["LastHeartbeat"] = p.build(), started, started
-		cells["ReplayedJournalId"] = strconv.Itoa(c.journal)
+		cells["Version"] = p.buildVersion()
+		cells["LastStartTime"] = started
+		cells["LastHeartbeat"] = started
+		cells["ReplayedJournalId"] = strconv.Itoa(e.catalog.journal)
 		if p.up {
-			cells["StartTime"], cells["LastHeartbeat"], cells["ErrMsg"], cells["StatusCode"] = started, time.Now().Format(time.DateTime), "", "OK"
+			cells["StartTime"] = started
+			cells["LastHeartbeat"] = time.Now().Format(time.DateTime)
+			cells["ErrMsg"] = ""
+			cells["StatusCode"] = "OK"
 		}
 	}
 	return cells

@@ -18,8 +18,15 @@ type Table struct {
 // ErrDown is what a client gets from an FE that has stopped: no answer at all.
 var ErrDown = errors.New("the FE is down")
 
-// Unsupported begins the message for a statement that the simulator does not know.
-const Unsupported = "Unsupported statement"
+// unsupportedPrefix begins the message for a statement that the simulator does not know.
+const unsupportedPrefix = "Unsupported statement"
+
+// IsUnsupported reports whether a refusal means that the simulator does not know the statement.
+// The refusal may have come over the wire from a simulator in another process, where it has the
+// code of any syntax error, so only its message can tell.
+func IsUnsupported(refusal *mysql.MyError) bool {
+	return strings.HasPrefix(refusal.Message, unsupportedPrefix)
+}
 
 const text = `(?:"[^"]*"|'[^']*')`
 
@@ -40,30 +47,29 @@ func syntax(form string) *regexp.Regexp {
 
 var statements = []struct {
 	form *regexp.Regexp
-	// forwarded statements go to the leader.
+	// forwarded says that the leader runs the statement, whichever FE received it.
 	forwarded bool
-	run       func(*Cluster, *Process, []string) (*Table, error)
+	// run is given what the form captured.
+	run func(executor, []string) (*Table, error)
 }{
-	{syntax(`SHOW FRONTENDS`), true, (*Cluster).showFrontends},
-	{syntax(`SHOW BACKENDS`), true, (*Cluster).showBackends},
-	{syntax(`SHOW COMPUTE NODES`), true, (*Cluster).showComputeNodes},
-	{syntax(`SHOW PROC ['"]/frontends['"]`), false, (*Cluster).showFrontends},
-	{syntax(`SHOW PROC ['"]/backends['"]`), false, (*Cluster).showBackends},
-	{syntax(`SHOW PROC ['"]/compute_nodes['"]`), false, (*Cluster).showComputeNodes},
-	{syntax(`SHOW WAREHOUSES`), false, (*Cluster).showWarehouses},
-	{syntax(`ADMIN SHOW FRONTEND CONFIG(?: LIKE TEXT)?`), false, (*Cluster).showConfig},
-	{setConfig, true, (*Cluster).setConfig},
-	{syntax(`ALTER SYSTEM (ADD|DROP) (FOLLOWER|OBSERVER) TEXT`), true, (*Cluster).alterFrontend},
-	{syntax(`ALTER SYSTEM (ADD|DROP) (BACKEND|COMPUTE NODE) LIST(?: (?:INTO|FROM) WAREHOUSE NAME)?( FORCE)?`), true, (*Cluster).alterNodes},
-	{syntax(`(ALTER SYSTEM|CANCEL) DECOMMISSION BACKEND LIST`), true, (*Cluster).decommission},
-	{syntax(`ALTER SYSTEM CREATE IMAGE`), true, nothing},
-	{syntax(`(CREATE|DROP) WAREHOUSE (IF (?:NOT )?EXISTS )?NAME`), true, (*Cluster).alterWarehouse},
-	{setPassword, true, (*Cluster).setPassword},
-	{syntax(`SELECT (\d+|@@[\w.]+|\w+\(\))(?: LIMIT 1)?`), false, (*Cluster).selectValue},
-	{syntax(`SET (?:NAMES \w+(?: COLLATE \w+)?|autocommit ?= ?\w+)`), false, nothing},
+	{syntax(`SHOW FRONTENDS`), true, executor.showFrontends},
+	{syntax(`SHOW BACKENDS`), true, executor.showBackends},
+	{syntax(`SHOW COMPUTE NODES`), true, executor.showComputeNodes},
+	{syntax(`SHOW PROC ['"]/frontends['"]`), false, executor.showFrontends},
+	{syntax(`SHOW PROC ['"]/backends['"]`), false, executor.showBackends},
+	{syntax(`SHOW PROC ['"]/compute_nodes['"]`), false, executor.showComputeNodes},
+	{syntax(`SHOW WAREHOUSES`), false, executor.showWarehouses},
+	{syntax(`ADMIN SHOW FRONTEND CONFIG(?: LIKE TEXT)?`), false, executor.showConfig},
+	{setConfig, true, executor.setConfig},
+	{syntax(`ALTER SYSTEM (ADD|DROP) (FOLLOWER|OBSERVER) TEXT`), true, executor.alterFrontend},
+	{syntax(`ALTER SYSTEM (ADD|DROP) (BACKEND|COMPUTE NODE) LIST(?: (?:INTO|FROM) WAREHOUSE NAME)?( FORCE)?`), true, executor.alterNodes},
+	{syntax(`(ALTER SYSTEM|CANCEL) DECOMMISSION BACKEND LIST`), true, executor.decommission},
+	{syntax(`ALTER SYSTEM CREATE IMAGE`), true, executor.ignore},
+	{syntax(`(CREATE|DROP) WAREHOUSE (IF (?:NOT )?EXISTS )?NAME`), true, executor.alterWarehouse},
+	{setPassword, true, executor.setPassword},
+	{syntax(`SELECT (\d+|@@[\w.]+|\w+\(\))(?: LIMIT 1)?`), false, executor.selectValue},
+	{syntax(`SET (?:NAMES \w+(?: COLLATE \w+)?|autocommit ?= ?\w+)`), false, executor.ignore},
 }
-
-func nothing(*Cluster, *Process, []string) (*Table, error) { return nil, nil }
 
 // Exec runs a statement on one FE. Any error but ErrDown is a *mysql.MyError.
 func (c *Cluster) Exec(at *Process, statement string) (*Table, error) {
@@ -73,58 +79,72 @@ func (c *Cluster) Exec(at *Process, statement string) (*Table, error) {
 		return nil, ErrDown
 	}
 	defer c.converge()
-	statement = tidy(statement)
+	statement = trimStatement(statement)
 	for _, s := range statements {
 		match := s.form.FindStringSubmatch(statement)
-		switch {
-		case match == nil:
+		if match == nil {
 			continue
-		case !s.forwarded:
-			return s.run(c, at, match[1:])
-		case c.leader == nil:
-			return nil, failure("Failed to forward the statement: there is no leader FE")
 		}
-		return s.run(c, c.leader.last, match[1:])
+		if s.forwarded {
+			if c.catalog.leader == nil {
+				return nil, failure("Failed to forward the statement: there is no leader FE")
+			}
+			at = c.catalog.leader.process
+		}
+		return s.run(executor{catalog: &c.catalog, at: at}, match[1:])
 	}
-	return nil, failure("%s: %.200s", Unsupported, statement)
+	return nil, failure("%s: %.200s", unsupportedPrefix, statement)
 }
 
 // SetsPassword reports whether a statement gives root a password.
-func SetsPassword(statement string) bool { return setPassword.MatchString(tidy(statement)) }
+func SetsPassword(statement string) bool { return setPassword.MatchString(trimStatement(statement)) }
 
-func (c *Cluster) setPassword(_ *Process, args []string) (*Table, error) {
-	c.password = new(unquote(args[0] + args[1]))
+// An executor runs one statement against the catalog. It has a method for each form of statement.
+type executor struct {
+	catalog *catalog
+	// at is the FE that runs the statement. Its version decides the syntax and the columns.
+	at *Process
+}
+
+// ignore accepts a statement that has no effect on the simulation.
+func (executor) ignore([]string) (*Table, error) { return nil, nil }
+
+func (e executor) setPassword(args []string) (*Table, error) {
+	// The statement has two spellings, and only one of them has captured the password.
+	e.catalog.password = new(unquote(args[0] + args[1]))
 	return nil, nil
 }
 
-func (c *Cluster) selectValue(at *Process, args []string) (*Table, error) {
-	value, known := map[string]string{
-		"version()": at.Handshake(), "@@version": at.Handshake(), "current_version()": at.build(), "@@version_comment": at.build(),
-		"@@max_allowed_packet": fmt.Sprint(maxPacket), "database()": "", "user()": "'root'@'%'", "current_user()": "'root'@'%'",
-	}[strings.ToLower(args[0])]
-	if !known {
-		if value = args[0]; strings.Trim(value, "0123456789") != "" {
-			return nil, failure("%s: SELECT %.200s", Unsupported, value)
+func (e executor) selectValue(args []string) (*Table, error) {
+	expression := args[0]
+	var value string
+	switch strings.ToLower(expression) {
+	case "version()", "@@version":
+		value = e.at.Handshake()
+	case "current_version()", "@@version_comment":
+		value = e.at.buildVersion()
+	case "@@max_allowed_packet":
+		value = fmt.Sprint(maxPacket)
+	case "database()":
+		value = ""
+	case "user()", "current_user()":
+		value = "'root'@'%'"
+	default:
+		isNumber := strings.Trim(expression, "0123456789") == ""
+		if !isNumber {
+			return nil, failure("%s: SELECT %.200s", unsupportedPrefix, expression)
 		}
+		value = expression
 	}
-	return &Table{args, [][]string{{value}}}, nil
+	return &Table{Columns: []string{expression}, Rows: [][]string{{value}}}, nil
 }
-
-// Handshake is the version of MySQL that an FE claims to be.
-func (p *Process) Handshake() string {
-	if p.since("3.4") {
-		return "8.0.33"
-	}
-	return "5.1.0"
-}
-
-func (p *Process) build() string { return p.Version.String() + "-0000000" }
 
 func failure(format string, args ...any) *mysql.MyError {
 	return &mysql.MyError{Code: mysql.ER_PARSE_ERROR, State: mysql.DEFAULT_MYSQL_STATE, Message: fmt.Sprintf(format, args...)}
 }
 
-func tidy(statement string) string {
+// trimStatement removes leading comments, and the spaces and semicolons at both ends.
+func trimStatement(statement string) string {
 	return strings.Trim(comments.ReplaceAllString(statement, ""), "; \t\r\n")
 }
 

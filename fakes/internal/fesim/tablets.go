@@ -6,43 +6,29 @@ const (
 	maxReplication = 3
 )
 
-// keeps reports whether a node can be given tablets.
-func (n *node) keeps() bool { return n.role == BE && n.last != nil && !n.draining }
+// takesTablets reports whether a node can be given tablets.
+func (n *node) takesTablets() bool { return n.role == BE && n.process != nil && !n.draining }
 
-// spreadTablets balances at once. A draining BE keeps what it has until Drain.
-func (c *Cluster) spreadTablets() {
-	keepers := c.filter((*node).keeps)
-	if c.sharedData || keepers == nil {
+// spreadTablets balances the tablets at once. A draining BE keeps its tablets until Drain is called.
+func (c *catalog) spreadTablets() {
+	backends := c.filter((*node).takesTablets)
+	if c.sharedData || len(backends) == 0 {
 		return
 	}
-	c.replication = max(c.replication, min(len(keepers), maxReplication))
+	c.replication = max(c.replication, min(len(backends), maxReplication))
 	replicas := tablets * c.replication
 	for _, n := range c.filter(func(n *node) bool { return n.draining }) {
 		replicas -= n.tablets
 	}
-	for i, n := range keepers {
-		n.tablets = min(tablets, (replicas+i)/len(keepers))
+	for i, n := range backends {
+		n.tablets = min(tablets, (replicas+i)/len(backends))
 	}
 }
 
-// Draining reports whether Drain would do anything.
-func (c *Cluster) Draining() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.drainable() != nil
-}
-
-// Drain finishes each decommissioning: the tablets move, and the BE's row goes.
-func (c *Cluster) Drain() {
-	c.change(func() {
-		for _, n := range c.drainable() {
-			c.remove(n)
-		}
-	})
-}
-
-func (c *Cluster) drainable() []*node {
-	if c.leader == nil || len(c.filter(func(n *node) bool { return n.keeps() && n.alive() })) < c.replication {
+// drainable returns the draining BEs, provided that there is a leader and enough other BEs to take their tablets.
+func (c *catalog) drainable() []*node {
+	targets := c.filter(func(n *node) bool { return n.takesTablets() && n.alive() })
+	if c.leader == nil || len(targets) < c.replication {
 		return nil
 	}
 	return c.filter(func(n *node) bool { return n.draining })

@@ -12,8 +12,8 @@ import (
 const (
 	maxPacket = 32 << 20
 	utf8      = 33
-	// loginLimit ends a connection that never logs in.
-	loginLimit = time.Minute
+	// loginTimeout ends a connection that never logs in.
+	loginTimeout = time.Minute
 )
 
 // Session is the server's side of one MySQL connection.
@@ -27,10 +27,10 @@ type Session struct {
 // Serve talks to one client until it leaves or misbehaves. It returns a *mysql.MyError if the login was refused.
 func (s Session) Serve(conn net.Conn) (refusal *mysql.MyError) {
 	defer conn.Close()
-	// The library indexes into packets without looking at their length.
+	// The library panics on a packet that is too short.
 	defer func() { _ = recover() }()
 	limited := &limitedConn{Conn: conn}
-	_ = conn.SetDeadline(time.Now().Add(loginLimit))
+	_ = conn.SetDeadline(time.Now().Add(loginTimeout))
 	h := handler{Session: s, conn: conn}
 	client, err := server.NewServer(s.Version, utf8, mysql.AUTH_NATIVE_PASSWORD, nil, nil).NewCustomizedConn(limited, h, h)
 	if err != nil {
@@ -52,7 +52,8 @@ type limitedConn struct {
 
 func (c *limitedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.read += n; c.read > maxPacket {
+	c.read += n
+	if c.read > maxPacket {
 		return 0, errors.New("packet too large")
 	}
 	return n, err
@@ -82,7 +83,8 @@ func (handler) UseDB(name string) error {
 
 func (h handler) HandleQuery(statement string) (*mysql.Result, error) {
 	table, err := h.Exec(statement)
-	if _, answered := errors.AsType[*mysql.MyError](err); err != nil && !answered {
+	_, answered := errors.AsType[*mysql.MyError](err)
+	if err != nil && !answered {
 		_ = h.conn.Close()
 	}
 	if table == nil {
@@ -103,16 +105,16 @@ func (h handler) HandleQuery(statement string) (*mysql.Result, error) {
 	return mysql.NewResult(set), nil
 }
 
-// HandleStmtPrepare passes on a statement that no FE here knows, so that the attempt is recorded.
+// HandleStmtPrepare sends Exec a PREPARE statement. The simulator refuses it, but the attempt is recorded.
 func (h handler) HandleStmtPrepare(statement string) (params, columns int, _ any, err error) {
 	_, err = h.HandleQuery("PREPARE " + statement)
 	return 0, 0, nil, err
 }
 
 func (handler) HandleFieldList(string, string) ([]*mysql.Field, error) {
-	return nil, failure("%s: COM_FIELD_LIST", Unsupported)
+	return nil, failure("%s: COM_FIELD_LIST", unsupportedPrefix)
 }
 
 func (handler) HandleOtherCommand(command byte, _ []byte) error {
-	return failure("%s: command %d", Unsupported, command)
+	return failure("%s: command %d", unsupportedPrefix, command)
 }
