@@ -67,36 +67,48 @@ func Listen(config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("version %q: %w", config.Version, err)
 	}
-	s := &Server{processes: map[string]*fesim.Process{}, conns: map[net.Conn]bool{}}
-	if s.listener, err = net.Listen("tcp", cmp.Or(config.Addr, "127.0.0.1:0")); err != nil {
+	listener, err := net.Listen("tcp", cmp.Or(config.Addr, "127.0.0.1:0"))
+	if err != nil {
 		return nil, err
 	}
-	web, err := net.Listen("tcp", cmp.Or(config.HTTPAddr, "127.0.0.1:0"))
+	webListener, err := net.Listen("tcp", cmp.Or(config.HTTPAddr, "127.0.0.1:0"))
 	if err != nil {
-		return nil, errors.Join(err, s.listener.Close())
+		return nil, errors.Join(err, listener.Close())
 	}
-	s.Addr, s.URL = s.listener.Addr().String(), "http://"+web.Addr().String()
-	s.DSN = fmt.Sprintf("root:%s@tcp(%s)/", config.Password, s.Addr)
-	conf := map[string]string{}
-	_, conf["query_port"], _ = net.SplitHostPort(s.Addr)
-	_, conf["http_port"], _ = net.SplitHostPort(web.Addr().String())
+	s := &Server{
+		Addr:      listener.Addr().String(),
+		DSN:       fmt.Sprintf("root:%s@tcp(%s)/", config.Password, listener.Addr()),
+		URL:       "http://" + webListener.Addr().String(),
+		listener:  listener,
+		processes: map[string]*fesim.Process{},
+		conns:     map[net.Conn]bool{},
+	}
+	conf := map[string]string{"query_port": port(listener), "http_port": port(webListener)}
 	if config.SharedData {
 		conf["run_mode"] = "shared_data"
 	}
 	s.cluster.SeedPassword(config.Password)
-	for i, count := range []int{max(config.Frontends, 1), config.Backends, config.ComputeNodes} {
-		role := []string{fesim.FE, fesim.BE, fesim.CN}[i]
-		for n := range count {
-			p := &fesim.Process{Role: role, Host: fmt.Sprintf("%s-%d", role, n), Version: version, Conf: conf, Founder: n == 0}
-			s.processes[p.Host] = p
-			s.cluster.Start(p)
-			s.cluster.SetUp(p, true)
-		}
-	}
+	s.startMembers(fesim.FE, max(config.Frontends, 1), version, conf)
+	s.startMembers(fesim.BE, config.Backends, version, conf)
+	s.startMembers(fesim.CN, config.ComputeNodes, version, conf)
 	s.web = &http.Server{Handler: s.cluster.Handler(s.processes["fe-0"]), ReadHeaderTimeout: time.Minute}
-	go func() { _ = s.web.Serve(web) }()
+	go func() { _ = s.web.Serve(webListener) }()
 	go s.accept()
 	return s, nil
+}
+
+func port(listener net.Listener) string {
+	_, number, _ := net.SplitHostPort(listener.Addr().String())
+	return number
+}
+
+func (s *Server) startMembers(role string, count int, version *semver.Version, conf map[string]string) {
+	for n := range count {
+		p := &fesim.Process{Role: role, Host: fmt.Sprintf("%s-%d", role, n), Version: version, Conf: conf, Founder: n == 0}
+		s.processes[p.Host] = p
+		s.cluster.Start(p)
+		s.cluster.SetUp(p, true)
+	}
 }
 
 // SetAlive has a member stop answering, or answer again. It panics on a host that the Config did not make.
@@ -116,7 +128,8 @@ func (s *Server) Statements() []string {
 
 // Close ends every connection.
 func (s *Server) Close() {
-	_, _ = s.listener.Close(), s.web.Close()
+	_ = s.listener.Close()
+	_ = s.web.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for conn := range s.conns {
@@ -144,18 +157,25 @@ func (s *Server) accept() {
 }
 
 func (s *Server) serve(conn net.Conn, at *fesim.Process) {
-	_ = fesim.Session{Version: at.Handshake(), Password: s.cluster.Password(), Exec: func(statement string) (*fesim.Table, error) {
-		s.mu.Lock()
-		s.statements = append(s.statements, strings.Clone(statement))
-		s.mu.Unlock()
-		table, err := s.cluster.Exec(at, statement)
-		// With no clock, a decommissioning is over once it has been seen.
-		if table != nil && table.Columns[0] == "BackendId" {
-			s.cluster.Drain()
-		}
-		return table, err
-	}}.Serve(conn)
+	session := fesim.Session{
+		Version:  at.Handshake(),
+		Password: s.cluster.Password(),
+		Exec:     func(statement string) (*fesim.Table, error) { return s.exec(at, statement) },
+	}
+	_ = session.Serve(conn)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, conn)
+}
+
+func (s *Server) exec(at *fesim.Process, statement string) (*fesim.Table, error) {
+	s.mu.Lock()
+	s.statements = append(s.statements, strings.Clone(statement))
+	s.mu.Unlock()
+	table, err := s.cluster.Exec(at, statement)
+	// The simulator has no clock, so a decommissioning finishes once a client has listed the BEs.
+	if table != nil && table.Columns[0] == "BackendId" {
+		s.cluster.Drain()
+	}
+	return table, err
 }

@@ -168,9 +168,10 @@ func TestBadClientsEndAlone(t *testing.T) {
 func TestCommandLineClient(t *testing.T) {
 	program, err := exec.LookPath("mariadb")
 	if err != nil {
-		if program, err = exec.LookPath("mysql"); err != nil {
-			t.Skip("neither mariadb nor mysql is on PATH; .ci/run installs one")
-		}
+		program, err = exec.LookPath("mysql")
+	}
+	if err != nil {
+		t.Skip("neither mariadb nor mysql is on PATH; .ci/run installs one")
 	}
 	c := start(t, fe.Config{Password: "sesame", Backends: 2})
 	host, port, _ := net.SplitHostPort(c.Addr)

@@ -6,10 +6,12 @@ import "database/sql"
 // Read returns every cell as text, with "NULL" for none, and closes rows.
 func Read(rows *sql.Rows) (columns []string, cells [][]string, err error) {
 	defer rows.Close()
-	if columns, err = rows.Columns(); err != nil {
+	columns, err = rows.Columns()
+	if err != nil {
 		return nil, nil, err
 	}
-	values, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	values := make([]sql.NullString, len(columns))
+	targets := make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}
@@ -19,7 +21,9 @@ func Read(rows *sql.Rows) (columns []string, cells [][]string, err error) {
 		}
 		row := make([]string, len(columns))
 		for i, value := range values {
-			if row[i] = value.String; !value.Valid {
+			if value.Valid {
+				row[i] = value.String
+			} else {
 				row[i] = "NULL"
 			}
 		}
