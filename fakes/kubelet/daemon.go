@@ -29,7 +29,7 @@ func PlaysDaemonFor(crd *apiextensionsv1.CustomResourceDefinition) bool {
 var metadataRef = regexp.MustCompile(`^metadata\.(annotations|labels)\['(.+)'\]$`)
 
 // envHash is Kruise's digest of the variables that a container takes from its pod's labels and annotations.
-// It ends the container's ID, where it stays as it was at the start.
+// The kubelet puts it at the end of the container's ID, to remember what the container was started with.
 func envHash(pod *corev1.Pod, c corev1.Container) uint32 {
 	var env []corev1.EnvVar
 	for _, v := range c.Env {
@@ -37,7 +37,10 @@ func envHash(pod *corev1.Pod, c corev1.Container) uint32 {
 			continue
 		}
 		if match := metadataRef.FindStringSubmatch(v.ValueFrom.FieldRef.FieldPath); match != nil {
-			values := map[string]map[string]string{"annotations": pod.Annotations, "labels": pod.Labels}[match[1]]
+			values := pod.Labels
+			if match[1] == "annotations" {
+				values = pod.Annotations
+			}
 			env = append(env, corev1.EnvVar{Name: v.Name, Value: values[match[2]]})
 		}
 	}
@@ -48,17 +51,23 @@ func envHash(pod *corev1.Pod, c corev1.Container) uint32 {
 	return hash.Sum32()
 }
 
+// startedHash returns the envHash that a container was started with.
 func startedHash(s corev1.ContainerStatus) uint32 {
 	hash, _ := strconv.ParseUint(s.ContainerID[strings.LastIndex(s.ContainerID, "-")+1:], 10, 32)
 	return uint32(hash)
 }
 
-// current reports whether a container may go on running.
-func current(pod *corev1.Pod, c corev1.Container, s corev1.ContainerStatus) bool {
-	return c.Image == s.Image && (pod.Annotations[inPlaceState] == "" || startedHash(s) == envHash(pod, c))
+// upToDate reports whether a container may go on running. A change to its env restarts it only in a pod
+// that Kruise has updated in place.
+func upToDate(pod *corev1.Pod, c corev1.Container, s corev1.ContainerStatus) bool {
+	if c.Image != s.Image {
+		return false
+	}
+	return pod.Annotations[inPlaceState] == "" || startedHash(s) == envHash(pod, c)
 }
 
-// describeContainers returns a function that tells Kruise what the containers run with, or nil if it knows.
+// describeContainers returns a function that writes the annotation in which kruise-daemon lists the running containers.
+// It returns nil if that annotation is up to date or is not needed.
 func (k *Kubelet) describeContainers(pod *corev1.Pod) func(context.Context) error {
 	if pod.Annotations[inPlaceState] == "" {
 		return nil

@@ -14,7 +14,7 @@ type Fault struct {
 	// Hold, if not 0, has it last only that long, from when the pod next waits to turn ready.
 	Hold  time.Duration
 	until time.Time
-	// Fired says that a pod has met it.
+	// Fired says that the fault has failed a probe.
 	Fired atomic.Bool
 }
 
@@ -22,27 +22,42 @@ type Fault struct {
 func (k *Kubelet) SetFault(fault *Fault, active bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if delete(k.faults, fault); active {
+	if active {
 		k.faults[fault] = true
+	} else {
+		delete(k.faults, fault)
 	}
 }
 
-func (k *Kubelet) faulted(pod *corev1.Pod) (faulted bool) {
+func (f *Fault) matches(pod *corev1.Pod) bool {
+	if f.Pod == pod.Namespace+"/"+pod.Name {
+		return true
+	}
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == f.Image })
+}
+
+// fireFaults reports whether a fault fails the pod's probe now, and marks each one that does as fired.
+func (k *Kubelet) fireFaults(pod *corev1.Pod) (fired bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for fault := range k.faults {
-		if fault.Pod == pod.Namespace+"/"+pod.Name || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == fault.Image }) {
-			if fault.Hold > 0 && fault.until.IsZero() && !pod.Status.ContainerStatuses[0].Ready {
+		if !fault.matches(pod) {
+			continue
+		}
+		if fault.Hold > 0 {
+			if fault.until.IsZero() && !pod.Status.ContainerStatuses[0].Ready {
 				fault.until = time.Now().Add(fault.Hold)
 			}
-			if fault.Hold > 0 && time.Now().After(fault.until) {
+			// This also skips a hold that has not begun, whose end is the zero time.
+			if time.Now().After(fault.until) {
 				continue
 			}
-			fault.Fired.Store(true)
-			faulted, k.holding = true, k.holding || fault.Hold > 0
+			k.holding = true
 		}
+		fault.Fired.Store(true)
+		fired = true
 	}
-	return faulted
+	return fired
 }
 
 // Holding reports whether the last call of Pending left out a pod only because its time had not come.

@@ -4,6 +4,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -49,7 +50,7 @@ func (t Transition) Apply(ctx context.Context) error {
 	return nil
 }
 
-// New registers the nodes. The kubelet calls note when it takes a liberty that a reader should know of.
+// New registers the nodes. The kubelet calls note when it departs from a real kubelet in a way that a report should mention.
 func New(ctx context.Context, c client.Client, note func(string)) (*Kubelet, error) {
 	for _, name := range nodes {
 		node := &corev1.Node{
@@ -94,12 +95,13 @@ func (k *Kubelet) Pending(ctx context.Context) ([]Transition, error) {
 	return pending, nil
 }
 
+// next returns a pod's next transition. apply is nil if there is none.
 func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod) (verb string, apply func(context.Context) error, err error) {
 	write := func(status corev1.PodStatus) func(context.Context) error {
 		if equality.Semantic.DeepEqual(status, pod.Status) {
 			return nil
 		}
-		return func(ctx context.Context) error { return k.report(ctx, pod, status) }
+		return func(ctx context.Context) error { return k.updateStatus(ctx, pod, status) }
 	}
 	switch {
 	case pod.DeletionTimestamp != nil:
@@ -121,19 +123,23 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod) (verb string, apply
 		return "completing", write(completed(pod)), nil
 	case outdated(pod):
 		return "restarting", write(started(pod)), nil
-	case k.describeContainers(pod) != nil:
-		return "describing", k.describeContainers(pod), nil
-	case k.faulted(pod):
+	}
+	if describe := k.describeContainers(pod); describe != nil {
+		return "describing", describe, nil
+	}
+	probeFails := k.fireFaults(pod)
+	if probeFails {
 		return "failing the probe of", write(probed(pod, false)), nil
 	}
 	return "probing", write(probed(pod, true)), nil
 }
 
-// report writes a pod's status, after binding the pod if it is to run.
-func (k *Kubelet) report(ctx context.Context, pod *corev1.Pod, status corev1.PodStatus) error {
+// updateStatus writes a pod's status, after binding the pod if it is to run.
+func (k *Kubelet) updateStatus(ctx context.Context, pod *corev1.Pod, status corev1.PodStatus) error {
 	if status.Phase == corev1.PodRunning && status.PodIP == "" {
 		node, ip := k.place(pod)
-		status.PodIP, status.PodIPs = ip, []corev1.PodIP{{IP: ip}}
+		status.PodIP = ip
+		status.PodIPs = []corev1.PodIP{{IP: ip}}
 		if pod.Spec.NodeName == "" {
 			// The binding is conditional on the pod being as we read it, so the status need not be.
 			binding := &corev1.Binding{
@@ -153,20 +159,31 @@ func (k *Kubelet) report(ctx context.Context, pod *corev1.Pod, status corev1.Pod
 	return k.client.Status().Update(ctx, pod)
 }
 
+// place picks a node for a pod, taking the nodes in turn, and gives it a new address.
 func (k *Kubelet) place(pod *corev1.Pod) (node, ip string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.lastIP, k.bound = k.lastIP.Next(), k.bound+1
-	node = nodes[k.bound%len(nodes)]
-	// A DaemonSet names its pod's node in this way.
-	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-			if len(term.MatchFields) == 1 && len(term.MatchFields[0].Values) == 1 {
-				node = term.MatchFields[0].Values[0]
-			}
+	k.lastIP = k.lastIP.Next()
+	k.bound++
+	return cmp.Or(requiredNode(pod), nodes[k.bound%len(nodes)]), k.lastIP.String()
+}
+
+// requiredNode returns the node that a DaemonSet has named in its pod's affinity, or "".
+func requiredNode(pod *corev1.Pod) (node string) {
+	affinity := pod.Spec.Affinity
+	if affinity == nil || affinity.NodeAffinity == nil {
+		return ""
+	}
+	required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if required == nil {
+		return ""
+	}
+	for _, term := range required.NodeSelectorTerms {
+		if len(term.MatchFields) == 1 && len(term.MatchFields[0].Values) == 1 {
+			node = term.MatchFields[0].Values[0]
 		}
 	}
-	return node, k.lastIP.String()
+	return node
 }
 
 func (k *Kubelet) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {

@@ -22,9 +22,11 @@ func (k *Kubelet) missingReference(ctx context.Context, pod *corev1.Pod) (string
 			continue
 		}
 		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: ref.kind}}
-		if err := k.client.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.name}, object); apierrors.IsNotFound(err) {
+		err := k.client.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.name}, object)
+		if apierrors.IsNotFound(err) {
 			return fmt.Sprintf("%s %s does not exist", ref.kind, ref.name), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 	}

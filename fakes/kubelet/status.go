@@ -27,36 +27,40 @@ func started(pod *corev1.Pod) corev1.PodStatus {
 	if status.StartTime == nil {
 		status.StartTime = new(metav1.Now())
 	}
-	status.ContainerStatuses = run(pod, pod.Spec.Containers, status.ContainerStatuses)
-	status.InitContainerStatuses = run(pod, pod.Spec.InitContainers, status.InitContainerStatuses)
+	status.ContainerStatuses = startContainers(pod, pod.Spec.Containers, status.ContainerStatuses)
+	status.InitContainerStatuses = startContainers(pod, pod.Spec.InitContainers, status.InitContainerStatuses)
 	for i, c := range pod.Spec.InitContainers {
-		if s := &status.InitContainerStatuses[i]; c.RestartPolicy == nil {
-			finish(s)
-			s.Ready, s.RestartCount = true, 0
+		// An init container with a restart policy is a sidecar, and keeps running.
+		if c.RestartPolicy == nil {
+			s := &status.InitContainerStatuses[i]
+			terminate(s)
+			s.Ready = true
+			s.RestartCount = 0
 		}
 	}
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized} {
-		set(&status, condition, true)
+		setCondition(&status, condition, true)
 	}
-	set(&status, corev1.ContainersReady, false)
-	set(&status, corev1.PodReady, false)
+	setCondition(&status, corev1.ContainersReady, false)
+	setCondition(&status, corev1.PodReady, false)
 	return status
 }
 
-func run(pod *corev1.Pod, containers []corev1.Container, previous []corev1.ContainerStatus) []corev1.ContainerStatus {
+func startContainers(pod *corev1.Pod, containers []corev1.Container, previous []corev1.ContainerStatus) []corev1.ContainerStatus {
 	var statuses []corev1.ContainerStatus
 	for i, c := range containers {
 		s := corev1.ContainerStatus{
 			Name: c.Name, Image: c.Image, ImageID: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(c.Image))), Started: new(true),
 			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
 		}
-		if i < len(previous) && current(pod, c, previous[i]) {
+		if i < len(previous) && upToDate(pod, c, previous[i]) {
 			statuses = append(statuses, previous[i])
 			continue
 		}
 		if i < len(previous) {
-			finish(&previous[i])
-			s.RestartCount, s.LastTerminationState = previous[i].RestartCount+1, previous[i].State
+			terminate(&previous[i])
+			s.RestartCount = previous[i].RestartCount + 1
+			s.LastTerminationState = previous[i].State
 		}
 		s.ContainerID = fmt.Sprintf("fake://%s-%s-%d-%d", pod.UID, c.Name, s.RestartCount, envHash(pod, c))
 		statuses = append(statuses, s)
@@ -64,19 +68,19 @@ func run(pod *corev1.Pod, containers []corev1.Container, previous []corev1.Conta
 	return statuses
 }
 
-func finish(s *corev1.ContainerStatus) {
+func terminate(s *corev1.ContainerStatus) {
 	s.Ready, s.Started = false, new(false)
 	s.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}}
 }
 
-// outdated reports whether a container has been changed under it.
+// outdated reports whether a pod has a container that must restart because its spec has changed.
 func outdated(pod *corev1.Pod) bool {
-	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return current(pod, c, s) }
+	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return upToDate(pod, c, s) }
 	return !slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same) ||
 		!slices.EqualFunc(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, same)
 }
 
-// probed gives every running container the result of its probe. Readiness gates are others' to set.
+// probed gives every running container the result of its probe. It reads the readiness gates, which other controllers set.
 func probed(pod *corev1.Pod, healthy bool) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	for _, statuses := range [][]corev1.ContainerStatus{status.ContainerStatuses, status.InitContainerStatuses} {
@@ -88,12 +92,12 @@ func probed(pod *corev1.Pod, healthy bool) corev1.PodStatus {
 	}
 	status.Message = ""
 	for _, gate := range pod.Spec.ReadinessGates {
-		if c := find(&status, gate.ConditionType); c == nil || c.Status != corev1.ConditionTrue {
+		if c := findCondition(&status, gate.ConditionType); c == nil || c.Status != corev1.ConditionTrue {
 			status.Message = fmt.Sprintf("readiness gate %s is not true", gate.ConditionType)
 		}
 	}
-	set(&status, corev1.ContainersReady, healthy)
-	set(&status, corev1.PodReady, healthy && status.Message == "")
+	setCondition(&status, corev1.ContainersReady, healthy)
+	setCondition(&status, corev1.PodReady, healthy && status.Message == "")
 	return status
 }
 
@@ -106,24 +110,24 @@ func completed(pod *corev1.Pod) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	status.Phase = corev1.PodSucceeded
 	for i := range status.ContainerStatuses {
-		finish(&status.ContainerStatuses[i])
+		terminate(&status.ContainerStatuses[i])
 	}
 	return status
 }
 
-func find(status *corev1.PodStatus, condition corev1.PodConditionType) *corev1.PodCondition {
+func findCondition(status *corev1.PodStatus, condition corev1.PodConditionType) *corev1.PodCondition {
 	if i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition }); i >= 0 {
 		return &status.Conditions[i]
 	}
 	return nil
 }
 
-func set(status *corev1.PodStatus, condition corev1.PodConditionType, value bool) {
+func setCondition(status *corev1.PodStatus, condition corev1.PodConditionType, value bool) {
 	want := corev1.PodCondition{Type: condition, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
 	if value {
 		want.Status = corev1.ConditionTrue
 	}
-	if have := find(status, condition); have == nil {
+	if have := findCondition(status, condition); have == nil {
 		status.Conditions = append(status.Conditions, want)
 	} else if have.Status != want.Status {
 		*have = want
@@ -132,10 +136,11 @@ func set(status *corev1.PodStatus, condition corev1.PodConditionType, value bool
 
 // backdate has a pod that turns ready look as if its owner's minReadySeconds, and ReadyFor, had already passed.
 func (k *Kubelet) backdate(ctx context.Context, pod *corev1.Pod, status *corev1.PodStatus) error {
-	ready, age := find(status, corev1.PodReady), k.ReadyFor
+	ready := findCondition(status, corev1.PodReady)
 	if ready == nil || ready.Status != corev1.ConditionTrue {
 		return nil
 	}
+	age := k.ReadyFor
 	if ref := metav1.GetControllerOf(pod); ref != nil {
 		owner := &unstructured.Unstructured{}
 		owner.SetAPIVersion(ref.APIVersion)

@@ -1,0 +1,125 @@
+package kubelet_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
+)
+
+// fixture is a kubelet with the one pod default/db-0.
+type fixture struct {
+	*WithT
+	ctx     context.Context
+	client  client.Client
+	kubelet *kubelet.Kubelet
+}
+
+func setUp(t *testing.T, spec corev1.PodSpec) fixture {
+	spec.Containers = []corev1.Container{{Name: "main", Image: "db:1"}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0"}, Spec: spec}
+	c := fake.NewClientBuilder().WithObjects(pod).WithInterceptorFuncs(interceptor.Funcs{SubResourceCreate: bind}).Build()
+	k, err := kubelet.New(t.Context(), c, func(string) {})
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	return fixture{WithT: g, ctx: t.Context(), client: c, kubelet: k}
+}
+
+// bind accepts a binding, which the fake client does not know.
+func bind(context.Context, client.Client, string, client.Object, client.Object, ...client.SubResourceCreateOption) error {
+	return nil
+}
+
+// settle applies transitions until none is left, and returns their verbs.
+func (f fixture) settle() (verbs []string) {
+	for {
+		pending, err := f.kubelet.Pending(f.ctx)
+		f.Expect(err).NotTo(HaveOccurred())
+		if len(pending) == 0 {
+			return verbs
+		}
+		f.Expect(pending[0].Apply(f.ctx)).To(Succeed())
+		verbs = append(verbs, pending[0].Verb)
+		f.Expect(len(verbs)).To(BeNumerically("<", 10), "the pod does not settle: %v", verbs)
+	}
+}
+
+func (f fixture) pod() *corev1.Pod {
+	pod := &corev1.Pod{}
+	f.Expect(f.client.Get(f.ctx, client.ObjectKey{Namespace: "default", Name: "db-0"}, pod)).To(Succeed())
+	return pod
+}
+
+func (f fixture) ready() bool {
+	return slices.ContainsFunc(f.pod().Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func TestAPodStartsOnceItsConfigMapExists(t *testing.T) {
+	source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "conf"}}
+	f := setUp(t, corev1.PodSpec{Volumes: []corev1.Volume{{Name: "conf", VolumeSource: corev1.VolumeSource{ConfigMap: source}}}})
+	f.Expect(f.settle()).To(Equal([]string{"holding"}))
+	f.Expect(f.pod().Status.Message).To(Equal("ConfigMap conf does not exist"))
+
+	f.Expect(f.client.Create(f.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "conf"}})).To(Succeed())
+	f.Expect(f.settle()).To(Equal([]string{"starting", "probing"}))
+	f.Expect(f.ready()).To(BeTrue())
+}
+
+func TestANewImageRestartsTheContainer(t *testing.T) {
+	f := setUp(t, corev1.PodSpec{})
+	f.settle()
+	pod := f.pod()
+	pod.Spec.Containers[0].Image = "db:2"
+	f.Expect(f.client.Update(f.ctx, pod)).To(Succeed())
+
+	f.Expect(f.settle()).To(Equal([]string{"restarting", "probing"}))
+	f.Expect(f.pod().Status.ContainerStatuses).To(ConsistOf(And(HaveField("Image", "db:2"), HaveField("RestartCount", int32(1)))))
+}
+
+func TestAClosedGateKeepsAPodUnready(t *testing.T) {
+	f := setUp(t, corev1.PodSpec{ReadinessGates: []corev1.PodReadinessGate{{ConditionType: "example.com/serving"}}})
+	f.settle()
+	f.Expect(f.pod().Status.ContainerStatuses[0].Ready).To(BeTrue())
+	f.Expect(f.ready()).To(BeFalse())
+}
+
+func TestAFaultFailsTheProbeUntilItIsLifted(t *testing.T) {
+	f := setUp(t, corev1.PodSpec{})
+	f.settle()
+	fault, unrelated := &kubelet.Fault{Image: "db:1"}, &kubelet.Fault{Pod: "default/db-1"}
+	f.kubelet.SetFault(fault, true)
+	f.kubelet.SetFault(unrelated, true)
+	f.settle()
+	f.Expect(f.ready()).To(BeFalse())
+	f.Expect(fault.Fired.Load()).To(BeTrue())
+	f.Expect(unrelated.Fired.Load()).To(BeFalse())
+
+	f.kubelet.SetFault(fault, false)
+	f.settle()
+	f.Expect(f.ready()).To(BeTrue())
+}
+
+func TestAHoldBeginsWithTheNextRestart(t *testing.T) {
+	f := setUp(t, corev1.PodSpec{})
+	f.settle()
+	f.kubelet.SetFault(&kubelet.Fault{Pod: "default/db-0", Hold: time.Hour}, true)
+	f.Expect(f.settle()).To(BeEmpty())
+	f.Expect(f.kubelet.Holding()).To(BeFalse())
+
+	pod := f.pod()
+	pod.Spec.Containers[0].Image = "db:2"
+	f.Expect(f.client.Update(f.ctx, pod)).To(Succeed())
+	f.Expect(f.settle()).To(Equal([]string{"restarting"}))
+	f.Expect(f.kubelet.Holding()).To(BeTrue())
+}
