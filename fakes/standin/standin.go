@@ -46,34 +46,49 @@ type StandIn struct {
 // All lists the stand-ins.
 func All() []StandIn {
 	return []StandIn{
-		{"starrocks", []string{"1", "2"}, starrocks.Flaws, starrocks.Manifests, false, starrocks.SetUp, nil},
-		{"hdfs", []string{"1", "2"}, hdfs.Flaws, hdfs.Manifests, false, hdfs.SetUp, nil},
-		{"matrixone", []string{"1", "2"}, matrixone.Flaws, matrixone.Manifests, false, matrixone.SetUp, nil},
-		{"cn-store", []string{"1"}, nil, matrixone.StoreManifests, false, matrixone.SetUpStore, nil},
-		{"kruise", []string{"1"}, nil, kruise.Manifests, false, kruise.SetUp, nil},
-		{"storage", []string{"1", "2"}, storage.Flaws, storage.Manifests, true, storage.SetUp, storage.Tool},
+		{Name: "starrocks", Versions: []string{"1", "2"}, Flaws: asPairs(starrocks.Flaws), Manifests: starrocks.Manifests, setUp: starrocks.SetUp},
+		{Name: "hdfs", Versions: []string{"1", "2"}, Flaws: asPairs(hdfs.Flaws), Manifests: hdfs.Manifests, setUp: hdfs.SetUp},
+		{Name: "matrixone", Versions: []string{"1", "2"}, Flaws: asPairs(matrixone.Flaws), Manifests: matrixone.Manifests, setUp: matrixone.SetUp},
+		{Name: "cn-store", Versions: []string{"1"}, Manifests: matrixone.StoreManifests, setUp: matrixone.SetUpStore},
+		{Name: "kruise", Versions: []string{"1"}, Manifests: kruise.Manifests, setUp: kruise.SetUp},
+		{
+			Name: "storage", Versions: []string{"1", "2"}, Flaws: asPairs(storage.Flaws), Manifests: storage.Manifests,
+			Chart: true, setUp: storage.SetUp, tool: storage.Tool,
+		},
 	}
 }
 
-// A stand-in must take over before main, which in a user's test binary is not ours.
+// asPairs gives flaws the type that StandIn.Flaws was released with.
+func asPairs(flaws []kit.Flaw) (pairs [][2]string) {
+	for _, flaw := range flaws {
+		pairs = append(pairs, [2]string{flaw.Name, flaw.Effect})
+	}
+	return pairs
+}
+
+// The stand-in must take over before main runs, because in a user's test binary main belongs to the user.
 func init() {
 	if len(os.Args) < 3 || os.Args[0] != Command {
 		return
 	}
-	all := All()
-	s := all[slices.IndexFunc(all, func(s StandIn) bool { return s.Name == os.Args[1] })]
-	version, flaws := os.Args[2], os.Args[3:]
-	var err error
-	if i := slices.Index(flaws, "--"); i < 0 {
-		err = kit.Run(s.Name, version, flaws, s.setUp)
-	} else if s.tool == nil {
-		err = fmt.Errorf("%s has no tool", s.Name)
-	} else {
-		err = kit.RunTool(version, flaws[:i], func(ctx context.Context, o kit.Operator) error { return s.tool(ctx, o, flaws[i+1:]) })
-	}
-	if err != nil {
+	if err := run(os.Args[1], os.Args[2], os.Args[3:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+// run runs a stand-in with the flaws in args. If args has a "--", it runs the stand-in's tool with what follows.
+func run(name, version string, args []string) error {
+	all := All()
+	s := all[slices.IndexFunc(all, func(s StandIn) bool { return s.Name == name })]
+	separator := slices.Index(args, "--")
+	if separator < 0 {
+		return kit.Run(s.Name, version, args, s.setUp)
+	}
+	if s.tool == nil {
+		return fmt.Errorf("%s has no tool", s.Name)
+	}
+	flaws, toolArgs := args[:separator], args[separator+1:]
+	return kit.RunTool(version, flaws, func(ctx context.Context, o kit.Operator) error { return s.tool(ctx, o, toolArgs) })
 }

@@ -32,12 +32,12 @@ const (
 )
 
 // Flaws names each flaw, or remedy, and says what it does.
-var Flaws = [][2]string{
-	{inTurn, "a remedy: rolls one cluster at a time"},
-	{writesPaused, "applies the discovery ConfigMap of a paused cluster"},
-	{deletesOrphans, "deletes the orphans of a paused cluster"},
-	{stopWins, "stops a cluster though it is paused"},
-	{newSchema, "makes dfsReplication a string, so that a stored number no longer parses"},
+var Flaws = []kit.Flaw{
+	{Name: inTurn, Effect: "a remedy: rolls one cluster at a time"},
+	{Name: writesPaused, Effect: "applies the discovery ConfigMap of a paused cluster"},
+	{Name: deletesOrphans, Effect: "deletes the orphans of a paused cluster"},
+	{Name: stopWins, Effect: "stops a cluster though it is paused"},
+	{Name: newSchema, Effect: "makes dfsReplication a string, so that a stored number no longer parses"},
 }
 
 // Manifests are the release's CRD, RBAC and Deployment.
@@ -71,93 +71,134 @@ func SetUp(m manager.Manager, o kit.Operator) error {
 }
 
 func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	object, c := kit.New(apiVersion, kind), &cluster{}
-	if err := o.Get(ctx, request.NamespacedName, object); err != nil || object.GetDeletionTimestamp() != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	c := &cluster{}
+	found, err := kit.Read(ctx, o.Client, apiVersion, kind, request.NamespacedName, c)
+	if err != nil || !found {
+		return reconcile.Result{}, err
 	}
-	err := kit.Convert(object, c)
-	if replication := c.Spec.ClusterConfig.DFSReplication; err == nil && replication != nil && o.Has(newSchema) != (replication[0] == '"') {
-		err = fmt.Errorf("spec.clusterConfig.dfsReplication: %s is of the wrong type", replication)
+	if err := o.validate(c); err != nil {
+		return reconcile.Result{}, err
 	}
 	var all appsv1.StatefulSetList
-	if err == nil {
-		err = o.List(ctx, &all, client.MatchingLabels{managedByLabel: managedBy})
-	}
-	if err != nil {
+	if err := o.List(ctx, &all, client.MatchingLabels{managedByLabel: managedBy}); err != nil {
 		return reconcile.Result{}, err
 	}
 	have := map[string]*appsv1.StatefulSet{}
 	othersRolling := false
-	for i, set := range all.Items {
+	for _, set := range all.Items {
 		if metav1.IsControlledBy(&set, c) {
-			have[set.Name] = &all.Items[i]
-		} else {
-			othersRolling = othersRolling || !rolled(&set)
+			have[set.Name] = &set
+		} else if !rolledOut(&set) {
+			othersRolling = true
 		}
 	}
 	want := o.statefulSets(c)
-	if !o.Has(inTurn) || !othersRolling || len(have) == 0 {
-		err = o.sync(ctx, c, want, have)
+	mustWait := o.Has(inTurn) && othersRolling && len(have) > 0
+	var syncErr error
+	if !mustWait {
+		syncErr = o.sync(ctx, c, want, have)
 	}
-	return reconcile.Result{}, errors.Join(err, o.report(ctx, c, want, have))
+	// The status is written even if the sync failed.
+	statusErr := o.updateStatus(ctx, c, want, have)
+	return reconcile.Result{}, errors.Join(syncErr, statusErr)
 }
 
-// sync leaves in have what it has applied.
-func (o *operator) sync(ctx context.Context, c *cluster, want []*appsv1.StatefulSet, have map[string]*appsv1.StatefulSet) (err error) {
-	paused := c.Spec.ClusterOperation.ReconciliationPaused && (!o.Has(stopWins) || !c.Spec.ClusterOperation.Stopped)
-	if !paused || o.Has(writesPaused) {
-		err = kit.Apply(ctx, o.Client, o.discovery(c))
+// validate fails where the real operator would fail to parse the resource.
+func (o *operator) validate(c *cluster) error {
+	replication := c.Spec.ClusterConfig.DFSReplication
+	if replication == nil {
+		return nil
 	}
-	// Only a new version of the product goes role by role.
-	sequential := false
-	for _, set := range want {
-		if from := have[set.Name]; from != nil && from.Labels[productLabel] != set.Labels[productLabel] {
-			if sequential = true; lower(set.Labels[productLabel], from.Labels[productLabel]) {
-				want = slices.Clone(want)
-				slices.Reverse(want)
-			}
-			break
+	isString := replication[0] == '"'
+	if isString != o.Has(newSchema) {
+		return fmt.Errorf("spec.clusterConfig.dfsReplication: %s is of the wrong type", replication)
+	}
+	return nil
+}
+
+// sync applies a cluster's objects and deletes its orphans. It puts each StatefulSet that it applies into have.
+func (o *operator) sync(ctx context.Context, c *cluster, want []*appsv1.StatefulSet, have map[string]*appsv1.StatefulSet) error {
+	paused := c.Spec.ClusterOperation.ReconciliationPaused
+	if o.Has(stopWins) && c.Spec.ClusterOperation.Stopped {
+		paused = false
+	}
+	if !paused || o.Has(writesPaused) {
+		if err := kit.Apply(ctx, o.Client, o.discovery(c)); err != nil {
+			return err
 		}
 	}
+	want, roleByRole := rolloutOrder(want, have)
 	waitingFor := ""
 	for _, set := range want {
 		role := set.Labels[componentLabel]
 		if paused && have[set.Name] == nil {
 			return fmt.Errorf("StatefulSet %s does not exist, and the cluster is paused", set.Name)
 		}
-		if paused || waitingFor != "" && waitingFor != role {
+		if paused || (waitingFor != "" && waitingFor != role) {
 			continue
 		}
 		if err := kit.Apply(ctx, o.Client, set); err != nil {
 			return err
 		}
-		if have[set.Name] = set; sequential && !rolled(set) {
+		have[set.Name] = set
+		if roleByRole && !rolledOut(set) {
 			waitingFor = role
 		}
 	}
-	for name, set := range have {
-		if !slices.ContainsFunc(want, func(w *appsv1.StatefulSet) bool { return w.Name == name }) && (!paused || o.Has(deletesOrphans)) {
-			err = errors.Join(err, client.IgnoreNotFound(o.Delete(ctx, set)))
-		}
+	if paused && !o.Has(deletesOrphans) {
+		return nil
 	}
-	return err
+	return o.deleteOrphans(ctx, want, have)
 }
 
-func rolled(set *appsv1.StatefulSet) bool {
-	s, replicas := set.Status, *set.Spec.Replicas
+// rolloutOrder returns the StatefulSets in the order in which to apply them. Only a change of the
+// product's version goes role by role, and a downgrade goes in reverse.
+func rolloutOrder(want []*appsv1.StatefulSet, have map[string]*appsv1.StatefulSet) (ordered []*appsv1.StatefulSet, roleByRole bool) {
+	ordered = slices.Clone(want)
+	for _, set := range want {
+		existing := have[set.Name]
+		if existing == nil || existing.Labels[productLabel] == set.Labels[productLabel] {
+			continue
+		}
+		if versionLess(set.Labels[productLabel], existing.Labels[productLabel]) {
+			slices.Reverse(ordered)
+		}
+		return ordered, true
+	}
+	return ordered, false
+}
+
+// deleteOrphans tries to delete every StatefulSet that is no longer wanted.
+func (o *operator) deleteOrphans(ctx context.Context, want []*appsv1.StatefulSet, have map[string]*appsv1.StatefulSet) error {
+	var errs []error
+	for name, set := range have {
+		wanted := slices.ContainsFunc(want, func(w *appsv1.StatefulSet) bool { return w.Name == name })
+		if !wanted {
+			errs = append(errs, client.IgnoreNotFound(o.Delete(ctx, set)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func rolledOut(set *appsv1.StatefulSet) bool {
+	s := set.Status
+	replicas := *set.Spec.Replicas
 	return s.ObservedGeneration == set.Generation && s.Replicas == replicas && s.UpdatedReplicas == replicas && s.AvailableReplicas == replicas
 }
 
-func (o *operator) report(ctx context.Context, c *cluster, want []*appsv1.StatefulSet, have map[string]*appsv1.StatefulSet) error {
+func (o *operator) updateStatus(ctx context.Context, c *cluster, want []*appsv1.StatefulSet, have map[string]*appsv1.StatefulSet) error {
 	operation := c.Spec.ClusterOperation
 	stopped := kit.Truth(operation.Stopped)
 	if operation.Stopped && operation.ReconciliationPaused {
 		stopped = corev1.ConditionUnknown
 	}
-	available := !slices.ContainsFunc(want, func(w *appsv1.StatefulSet) bool {
-		set := have[w.Name]
-		return set == nil || *set.Spec.Replicas == 0 || set.Status.AvailableReplicas != *set.Spec.Replicas
-	})
+	available := true
+	for _, wanted := range want {
+		set := have[wanted.Name]
+		if set == nil || *set.Spec.Replicas == 0 || set.Status.AvailableReplicas != *set.Spec.Replicas {
+			available = false
+		}
+	}
 	return kit.SetStatus(ctx, o.Client, c.Object(), map[string][]kit.Condition{"conditions": {
 		{Type: "Available", Status: kit.Truth(available)},
 		{Type: "ReconciliationPaused", Status: kit.Truth(operation.ReconciliationPaused)},

@@ -41,12 +41,13 @@ func (o *operator) release() string {
 	return map[string]string{"1": "23.4.0", "2": "23.7.0"}[o.Version]
 }
 
-// statefulSets are in the order of an upgrade.
+// statefulSets returns a StatefulSet for each role group, in the order of an upgrade.
 func (o *operator) statefulSets(c *cluster) (sets []*appsv1.StatefulSet) {
 	image := c.Spec.Image
 	version := fmt.Sprintf("%s-stackable%s", image.ProductVersion, cmp.Or(image.StackableVersion, o.release()))
-	for i, r := range []role{c.Spec.JournalNodes, c.Spec.NameNodes, c.Spec.DataNodes} {
-		name := []string{"journalnode", "namenode", "datanode"}[i]
+	roles := map[string]role{"journalnode": c.Spec.JournalNodes, "namenode": c.Spec.NameNodes, "datanode": c.Spec.DataNodes}
+	for _, name := range []string{"journalnode", "namenode", "datanode"} {
+		r := roles[name]
 		for _, group := range slices.Sorted(maps.Keys(r.RoleGroups)) {
 			selector := map[string]string{
 				"app.kubernetes.io/name": "hdfs", "app.kubernetes.io/instance": c.Name, componentLabel: name, "app.kubernetes.io/role-group": group,
@@ -79,7 +80,7 @@ func (o *operator) discovery(c *cluster) *corev1.ConfigMap {
 	}
 }
 
-func lower(a, b string) bool {
+func versionLess(a, b string) bool {
 	x, xErr := semver.NewVersion(a)
 	y, yErr := semver.NewVersion(b)
 	return xErr == nil && yErr == nil && x.LessThan(y)

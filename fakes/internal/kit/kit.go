@@ -19,9 +19,16 @@ import (
 // NoDatabase is set in a stand-in's environment when nothing will answer its SQL.
 const NoDatabase = "ROLLDRILL_NO_DATABASE"
 
+// Flaw is a behaviour that a stand-in can be given by name.
+type Flaw struct {
+	Name string
+	// Effect says what the stand-in then does, for the list that users see.
+	Effect string
+}
+
 // Operator is what a stand-in is given.
 type Operator struct {
-	// Client has no cache. Deciding from one that lags its own writes is how real operators roll two things at once.
+	// Client has no cache. An operator whose cache lags behind its own writes may roll two things at once.
 	client.Client
 	Version string
 	Flaws   []string
@@ -45,13 +52,14 @@ func Run(name, version string, flaws []string, setUp func(manager.Manager, Opera
 		return err
 	}
 	live, err := client.New(rest, client.Options{})
-	if err == nil {
-		err = setUp(m, Operator{live, version, flaws})
-	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(errors.New("the manager stopped"), m.Start(context.Background()))
+	if err := setUp(m, Operator{live, version, flaws}); err != nil {
+		return err
+	}
+	err = m.Start(context.Background())
+	return errors.Join(errors.New("the manager stopped"), err)
 }
 
 // RunTool runs a command to its end.

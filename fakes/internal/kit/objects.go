@@ -31,6 +31,21 @@ func Convert[From, To any](from *From, to *To) error {
 	return json.Unmarshal(raw, to)
 }
 
+// Read gets an object of a kind into a struct. It returns false if the object is gone or is being deleted.
+func Read[T any](ctx context.Context, c client.Reader, apiVersion, kind string, key client.ObjectKey, into *T) (found bool, err error) {
+	object := New(apiVersion, kind)
+	if err := c.Get(ctx, key, object); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	if object.GetDeletionTimestamp() != nil {
+		return false, nil
+	}
+	if err := Convert(object, into); err != nil {
+		return false, err
+	}
+	return true, nil
+}
+
 // List returns the objects of a kind as structs.
 func List[T any](ctx context.Context, c client.Reader, apiVersion, kind string, options ...client.ListOption) ([]T, error) {
 	list := &unstructured.UnstructuredList{}
@@ -43,7 +58,7 @@ func List[T any](ctx context.Context, c client.Reader, apiVersion, kind string, 
 	return parsed.Items, err
 }
 
-// Head begins the struct of a custom resource.
+// Head holds the type and the metadata of a custom resource. The resource's struct embeds it.
 type Head struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
@@ -87,13 +102,13 @@ func SetStatus[T any](ctx context.Context, c client.Client, object client.Object
 	return client.IgnoreNotFound(c.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)))
 }
 
-// Condition is one with no times, so that writing it again changes nothing.
+// Condition is a status condition without timestamps, so that writing it again changes nothing.
 type Condition struct {
 	Type   string                 `json:"type"`
 	Status corev1.ConditionStatus `json:"status"`
 }
 
-// Truth is a condition's status.
+// Truth turns a bool into the status of a condition.
 func Truth(holds bool) corev1.ConditionStatus {
 	if holds {
 		return corev1.ConditionTrue

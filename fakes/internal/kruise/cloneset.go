@@ -10,69 +10,91 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 )
 
-// rollClones takes a CloneSet one move further: it makes pods, or else removes some, or else updates some.
-func (r *rollout) rollClones(ctx context.Context) error {
-	s, replicas := r.strategy(), r.replicas()
-	var old, fresh []*corev1.Pod
-	// leaving pods are held by their hook. Like Kruise, the count ignores those that are terminating.
-	leaving, down := 0, 0
-	slices.SortStableFunc(r.pods, r.firstToGo)
+// clonePods sorts a CloneSet's pods by what is to become of them. Like Kruise, it ignores terminating pods.
+type clonePods struct {
+	// outdated and updated are in the order in which they would be deleted.
+	outdated, updated []*corev1.Pod
+	// leaving counts the pods whose deletion a hook holds back.
+	leaving     int
+	unavailable int
+}
+
+func (r *rollout) classifyClones() (pods clonePods) {
+	slices.SortStableFunc(r.pods, r.deletionOrder)
 	for _, pod := range r.pods {
 		switch {
 		case pod.DeletionTimestamp != nil:
 			continue
 		case pod.Labels[lifecycleState] == preparingDelete:
-			leaving++
+			pods.leaving++
 		case r.updated(pod):
-			fresh = append(fresh, pod)
+			pods.updated = append(pods.updated, pod)
 		default:
-			old = append(old, pod)
+			pods.outdated = append(pods.outdated, pod)
 		}
 		if !r.available(pod) {
-			down++
+			pods.unavailable++
 		}
 	}
-	surplusOld, lackingFresh := len(old)-s.partition, replicas-s.partition-len(fresh)
-	due := max(0, min(surplusOld, lackingFresh))
-	active, surge := len(old)+len(fresh), min(s.maxSurge, max(due, leaving))
+	return pods
+}
 
-	if missing := replicas + surge - active - leaving; missing > 0 {
-		for i := range missing {
-			revision := r.update
-			if i < -surplusOld {
-				revision = r.current
-			}
-			if err := r.create(ctx, rand.String(5), revision); err != nil {
-				return err
-			}
-		}
+// syncCloneSet takes a CloneSet one step further. It creates pods, or else deletes some, or else updates some.
+func (r *rollout) syncCloneSet(ctx context.Context) error {
+	s := r.strategy()
+	replicas := r.replicas()
+	pods := r.classifyClones()
+	// The partition is the number of pods that stay on the old revision. surplusOld is negative if too few do.
+	surplusOld := len(pods.outdated) - s.partition
+	missingUpdated := replicas - s.partition - len(pods.updated)
+	toUpdate := max(0, min(surplusOld, missingUpdated))
+	active := len(pods.outdated) + len(pods.updated)
+	surge := min(s.maxSurge, max(toUpdate, pods.leaving))
+
+	missing := replicas + surge - active - pods.leaving
+	if missing > 0 {
+		return r.createClones(ctx, missing, -surplusOld)
+	}
+	budget := s.maxUnavailable + active + pods.leaving - replicas - pods.unavailable
+	excess := active - replicas - min(s.maxSurge, toUpdate)
+	if excess > 0 {
+		// The outdated pods that the partition keeps are the last to go.
+		split := max(0, surplusOld)
+		candidates := slices.Concat(pods.outdated[:split], pods.updated, pods.outdated[split:])
+		return r.disrupt(ctx, candidates[:excess], budget, r.delete)
+	}
+	if s.paused {
 		return nil
 	}
-	budget := s.maxUnavailable + active + leaving - replicas - down
-	act, candidates := r.replace, old[:due]
-	if excess := active - replicas - min(s.maxSurge, due); excess > 0 {
-		act, candidates = r.delete, slices.Concat(old[:max(0, surplusOld)], fresh, old[max(0, surplusOld):])[:excess]
-	} else if s.paused {
-		return nil
-	}
-	for _, pod := range candidates {
-		// A pod that is down anyway costs nothing.
-		if r.available(pod) {
-			if budget--; budget < 0 {
-				return nil
-			}
+	return r.disrupt(ctx, pods.outdated[:toUpdate], budget, r.updatePod)
+}
+
+// createClones creates count pods. The first onOldRevision of them get the current revision, and the rest the new one.
+func (r *rollout) createClones(ctx context.Context, count, onOldRevision int) error {
+	for i := range count {
+		revision := r.updateRevision
+		if i < onOldRevision {
+			revision = r.currentRevision
 		}
-		if err := act(ctx, pod); err != nil {
+		if err := r.create(ctx, rand.String(5), revision); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// firstToGo puts unscheduled pods first, then pending and unready ones, and then those that have been ready for the shortest time.
-func (r *rollout) firstToGo(a, b *corev1.Pod) int {
+// deletionOrder puts unscheduled pods first, then pending and unready ones, and then those that have been ready for the shortest time.
+func (r *rollout) deletionOrder(a, b *corev1.Pod) int {
 	rank := func(p *corev1.Pod) int {
-		return slices.Index([]bool{p.Spec.NodeName == "", p.Status.Phase != corev1.PodRunning, !r.ready(p), true}, true)
+		switch {
+		case p.Spec.NodeName == "":
+			return 0
+		case p.Status.Phase != corev1.PodRunning:
+			return 1
+		case !r.ready(p):
+			return 2
+		}
+		return 3
 	}
 	return cmp.Or(rank(a)-rank(b), readySince(b).Compare(readySince(a)), b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
 }

@@ -3,6 +3,7 @@
 package kruise
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,7 +22,7 @@ import (
 	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
-// The kinds, and their versions.
+// The kinds of workload.
 const (
 	StatefulSet = "StatefulSet"
 	CloneSet    = "CloneSet"
@@ -38,14 +39,16 @@ func Manifests(string, []string) string {
 }
 
 // SetUp adds a controller for each kind.
-func SetUp(m manager.Manager, o kit.Operator) (err error) {
+func SetUp(m manager.Manager, o kit.Operator) error {
 	for kind, apiVersion := range APIVersions {
-		err = errors.Join(err, builder.ControllerManagedBy(m).For(kit.New(apiVersion, kind)).Owns(&corev1.Pod{}).
-			Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-				return sync(ctx, o.Client, kind, request)
-			})))
+		reconciler := reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+			return reconcileWorkload(ctx, o.Client, kind, request)
+		})
+		if err := builder.ControllerManagedBy(m).For(kit.New(apiVersion, kind)).Owns(&corev1.Pod{}).Complete(reconciler); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // A rollout is one workload and its pods, read once for a reconcile.
@@ -53,48 +56,59 @@ type rollout struct {
 	Workload
 	client client.Client
 	pods   []*corev1.Pod
-	// update and current name revisions.
-	update, current string
+	// These name the ControllerRevisions that the pods are going to and coming from.
+	updateRevision, currentRevision string
 }
 
-func sync(ctx context.Context, c client.Client, kind string, request reconcile.Request) (reconcile.Result, error) {
-	object, r := kit.New(APIVersions[kind], kind), &rollout{client: c}
-	if err := c.Get(ctx, request.NamespacedName, object); err != nil || object.GetDeletionTimestamp() != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	err := kit.Convert(object, &r.Workload)
-	if err == nil {
-		err = r.read(ctx)
-	}
-	if err != nil {
+func reconcileWorkload(ctx context.Context, c client.Client, kind string, request reconcile.Request) (reconcile.Result, error) {
+	r := &rollout{client: c}
+	found, err := kit.Read(ctx, c, APIVersions[kind], kind, request.NamespacedName, &r.Workload)
+	if err != nil || !found {
 		return reconcile.Result{}, err
 	}
-	for _, pod := range r.pods {
-		err = errors.Join(err, r.tend(ctx, pod))
+	if err := r.listPods(ctx); err != nil {
+		return reconcile.Result{}, err
 	}
-	if err == nil && kind == CloneSet {
-		err = r.rollClones(ctx)
-	} else if err == nil {
-		err = r.rollOrdinals(ctx)
+	if err := r.syncRevisions(ctx); err != nil {
+		return reconcile.Result{}, err
 	}
-	// Whatever changed the pod brings another reconcile.
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		err = nil
+	syncErr := r.sync(ctx)
+	// The change that got in the way will trigger another reconcile.
+	if apierrors.IsConflict(syncErr) || apierrors.IsNotFound(syncErr) {
+		syncErr = nil
 	}
+	// No event says that minReadySeconds have passed.
 	var result reconcile.Result
 	if slices.ContainsFunc(r.pods, func(p *corev1.Pod) bool { return r.ready(p) && !r.available(p) }) {
 		result.RequeueAfter = time.Second
 	}
-	return result, errors.Join(err, kit.SetStatus(ctx, c, object, r.status()))
+	// The status is written even if the sync failed.
+	statusErr := kit.SetStatus(ctx, c, r.Object(), r.status())
+	return result, errors.Join(syncErr, statusErr)
 }
 
-func (r *rollout) read(ctx context.Context) error {
-	selector, err := metav1.LabelSelectorAsSelector(r.Spec.Selector)
-	var pods corev1.PodList
-	if err == nil {
-		err = r.client.List(ctx, &pods, client.InNamespace(r.Namespace), client.MatchingLabelsSelector{Selector: selector})
+// sync advances the lifecycle of every pod. It scales or updates the workload only if none of them failed.
+func (r *rollout) sync(ctx context.Context) error {
+	var errs []error
+	for _, pod := range r.pods {
+		errs = append(errs, r.advanceLifecycle(ctx, pod))
 	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if r.Kind == CloneSet {
+		return r.syncCloneSet(ctx)
+	}
+	return r.syncStatefulSet(ctx)
+}
+
+func (r *rollout) listPods(ctx context.Context) error {
+	selector, err := metav1.LabelSelectorAsSelector(r.Spec.Selector)
 	if err != nil {
+		return err
+	}
+	var pods corev1.PodList
+	if err := r.client.List(ctx, &pods, client.InNamespace(r.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
 		return err
 	}
 	for i := range pods.Items {
@@ -102,22 +116,27 @@ func (r *rollout) read(ctx context.Context) error {
 			r.pods = append(r.pods, &pods.Items[i])
 		}
 	}
-	r.update, r.current = r.Name+"-"+kit.Hash(r.Spec.Template), r.Status.CurrentRevision
-	if r.current == "" {
-		r.current = r.update
-	}
-	if r.update == r.Status.UpdateRevision {
+	return nil
+}
+
+// syncRevisions names the two revisions, and stores the template if it is new.
+func (r *rollout) syncRevisions(ctx context.Context) error {
+	r.updateRevision = r.Name + "-" + kit.Hash(r.Spec.Template)
+	r.currentRevision = cmp.Or(r.Status.CurrentRevision, r.updateRevision)
+	if r.updateRevision == r.Status.UpdateRevision {
 		return nil
 	}
-	revision := &appsv1.ControllerRevision{ObjectMeta: r.Child(r.update, nil)}
-	if revision.Data.Raw, err = json.Marshal(r.Spec.Template); err != nil {
+	template, err := json.Marshal(r.Spec.Template)
+	if err != nil {
 		return err
 	}
+	revision := &appsv1.ControllerRevision{ObjectMeta: r.Child(r.updateRevision, nil)}
+	revision.Data.Raw = template
 	return client.IgnoreAlreadyExists(r.client.Create(ctx, revision))
 }
 
 func (r *rollout) template(ctx context.Context, revision string) (*corev1.PodTemplateSpec, error) {
-	if revision == r.update {
+	if revision == r.updateRevision {
 		return r.Spec.Template.DeepCopy(), nil
 	}
 	var stored appsv1.ControllerRevision
@@ -129,12 +148,21 @@ func (r *rollout) template(ctx context.Context, revision string) (*corev1.PodTem
 }
 
 func (r *rollout) status() Status {
-	s := Status{ObservedGeneration: r.Generation, UpdateRevision: r.update, CurrentRevision: r.current, Replicas: len(r.pods)}
-	s.ReadyReplicas, s.AvailableReplicas, s.UpdatedReplicas = r.count(r.ready), r.count(r.available), r.count(r.updated)
-	s.UpdatedReadyReplicas = r.count(func(p *corev1.Pod) bool { return r.updated(p) && r.ready(p) })
-	s.UpdatedAvailableReplicas = r.count(func(p *corev1.Pod) bool { return r.updated(p) && r.available(p) })
-	if s.UpdatedReplicas == s.Replicas && s.Replicas == r.replicas() && (r.Kind == CloneSet || s.ReadyReplicas == s.Replicas) {
-		s.CurrentRevision = r.update
+	s := Status{
+		ObservedGeneration:       r.Generation,
+		UpdateRevision:           r.updateRevision,
+		CurrentRevision:          r.currentRevision,
+		Replicas:                 len(r.pods),
+		ReadyReplicas:            r.count(r.ready),
+		AvailableReplicas:        r.count(r.available),
+		UpdatedReplicas:          r.count(r.updated),
+		UpdatedReadyReplicas:     r.count(func(p *corev1.Pod) bool { return r.updated(p) && r.ready(p) }),
+		UpdatedAvailableReplicas: r.count(func(p *corev1.Pod) bool { return r.updated(p) && r.available(p) }),
+	}
+	allUpdated := s.UpdatedReplicas == s.Replicas && s.Replicas == r.replicas()
+	// A StatefulSet also waits until its pods are ready.
+	if allUpdated && (r.Kind == CloneSet || s.ReadyReplicas == s.Replicas) {
+		s.CurrentRevision = r.updateRevision
 	}
 	if r.Kind == CloneSet {
 		s.ExpectedUpdatedReplicas = r.replicas() - r.strategy().partition

@@ -1,17 +1,13 @@
 package kruise
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/fakes/internal/kit"
@@ -33,11 +29,12 @@ const (
 	preparingDelete = "PreparingDelete"
 )
 
-// Draining reports whether Kruise wants a pod out of service, and its hooks let go.
+// Draining reports whether Kruise wants a pod out of service, so that the owners of its hooks should release it.
 func Draining(p *corev1.Pod) bool {
 	return slices.Contains([]string{preparingUpdate, updating, preparingDelete}, p.Labels[lifecycleState])
 }
 
+// holds reports whether a pod has one of the hook's labels or finalizers. A nil hook holds no pod.
 func (h *Hook) holds(p *corev1.Pod) bool {
 	if h == nil {
 		return false
@@ -51,7 +48,7 @@ func (h *Hook) holds(p *corev1.Pod) bool {
 }
 
 func (r *rollout) updated(p *corev1.Pod) bool {
-	return p.Labels[appsv1.ControllerRevisionHashLabelKey] == r.update
+	return p.Labels[appsv1.ControllerRevisionHashLabelKey] == r.updateRevision
 }
 
 func (r *rollout) ready(p *corev1.Pod) bool {
@@ -79,11 +76,17 @@ func (r *rollout) create(ctx context.Context, id, revision string) error {
 	pod := &corev1.Pod{ObjectMeta: r.Child(r.Name+"-"+id, map[string]string{}), Spec: t.Spec}
 	maps.Copy(pod.Labels, t.Labels)
 	pod.Annotations, pod.Finalizers = t.Annotations, t.Finalizers
-	pod.Labels[appsv1.ControllerRevisionHashLabelKey], pod.Labels[lifecycleState] = revision, normal
+	pod.Labels[appsv1.ControllerRevisionHashLabelKey] = revision
+	pod.Labels[lifecycleState] = normal
 	if r.Kind == StatefulSet {
-		pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, pod.Name, r.Spec.ServiceName
-	} else if pod.Labels["apps.kruise.io/cloneset-instance-id"] = id; !kit.Gated(&pod.Spec, InPlaceGate) {
-		pod.Spec.ReadinessGates = append(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: InPlaceGate})
+		pod.Labels[appsv1.StatefulSetPodNameLabel] = pod.Name
+		pod.Spec.Hostname = pod.Name
+		pod.Spec.Subdomain = r.Spec.ServiceName
+	} else {
+		pod.Labels["apps.kruise.io/cloneset-instance-id"] = id
+		if !kit.Gated(&pod.Spec, InPlaceGate) {
+			pod.Spec.ReadinessGates = append(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: InPlaceGate})
+		}
 	}
 	for _, template := range r.Spec.VolumeClaimTemplates {
 		claim := &corev1.PersistentVolumeClaim{Spec: template.Spec}
@@ -108,15 +111,25 @@ func (r *rollout) delete(ctx context.Context, p *corev1.Pod) error {
 	return r.client.Delete(ctx, p, client.Preconditions{UID: &p.UID})
 }
 
-// progress is the stand-in's own content of the state annotation.
-type progress struct {
-	// Restarting holds the IDs of containers that must be gone, and Describing says that the daemon must vouch for their successors.
-	Restarting []string `json:"restarting"`
-	Describing bool     `json:"describing"`
+// disrupt deletes or updates pods in order, until it would take down more available pods than the budget allows.
+// A pod that is unavailable anyway does not count against the budget.
+func (r *rollout) disrupt(ctx context.Context, pods []*corev1.Pod, budget int, act func(context.Context, *corev1.Pod) error) error {
+	for _, pod := range pods {
+		if r.available(pod) {
+			if budget <= 0 {
+				return nil
+			}
+			budget--
+		}
+		if err := act(ctx, pod); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// tend opens a pod's gates, and takes it through the states that follow an update or precede a deletion.
-func (r *rollout) tend(ctx context.Context, p *corev1.Pod) error {
+// advanceLifecycle opens a pod's gates, and takes it through the states that follow an update or precede a deletion.
+func (r *rollout) advanceLifecycle(ctx context.Context, p *corev1.Pod) error {
 	state := p.Labels[lifecycleState]
 	if p.DeletionTimestamp != nil || state == preparingDelete {
 		return r.delete(ctx, p)
@@ -124,88 +137,20 @@ func (r *rollout) tend(ctx context.Context, p *corev1.Pod) error {
 	if state == updating && !restarted(p) {
 		return nil
 	}
-	if err := cmp.Or(kit.SetGate(ctx, r.client, p, podReadyGate, true), kit.SetGate(ctx, r.client, p, InPlaceGate, true)); err != nil {
+	if err := kit.SetGate(ctx, r.client, p, podReadyGate, true); err != nil {
 		return err
 	}
-	switch hook := r.Spec.Lifecycle.InPlaceUpdate; {
-	case state == preparingUpdate && !r.updated(p):
+	if err := kit.SetGate(ctx, r.client, p, InPlaceGate, true); err != nil {
+		return err
+	}
+	if state == preparingUpdate && !r.updated(p) {
 		return nil
-	case (state == updating || state == updated) && hook != nil && !hook.holds(p):
+	}
+	// After an update, the pod returns to service only once the hook's owner has taken hold of it again.
+	hook := r.Spec.Lifecycle.InPlaceUpdate
+	justUpdated := state == updating || state == updated
+	if justUpdated && hook != nil && !hook.holds(p) {
 		return r.setState(ctx, p, updated)
 	}
 	return r.setState(ctx, p, normal)
-}
-
-func restarted(p *corev1.Pod) bool {
-	var state progress
-	var meta struct {
-		Containers []struct{ ContainerID string }
-	}
-	_, _ = json.Unmarshal([]byte(p.Annotations[inPlaceState]), &state), json.Unmarshal([]byte(p.Annotations[runtimeMeta]), &meta)
-	return !slices.ContainsFunc(p.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
-		described := slices.Contains(meta.Containers, struct{ ContainerID string }{s.ContainerID})
-		return slices.Contains(state.Restarting, s.ContainerID) || state.Describing && !described
-	})
-}
-
-// replace updates a pod in place if the policy and the change allow it, and otherwise deletes it.
-func (r *rollout) replace(ctx context.Context, p *corev1.Pod) error {
-	policy, now := r.strategy().policy, &r.Spec.Template
-	old, err := r.template(ctx, p.Labels[appsv1.ControllerRevisionHashLabelKey])
-	if err != nil {
-		return err
-	}
-	spec := old.Spec.DeepCopy()
-	for i := range min(len(spec.Containers), len(now.Spec.Containers)) {
-		spec.Containers[i].Image = now.Spec.Containers[i].Image
-	}
-	switch possible := equality.Semantic.DeepEqual(spec, &now.Spec) && kit.Gated(&p.Spec, InPlaceGate); {
-	case !possible && policy == InPlaceOnly:
-		return fmt.Errorf("pod %s cannot be updated in place, and the policy is %s", p.Name, policy)
-	case !possible || policy != InPlaceOnly && policy != InPlaceIfPossible:
-		return r.delete(ctx, p)
-	case r.Spec.Lifecycle.InPlaceUpdate.holds(p):
-		return r.setState(ctx, p, preparingUpdate)
-	}
-	if err := kit.SetGate(ctx, r.client, p, InPlaceGate, false); err != nil {
-		return err
-	}
-	before := p.DeepCopy()
-	p.Labels, p.Annotations = rewrite(p.Labels, old.Labels, now.Labels), rewrite(p.Annotations, old.Annotations, now.Annotations)
-	var state progress
-	for i, status := range p.Status.ContainerStatuses {
-		rereads := slices.ContainsFunc(p.Spec.Containers[i].Env, func(v corev1.EnvVar) bool { return fromMetadata(before, v) != fromMetadata(p, v) })
-		if state.Describing = state.Describing || rereads; rereads || i < len(now.Spec.Containers) && status.Image != now.Spec.Containers[i].Image {
-			state.Restarting = append(state.Restarting, status.ContainerID)
-		}
-	}
-	for i, c := range now.Spec.Containers {
-		p.Spec.Containers[i].Image = c.Image
-	}
-	encoded, _ := json.Marshal(state)
-	p.Annotations[inPlaceState], p.Labels[appsv1.ControllerRevisionHashLabelKey], p.Labels[lifecycleState] = string(encoded), r.update, updating
-	return r.client.Update(ctx, p)
-}
-
-// rewrite puts one template's entries in the place of another's.
-func rewrite(have, old, now map[string]string) map[string]string {
-	result := map[string]string{}
-	maps.Copy(result, have)
-	maps.DeleteFunc(result, func(key, _ string) bool { _, was := old[key]; return was })
-	maps.Copy(result, now)
-	return result
-}
-
-func fromMetadata(p *corev1.Pod, v corev1.EnvVar) string {
-	if v.ValueFrom == nil || v.ValueFrom.FieldRef == nil {
-		return ""
-	}
-	for section, values := range map[string]map[string]string{"labels": p.Labels, "annotations": p.Annotations} {
-		for key, value := range values {
-			if v.ValueFrom.FieldRef.FieldPath == "metadata."+section+"['"+key+"']" {
-				return value
-			}
-		}
-	}
-	return ""
 }

@@ -10,57 +10,61 @@ import (
 	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
 
-// rollOrdinals scales an Advanced StatefulSet, and then updates it from the highest ordinal down.
-func (r *rollout) rollOrdinals(ctx context.Context) error {
-	s, ordered := r.strategy(), r.Spec.PodManagementPolicy != "Parallel"
-	var wanted []int
-	for n := 0; len(wanted) < r.replicas(); n++ {
-		if !slices.Contains(r.Spec.ReserveOrdinals, n) {
-			wanted = append(wanted, n)
-		}
-	}
+// syncStatefulSet scales an Advanced StatefulSet, and then updates it from the highest ordinal down.
+func (r *rollout) syncStatefulSet(ctx context.Context) error {
+	s := r.strategy()
+	ordered := r.Spec.PodManagementPolicy != "Parallel"
+	wanted := r.ordinals()
 	byOrdinal := map[int]*corev1.Pod{}
 	for _, pod := range r.pods {
 		byOrdinal[kit.Ordinal(pod.Name)] = pod
 	}
-	down := 0
+	unavailable := 0
 	for _, n := range wanted {
-		if byOrdinal[n] == nil {
-			revision := r.update
+		pod := byOrdinal[n]
+		if pod == nil {
+			revision := r.updateRevision
 			if n < s.partition {
-				revision = r.current
+				revision = r.currentRevision
 			}
 			if err := r.create(ctx, fmt.Sprint(n), revision); err != nil {
 				return err
 			}
 		}
-		if byOrdinal[n] == nil || !r.available(byOrdinal[n]) {
-			if down++; ordered {
+		if pod == nil || !r.available(pod) {
+			if ordered {
 				return nil
 			}
+			unavailable++
 		}
 	}
 	slices.SortFunc(r.pods, func(a, b *corev1.Pod) int { return kit.Ordinal(b.Name) - kit.Ordinal(a.Name) })
+	var outdated []*corev1.Pod
 	for _, pod := range r.pods {
-		if !slices.Contains(wanted, kit.Ordinal(pod.Name)) {
-			if err := r.delete(ctx, pod); err != nil || ordered {
+		n := kit.Ordinal(pod.Name)
+		if !slices.Contains(wanted, n) {
+			if err := r.delete(ctx, pod); err != nil {
 				return err
 			}
-		}
-	}
-	for _, pod := range r.pods {
-		if n := kit.Ordinal(pod.Name); s.paused || n < s.partition || !slices.Contains(wanted, n) || r.updated(pod) || pod.DeletionTimestamp != nil {
-			continue
-		}
-		// A pod that is down anyway costs nothing.
-		if r.available(pod) {
-			if down++; down > s.maxUnavailable {
+			if ordered {
 				return nil
 			}
-		}
-		if err := r.replace(ctx, pod); err != nil {
-			return err
+		} else if n >= s.partition && !r.updated(pod) && pod.DeletionTimestamp == nil {
+			outdated = append(outdated, pod)
 		}
 	}
-	return nil
+	if s.paused {
+		return nil
+	}
+	return r.disrupt(ctx, outdated, s.maxUnavailable-unavailable, r.updatePod)
+}
+
+// ordinals returns the ordinals that a StatefulSet should have, in ascending order.
+func (w *Workload) ordinals() (wanted []int) {
+	for n := 0; len(wanted) < w.replicas(); n++ {
+		if !slices.Contains(w.Spec.ReserveOrdinals, n) {
+			wanted = append(wanted, n)
+		}
+	}
+	return wanted
 }

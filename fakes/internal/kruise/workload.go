@@ -23,7 +23,7 @@ type Workload struct {
 	Status Status `json:"status"`
 }
 
-// Spec is a workload's.
+// Spec is the desired state of a workload.
 type Spec struct {
 	Replicas             *int                           `json:"replicas,omitempty"`
 	Selector             *metav1.LabelSelector          `json:"selector"`
@@ -37,7 +37,7 @@ type Spec struct {
 	Lifecycle            Lifecycle                      `json:"lifecycle,omitzero"`
 }
 
-// Strategy is a CloneSet's. A StatefulSet has its settings in RollingUpdate.
+// Strategy says how pods are updated. A CloneSet has its settings at the top, and a StatefulSet has them in RollingUpdate.
 type Strategy struct {
 	Type            string              `json:"type,omitempty"`
 	PodUpdatePolicy string              `json:"podUpdatePolicy,omitempty"`
@@ -61,7 +61,7 @@ type Hook struct {
 	FinalizersHandler []string          `json:"finalizersHandler,omitempty"`
 }
 
-// Status is a workload's.
+// Status is the observed state of a workload.
 type Status struct {
 	ObservedGeneration       int64  `json:"observedGeneration"`
 	CurrentRevision          string `json:"currentRevision"`
@@ -91,27 +91,50 @@ type strategy struct {
 }
 
 func (w *Workload) strategy() strategy {
-	scaled := func(value *intstr.IntOrString, fallback intstr.IntOrString, up bool) int {
-		n, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(value, &fallback), w.replicas(), up)
-		return n
-	}
-	none, u := intstr.FromInt32(0), w.Spec.UpdateStrategy
 	if w.Kind == StatefulSet {
-		rolling := cmp.Or(u.RollingUpdate, &Strategy{})
-		return strategy{
-			policy: rolling.PodUpdatePolicy, paused: rolling.Paused || u.Type == "OnDelete", minReady: rolling.MinReadySeconds,
-			maxUnavailable: max(1, scaled(rolling.MaxUnavailable, none, false)), partition: scaled(rolling.Partition, none, true),
-		}
+		return w.statefulSetStrategy()
 	}
-	s := strategy{policy: u.Type, paused: u.Paused, minReady: w.Spec.MinReadySeconds, maxSurge: scaled(u.MaxSurge, none, true)}
-	s.maxUnavailable = scaled(u.MaxUnavailable, intstr.FromString("20%"), s.maxSurge == 0)
+	return w.cloneSetStrategy()
+}
+
+func (w *Workload) statefulSetStrategy() strategy {
+	rolling := cmp.Or(w.Spec.UpdateStrategy.RollingUpdate, &Strategy{})
+	return strategy{
+		policy:         rolling.PodUpdatePolicy,
+		paused:         rolling.Paused || w.Spec.UpdateStrategy.Type == "OnDelete",
+		minReady:       rolling.MinReadySeconds,
+		maxUnavailable: max(1, w.podCount(rolling.MaxUnavailable, false)),
+		partition:      w.podCount(rolling.Partition, true),
+	}
+}
+
+func (w *Workload) cloneSetStrategy() strategy {
+	u := w.Spec.UpdateStrategy
+	s := strategy{
+		policy:    u.Type,
+		paused:    u.Paused,
+		minReady:  w.Spec.MinReadySeconds,
+		maxSurge:  w.podCount(u.MaxSurge, true),
+		partition: min(w.podCount(u.Partition, true), w.replicas()),
+	}
+	maxUnavailable := cmp.Or(u.MaxUnavailable, new(intstr.FromString("20%")))
+	s.maxUnavailable = w.podCount(maxUnavailable, s.maxSurge == 0)
 	// A percentage below 100 lets at least one pod be updated.
-	if s.partition = min(scaled(u.Partition, none, true), w.replicas()); s.partition == w.replicas() && w.replicas() > 1 &&
-		u.Partition.Type == intstr.String && u.Partition.StrVal != "100%" {
+	belowAll := u.Partition != nil && u.Partition.Type == intstr.String && u.Partition.StrVal != "100%"
+	if belowAll && s.partition == w.replicas() && w.replicas() > 1 {
 		s.partition--
 	}
 	if s.paused {
 		s.maxSurge = 0
 	}
 	return s
+}
+
+// podCount resolves a number or a percentage of the replicas. An absent value counts as 0.
+func (w *Workload) podCount(value *intstr.IntOrString, roundUp bool) int {
+	if value == nil {
+		return 0
+	}
+	n, _ := intstr.GetScaledValueFromIntOrPercent(value, w.replicas(), roundUp)
+	return n
 }

@@ -38,14 +38,20 @@ func (o *operator) syncChildren(ctx context.Context, parent *resource, sets []*r
 		if err := kit.Apply(ctx, o.Client, child); err != nil {
 			return false, err
 		}
-		changed = changed || !slices.ContainsFunc(sets, func(s *resource) bool { return s.UID == child.UID && s.Generation == child.Generation })
+		unchanged := slices.ContainsFunc(sets, func(s *resource) bool { return s.UID == child.UID && s.Generation == child.Generation })
+		if !unchanged {
+			changed = true
+		}
 	}
 	for _, set := range sets {
-		if metav1.IsControlledBy(set, parent) && !slices.ContainsFunc(children, func(child *resource) bool { return child.UID == set.UID }) {
-			if changed, err = true, o.Delete(ctx, set.Object()); client.IgnoreNotFound(err) != nil {
-				return false, err
-			}
+		wanted := slices.ContainsFunc(children, func(child *resource) bool { return child.UID == set.UID })
+		if wanted || !metav1.IsControlledBy(set, parent) {
+			continue
 		}
+		if err := o.Delete(ctx, set.Object()); client.IgnoreNotFound(err) != nil {
+			return false, err
+		}
+		changed = true
 	}
 	return changed, nil
 }
@@ -72,7 +78,8 @@ func clusterSets(cluster *resource) (sets []*resource, err error) {
 			return
 		}
 		merged := fields{"image": raw(cmp.Or(spec.ImageRepository, "matrixorigin/matrixone") + ":" + spec.Version), "operatorVersion": raw(spec.OperatorVersion)}
-		if maps.Copy(merged, own); kind == cnSet {
+		maps.Copy(merged, own)
+		if kind == cnSet {
 			merged["proxied"] = raw(spec.Proxy != nil)
 		}
 		sets = append(sets, cluster.child(kind, name, cluster.Name, merged))
@@ -91,22 +98,29 @@ func clusterSets(cluster *resource) (sets []*resource, err error) {
 	return sets, nil
 }
 
-// poolSets returns one CNSet. It is named after what cannot be changed in place, so any such change makes a new one.
+// poolSets returns the one CNSet of a pool. Its name ends in a hash of the fields that cannot be changed
+// in place, so a change to any of them makes a new CNSet.
 func poolSets(pool *resource) ([]*resource, error) {
 	var spec struct {
 		Template fields
 		Deps     deps
 		Strategy struct{ ScaleStrategy struct{ MaxIdle int } }
 	}
-	var template setSpec
-	if err := cmp.Or(kit.Convert(&pool.Spec, &spec), kit.Convert(&spec.Template, &template)); err != nil {
+	if err := kit.Convert(&pool.Spec, &spec); err != nil {
 		return nil, err
 	}
-	own, fixed := fields{}, maps.Clone(spec.Template)
-	if delete(fixed, "replicas"); template.inPlace() {
+	var template setSpec
+	if err := kit.Convert(&spec.Template, &template); err != nil {
+		return nil, err
+	}
+	fixed := maps.Clone(spec.Template)
+	delete(fixed, "replicas")
+	if template.inPlace() {
 		delete(fixed, "config")
 	}
+	own := fields{}
 	maps.Copy(own, spec.Template)
-	own["replicas"], own["pooled"] = raw(spec.Strategy.ScaleStrategy.MaxIdle), raw(true)
+	own["replicas"] = raw(spec.Strategy.ScaleStrategy.MaxIdle)
+	own["pooled"] = raw(true)
 	return []*resource{pool.child(cnSet, pool.Name+"-"+kit.Hash(fixed), spec.Deps.LogSet.Metadata.Name, own)}, nil
 }

@@ -29,8 +29,8 @@ func StoreManifests(string, []string) string {
 // opens a CN's gate and holds it by a finalizer, and undoes both when Kruise asks. A CN drains at once.
 func SetUpStore(m manager.Manager, o kit.Operator) error {
 	return builder.ControllerManagedBy(m).For(&corev1.Pod{}).Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		err := tendStore(ctx, m.GetClient(), o.Client, request)
-		// Whatever changed the pod brings another reconcile.
+		err := syncStore(ctx, m.GetClient(), o.Client, request)
+		// The change that caused the conflict will trigger another reconcile.
 		if apierrors.IsConflict(err) {
 			err = nil
 		}
@@ -38,17 +38,26 @@ func SetUpStore(m manager.Manager, o kit.Operator) error {
 	}))
 }
 
-func tendStore(ctx context.Context, cache client.Reader, c client.Client, request reconcile.Request) error {
+func syncStore(ctx context.Context, cache client.Reader, c client.Client, request reconcile.Request) error {
 	pod := &corev1.Pod{}
-	if err := cache.Get(ctx, request.NamespacedName, pod); err != nil || !kit.Gated(&pod.Spec, storeGate) {
+	if err := cache.Get(ctx, request.NamespacedName, pod); err != nil {
 		return err
 	}
-	serving, change := pod.DeletionTimestamp == nil && !kruise.Draining(pod), controllerutil.RemoveFinalizer
+	if !kit.Gated(&pod.Spec, storeGate) {
+		return nil
+	}
+	serving := pod.DeletionTimestamp == nil && !kruise.Draining(pod)
+	if err := kit.SetGate(ctx, c, pod, storeGate, serving); err != nil {
+		return err
+	}
+	var changed bool
 	if serving {
-		change = controllerutil.AddFinalizer
+		changed = controllerutil.AddFinalizer(pod, drainingFinalizer)
+	} else {
+		changed = controllerutil.RemoveFinalizer(pod, drainingFinalizer)
 	}
-	if err := kit.SetGate(ctx, c, pod, storeGate, serving); err != nil || !change(pod, drainingFinalizer) {
-		return err
+	if !changed {
+		return nil
 	}
 	return c.Update(ctx, pod)
 }

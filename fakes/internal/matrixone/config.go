@@ -52,15 +52,17 @@ func (m merger) render(in inputs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if m.overlay(user, own); m.reversed {
+	m.overlay(user, own)
+	if m.reversed {
 		slices.Reverse(user.Get("fileservice").([]*toml.Tree))
 	}
-	// A tree remembers how it was written, such as which tables were inline. A map does not.
-	var text strings.Builder
+	// Going through a map drops the user's layout, such as which tables were inline.
 	plain, err := toml.TreeFromMap(user.ToMap())
-	if err == nil {
-		err = toml.NewEncoder(&text).Indentation("").Encode(plain)
+	if err != nil {
+		return "", err
 	}
+	var text strings.Builder
+	err = toml.NewEncoder(&text).Indentation("").Encode(plain)
 	return text.String(), err
 }
 
@@ -71,12 +73,14 @@ func (m merger) overlay(user, own *toml.Tree) {
 		value := own.GetPath(at)
 		switch ours := value.(type) {
 		case *toml.Tree:
-			if theirs, ok := user.GetPath(at).(*toml.Tree); ok && (key != "cache" || m.cache) {
+			theirs, ok := user.GetPath(at).(*toml.Tree)
+			if ok && (key != "cache" || m.cache) {
 				m.overlay(theirs, ours)
 				continue
 			}
 		case []*toml.Tree:
-			if theirs, ok := user.GetPath(at).([]*toml.Tree); ok && m.deep && len(theirs) > 0 && theirs[0].Has("name") {
+			theirs, ok := user.GetPath(at).([]*toml.Tree)
+			if ok && m.deep && len(theirs) > 0 && theirs[0].Has("name") {
 				value = m.byName(theirs, ours)
 			}
 		}
@@ -84,14 +88,16 @@ func (m merger) overlay(user, own *toml.Tree) {
 	}
 }
 
-// byName puts the operator's entries first, each over the user's last of that name, and then the user's others.
+// byName merges two lists of tables. The operator's entries come first, each laid over the user's last entry
+// of the same name. The user's other entries follow.
 func (m merger) byName(theirs, ours []*toml.Tree) []*toml.Tree {
 	theirs = slices.Clone(theirs)
 	for i, entry := range ours {
 		for j, candidate := range slices.Backward(theirs) {
 			if name, _ := candidate.Get("name").(string); name == entry.Get("name") {
 				m.overlay(candidate, entry)
-				ours[i], theirs = candidate, slices.Delete(theirs, j, j+1)
+				ours[i] = candidate
+				theirs = slices.Delete(theirs, j, j+1)
 				break
 			}
 		}
@@ -101,16 +107,19 @@ func (m merger) byName(theirs, ours []*toml.Tree) []*toml.Tree {
 
 // own is the config that the operator would render if the user gave none.
 func (in inputs) own() string {
-	const tiny = "[fileservice.cache]\nmemory-capacity = '1B'\n"
-	cache, service := tiny, ""
+	const minimalCache = "[fileservice.cache]\nmemory-capacity = '1B'\n"
+	cache := minimalCache
+	var service string
 	switch in.kind {
 	case logSet:
 		service = fmt.Sprintf("service-type = 'LOG'\n[logservice]\ndeployment-id = %d\nlogservice-listen-address = '0.0.0.0:32001'", xxhash.Sum64String(in.log)>>1)
 	case dnSet:
-		cache, service = in.cache.table(), "service-type = 'DN'\n[dn]\nlisten-address = '0.0.0.0:41010'\nport-base = 41010\n"+
+		cache = in.cache.table()
+		service = "service-type = 'DN'\n[dn]\nlisten-address = '0.0.0.0:41010'\nport-base = 41010\n" +
 			"LogtailServer.listen-address = '0.0.0.0:32003'\nlockservice.listen-address = '0.0.0.0:6003'"
 	case cnSet:
-		cache, service = in.cache.table(), fmt.Sprintf("service-type = 'CN'\n[cn]\nport-base = 6002\nrole = %q\nlockservice.listen-address = '0.0.0.0:6003'", in.role)
+		cache = in.cache.table()
+		service = fmt.Sprintf("service-type = 'CN'\n[cn]\nport-base = 6002\nrole = %q\nlockservice.listen-address = '0.0.0.0:6003'", in.role)
 		if in.proxied {
 			service += "\nfrontend.proxy-enabled = true"
 		}
@@ -119,7 +128,7 @@ func (in inputs) own() string {
 	}
 	return fmt.Sprintf("data-dir = %[1]q\n%[2]s\n[hakeeper-client]\ndiscovery-address = '%[3]s-log-discovery.%[4]s.svc:32001'\n"+
 		"[[fileservice]]\nname = 'LOCAL'\nbackend = 'DISK'\ndata-dir = %[1]q\n", dataDir, service, in.log, in.namespace) +
-		in.storage.entry("S3", "DISK", "data") + cache + in.storage.entry("ETL", "DISK-ETL", "etl") + tiny
+		in.storage.entry("S3", "DISK", "data") + cache + in.storage.entry("ETL", "DISK-ETL", "etl") + minimalCache
 }
 
 func (s sharedStorage) entry(name, diskBackend, folder string) string {

@@ -46,12 +46,12 @@ const (
 )
 
 // Flaws names each flaw, or remedy, and says what it does.
-var Flaws = [][2]string{
-	{inOrder, "a remedy: rolls Log, TN, each CN group and Proxy one after another"},
-	{whenEdited, "a remedy: keeps the old merge for a set until that is edited"},
-	{mergesCache, "also merges the user's cache tables"},
-	{reordersConfig, "lists the same fileservices in another order"},
-	{twoAtOnce, "lets two Log pods be down"},
+var Flaws = []kit.Flaw{
+	{Name: inOrder, Effect: "a remedy: rolls Log, TN, each CN group and Proxy one after another"},
+	{Name: whenEdited, Effect: "a remedy: keeps the old merge for a set until that is edited"},
+	{Name: mergesCache, Effect: "also merges the user's cache tables"},
+	{Name: reordersConfig, Effect: "lists the same fileservices in another order"},
+	{Name: twoAtOnce, Effect: "lets two Log pods be down"},
 }
 
 // Manifests are the release's CRDs, RBAC and Deployment.
@@ -82,14 +82,14 @@ type deps struct {
 	} `json:"logSet"`
 }
 
-// family names the LogSet that a resource is, makes or depends on.
+// family names the LogSet that an object is, makes or depends on. All objects of one family are reconciled together.
 func family(object *unstructured.Unstructured) string {
-	own, _, _ := unstructured.NestedString(object.Object, "deps", "logSet", "metadata", "name")
-	pooled, _, _ := unstructured.NestedString(object.Object, "spec", "deps", "logSet", "metadata", "name")
 	if object.GetAPIVersion() != apiVersion {
 		return object.GetLabels()[familyLabel]
 	}
-	return cmp.Or(own, pooled, object.GetName())
+	ofSet, _, _ := unstructured.NestedString(object.Object, "deps", "logSet", "metadata", "name")
+	ofPool, _, _ := unstructured.NestedString(object.Object, "spec", "deps", "logSet", "metadata", "name")
+	return cmp.Or(ofSet, ofPool, object.GetName())
 }
 
 type operator struct {
@@ -112,59 +112,68 @@ func SetUp(m manager.Manager, o kit.Operator) error {
 	return b.Complete(&operator{o, m.GetCache()})
 }
 
-// members finds a family's resources of one kind in the cache, and reads them afresh.
-func (o *operator) members(ctx context.Context, request reconcile.Request, kind string) (found []*resource, err error) {
+// members finds a family's resources of one kind in the cache, and reads them again from the API server.
+func (o *operator) members(ctx context.Context, request reconcile.Request, kind string) ([]*resource, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kit.New(apiVersion, kind+"List").GroupVersionKind())
 	if err := o.cache.List(ctx, list, client.InNamespace(request.Namespace)); err != nil {
 		return nil, err
 	}
+	var members []*resource
 	for _, item := range list.Items {
 		if family(&item) != request.Name {
 			continue
 		}
 		r := &resource{}
-		if readErr := o.Get(ctx, client.ObjectKeyFromObject(&item), &item); readErr != nil || item.GetDeletionTimestamp() != nil {
-			err = errors.Join(err, client.IgnoreNotFound(readErr))
-			continue
+		found, err := kit.Read(ctx, o.Client, apiVersion, kind, client.ObjectKeyFromObject(&item), r)
+		if err != nil {
+			return nil, err
 		}
-		found, err = append(found, r), errors.Join(err, kit.Convert(&item, r))
+		if found {
+			members = append(members, r)
+		}
 	}
-	slices.SortFunc(found, func(a, b *resource) int { return cmp.Compare(a.Name, b.Name) })
-	return found, err
+	slices.SortFunc(members, func(a, b *resource) int { return cmp.Compare(a.Name, b.Name) })
+	return members, nil
 }
 
 func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	all := map[string][]*resource{}
 	for _, kind := range append(setKinds, cnPool, clusterKind) {
-		var err error
-		if all[kind], err = o.members(ctx, request, kind); err != nil {
+		members, err := o.members(ctx, request, kind)
+		if err != nil {
 			return reconcile.Result{}, err
 		}
+		all[kind] = members
 	}
-	parents, sets := slices.Concat(all[clusterKind], all[cnPool]), slices.Concat(all[logSet], all[dnSet], all[cnSet], all[proxySet])
+	parents := slices.Concat(all[clusterKind], all[cnPool])
+	sets := slices.Concat(all[logSet], all[dnSet], all[cnSet], all[proxySet])
 	changed := false
 	for _, parent := range parents {
 		wrote, err := o.syncChildren(ctx, parent, sets)
-		if changed = changed || wrote; err != nil {
+		if err != nil {
 			return reconcile.Result{}, err
 		}
+		changed = changed || wrote
 	}
-	ready := !changed && len(all[logSet]) > 0
-	var err error
-	if ready {
-		ready, err = o.syncSets(ctx, all[logSet][0], sets)
+	// If a set has just changed, what was read is stale. The change triggers another reconcile.
+	ready := false
+	var syncErr error
+	if !changed && len(all[logSet]) > 0 {
+		ready, syncErr = o.syncSets(ctx, all[logSet][0], sets)
 	}
+	// Each parent's status is written, whatever failed before it.
+	errs := []error{syncErr}
 	for _, parent := range parents {
-		err = errors.Join(err, o.report(ctx, parent, ready))
+		errs = append(errs, o.updateStatus(ctx, parent, ready))
 	}
-	return reconcile.Result{}, err
+	return reconcile.Result{}, errors.Join(errs...)
 }
 
 type status struct {
 	Conditions []kit.Condition `json:"conditions"`
 }
 
-func (o *operator) report(ctx context.Context, r *resource, ready bool) error {
+func (o *operator) updateStatus(ctx context.Context, r *resource, ready bool) error {
 	return kit.SetStatus(ctx, o.Client, r.Object(), status{Conditions: []kit.Condition{{Type: "Ready", Status: kit.Truth(ready)}, {Type: "Synced", Status: kit.Truth(ready)}}})
 }

@@ -15,48 +15,72 @@ import (
 	"github.com/magiconair/properties"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 	"github.com/rolldrill/rolldrill/fakes/sqlrows"
 )
 
-// frontend is a cluster's FE Service. Where nothing would answer it is not dialled:
-// it takes every statement and has no rows.
+// frontend is a client of a cluster's FE Service. If the environment says that there is no database,
+// it connects to nothing, and every statement succeeds with no rows.
 type frontend struct {
 	host, password      string
 	queryPort, httpPort int32
 	db                  *sql.DB
 }
 
+// frontend finds out how to reach a cluster's FEs. It does not connect yet.
 func (o *operator) frontend(ctx context.Context, c *cluster) (*frontend, error) {
-	namespace, conf := c.object.GetNamespace(), &corev1.ConfigMap{}
-	f := &frontend{host: c.object.GetName() + "-fe-service." + namespace}
-	var key string
-	if fe := c.component("fe"); fe != nil && fe.ConfigMapInfo.ConfigMapName != "" {
-		key = fe.ConfigMapInfo.ResolveKey
-		if err := o.Get(ctx, client.ObjectKey{Namespace: namespace, Name: fe.ConfigMapInfo.ConfigMapName}, conf); client.IgnoreNotFound(err) != nil {
-			return nil, err
-		}
-	}
-	values, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(conf.Data[key]))
+	conf, err := readFEConfig(ctx, o.Client, c)
 	if err != nil {
 		return nil, err
 	}
-	f.queryPort, f.httpPort = int32(values.GetInt("query_port", 9030)), int32(values.GetInt("http_port", 8030))
+	password, err := readPassword(ctx, o.Client, c)
+	if err != nil {
+		return nil, err
+	}
+	return &frontend{
+		host:      c.object.GetName() + "-fe-service." + c.object.GetNamespace(),
+		password:  password,
+		queryPort: int32(conf.GetInt("query_port", 9030)),
+		httpPort:  int32(conf.GetInt("http_port", 8030)),
+	}, nil
+}
+
+// readFEConfig returns the cluster's fe.conf, which is empty if there is none.
+func readFEConfig(ctx context.Context, reader client.Reader, c *cluster) (*properties.Properties, error) {
+	var text string
+	if fe := c.component("fe"); fe != nil && fe.ConfigMapInfo.ConfigMapName != "" {
+		var configMap corev1.ConfigMap
+		key := client.ObjectKey{Namespace: c.object.GetNamespace(), Name: fe.ConfigMapInfo.ConfigMapName}
+		if err := reader.Get(ctx, key, &configMap); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		text = configMap.Data[fe.ConfigMapInfo.ResolveKey]
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	return loader.LoadBytes([]byte(text))
+}
+
+// readPassword returns the value of the last MYSQL_PWD variable that any component has.
+func readPassword(ctx context.Context, reader client.Reader, c *cluster) (password string, err error) {
 	for _, comp := range c.components {
 		for _, v := range comp.env() {
 			if v.Name != "MYSQL_PWD" {
 				continue
 			}
-			if f.password = v.Value; v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil {
-				var secret corev1.Secret
-				err = client.IgnoreNotFound(o.Get(ctx, client.ObjectKey{Namespace: namespace, Name: v.ValueFrom.SecretKeyRef.Name}, &secret))
-				f.password = string(secret.Data[v.ValueFrom.SecretKeyRef.Key])
+			if v.ValueFrom == nil || v.ValueFrom.SecretKeyRef == nil {
+				password = v.Value
+				continue
 			}
+			var secret corev1.Secret
+			key := client.ObjectKey{Namespace: c.object.GetNamespace(), Name: v.ValueFrom.SecretKeyRef.Name}
+			if err := reader.Get(ctx, key, &secret); client.IgnoreNotFound(err) != nil {
+				return "", err
+			}
+			password = string(secret.Data[v.ValueFrom.SecretKeyRef.Key])
 		}
 	}
-	return f, err
+	return password, nil
 }
 
 func (f *frontend) close() {
@@ -71,7 +95,10 @@ func (f *frontend) query(ctx context.Context, statement string) ([]map[string]st
 	}
 	if f.db == nil {
 		config := mysql.NewConfig()
-		config.User, config.Passwd, config.Net, config.Addr = "root", f.password, "tcp", net.JoinHostPort(f.host, fmt.Sprint(f.queryPort))
+		config.User = "root"
+		config.Passwd = f.password
+		config.Net = "tcp"
+		config.Addr = net.JoinHostPort(f.host, fmt.Sprint(f.queryPort))
 		config.ReadTimeout = 30 * time.Second
 		connector, err := mysql.NewConnector(config)
 		if err != nil {
@@ -91,7 +118,7 @@ func (f *frontend) exec(ctx context.Context, statement string) error {
 	return err
 }
 
-// setting returns "" for one that the FE does not show.
+// setting returns the value of a setting, or "" if the FE does not show it.
 func (f *frontend) setting(ctx context.Context, key string) (string, error) {
 	rows, err := f.query(ctx, fmt.Sprintf("ADMIN SHOW FRONTEND CONFIG LIKE %q", key))
 	if len(rows) == 0 {
@@ -106,9 +133,14 @@ type member struct {
 	leader, alive, draining bool
 }
 
-// members are in descending order of ordinal.
+var showMembers = map[string]string{"fe": "SHOW FRONTENDS", "be": "SHOW BACKENDS", "cn": "SHOW COMPUTE NODES"}
+
+// members returns the registered members of a role, in descending order of ordinal.
 func (f *frontend) members(ctx context.Context, role string) (members []member, err error) {
-	rows, err := f.query(ctx, "SHOW "+map[string]string{"fe": "FRONTENDS", "be": "BACKENDS", "cn": "COMPUTE NODES"}[role])
+	rows, err := f.query(ctx, showMembers[role])
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range rows {
 		pod, _, _ := strings.Cut(row["IP"], ".")
 		members = append(members, member{
@@ -117,14 +149,5 @@ func (f *frontend) members(ctx context.Context, role string) (members []member, 
 		})
 	}
 	slices.SortFunc(members, func(a, b member) int { return kit.Ordinal(b.pod) - kit.Ordinal(a.pod) })
-	return members, err
-}
-
-// retry reports whether there was an error, and if so asks for another reconcile.
-func (c *cluster) retry(ctx context.Context, err error) bool {
-	if err != nil {
-		log.FromContext(ctx).Info("will try again", "error", err)
-		c.polling = true
-	}
-	return err != nil
+	return members, nil
 }

@@ -25,8 +25,8 @@ var suspended = map[string]string{
 	maxScheduling: "0", "tablet_sched_max_balancing_tablets": "0", "disable_balance": "true", "disable_colocate_balance": "true",
 }
 
-// remember reads the settings, unless an upgrade that was cut short has already.
-func (o *operator) remember(ctx context.Context, c *cluster) error {
+// saveSettings notes the values to restore after the upgrade, unless an interrupted upgrade has already noted them.
+func (o *operator) saveSettings(ctx context.Context, c *cluster) error {
 	if c.upgrade.Earlier != nil || o.Has(noHooks) {
 		return nil
 	}
@@ -38,14 +38,18 @@ func (o *operator) remember(ctx context.Context, c *cluster) error {
 		}
 		earlier[key] = value
 	}
-	if c.upgrade.Earlier = earlier; o.Has(restores2000) {
+	if o.Has(restores2000) {
 		earlier[maxScheduling] = "2000"
 	}
+	c.upgrade.Earlier = earlier
 	return nil
 }
 
 func (o *operator) prepare(ctx context.Context, c *cluster) error {
-	if err := o.runCustom(ctx, c, "pre_upgrade"); err != nil || o.Has(noHooks) {
+	if o.Has(noHooks) {
+		return nil
+	}
+	if err := o.runCustom(ctx, c, "pre_upgrade"); err != nil {
 		return err
 	}
 	if c.component("fe").downgrading() {
@@ -71,12 +75,16 @@ func (o *operator) restore(ctx context.Context, c *cluster) error {
 	return nil
 }
 
-// set tries every setting, and returns the first error.
-func (f *frontend) set(ctx context.Context, values map[string]string) (err error) {
+// set sends every setting, even after one has failed, and returns the first error.
+// A restore thus puts back as much as it can.
+func (f *frontend) set(ctx context.Context, values map[string]string) (firstErr error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		err = cmp.Or(err, f.exec(ctx, fmt.Sprintf("ADMIN SET FRONTEND CONFIG (%q = %q)", key, values[key])))
+		err := f.exec(ctx, fmt.Sprintf("ADMIN SET FRONTEND CONFIG (%q = %q)", key, values[key]))
+		if firstErr == nil {
+			firstErr = err
+		}
 	}
-	return err
+	return firstErr
 }
 
 // runCustom calls a shell function, if it is defined, in the script of each component that is upgraded.

@@ -75,54 +75,53 @@ const (
 )
 
 // Flaws names each flaw and says what it does.
-var Flaws = [][2]string{
-	{newPreStop, "changes the preStop command of every pod"},
-	{latePreStop, "does the same, from a timer, a second after it first reconciles"},
-	{envOrder, "renders the same env in another order"},
-	{emptyAffinity, "renders an absent affinity as {}"},
-	{rollsTogether, "rolls all components at the same time"},
-	{feFirst, "rolls FE first, whatever the direction"},
-	{ignoresHealth, "takes the next pod down though another is unready"},
-	{allAtOnce, "takes all pods of a component down together"},
-	{restartsTwice, "rolls a second time to record a new image in an annotation"},
-	{skipsFE, "never updates the FE StatefulSet"},
-	{editsAnnotations, "keeps its state in an annotation of the user's resource"},
-	{immutableField, "tries to change a StatefulSet's serviceName"},
-	{recreatesWorkload, "deletes and recreates each StatefulSet, leaving its pods"},
-	{hangs, "never returns from a reconcile"},
-	{startsTogether, "creates BE and CN without waiting for FE"},
-	{leaderBlind, "rolls FE by ordinal, whichever leads"},
-	{noHooks, "sends no upgrade hook"},
-	{lateHooks, "sends its pre-hooks only after the first pod has restarted"},
-	{noPostHook, "never sets the settings back"},
-	{restores2000, "sets max_scheduling_tablets back to 2000, whatever it was"},
-	{setsOnce, "does not set the settings again after the FEs have restarted"},
-	{forgetsOnRevert, "reads the earlier settings anew when the images change in mid-upgrade"},
-	{ignoresHookErrors, "goes on with an upgrade whose hooks failed"},
-	{alwaysRunning, "reports the phase running, whatever the pods do"},
-	{keepsVoters, "scales FE in without dropping the followers"},
-	{skipsDrain, "scales BE in without decommissioning"},
-	{sortsByName, "picks the CNs to drop by sorting names, so that 9 comes after 10"},
-	{newProbe, "changes the default readiness probe"},
-	{hashesEmpty, "hashes an absent nodeSelector as {} into a pod annotation"},
-	{shufflesEnv, "renders env in another order each time that it starts"},
-	{impatient, "gives a new pod a second to turn ready, and then goes on to the next"},
-	{assumesHealthy, "takes BE to be done if it cannot ask the FE about it"},
-	{undoesEarly, "sets the settings back just before the last BE goes down"},
-	{waitsForAll, "replaces a broken pod only once all pods are ready"},
-	{lacksVerb, "ships RBAC without the verb update"},
-	{savesLate, "changes the settings before it has stored their earlier values"},
+var Flaws = []kit.Flaw{
+	{Name: newPreStop, Effect: "changes the preStop command of every pod"},
+	{Name: latePreStop, Effect: "does the same, from a timer, a second after it first reconciles"},
+	{Name: envOrder, Effect: "renders the same env in another order"},
+	{Name: emptyAffinity, Effect: "renders an absent affinity as {}"},
+	{Name: rollsTogether, Effect: "rolls all components at the same time"},
+	{Name: feFirst, Effect: "rolls FE first, whatever the direction"},
+	{Name: ignoresHealth, Effect: "takes the next pod down though another is unready"},
+	{Name: allAtOnce, Effect: "takes all pods of a component down together"},
+	{Name: restartsTwice, Effect: "rolls a second time to record a new image in an annotation"},
+	{Name: skipsFE, Effect: "never updates the FE StatefulSet"},
+	{Name: editsAnnotations, Effect: "keeps its state in an annotation of the user's resource"},
+	{Name: immutableField, Effect: "tries to change a StatefulSet's serviceName"},
+	{Name: recreatesWorkload, Effect: "deletes and recreates each StatefulSet, leaving its pods"},
+	{Name: hangs, Effect: "never returns from a reconcile"},
+	{Name: startsTogether, Effect: "creates BE and CN without waiting for FE"},
+	{Name: leaderBlind, Effect: "rolls FE by ordinal, whichever leads"},
+	{Name: noHooks, Effect: "sends no upgrade hook"},
+	{Name: lateHooks, Effect: "sends its pre-hooks only after the first pod has restarted"},
+	{Name: noPostHook, Effect: "never sets the settings back"},
+	{Name: restores2000, Effect: "sets max_scheduling_tablets back to 2000, whatever it was"},
+	{Name: setsOnce, Effect: "does not set the settings again after the FEs have restarted"},
+	{Name: forgetsOnRevert, Effect: "reads the earlier settings anew when the images change in mid-upgrade"},
+	{Name: ignoresHookErrors, Effect: "goes on with an upgrade whose hooks failed"},
+	{Name: alwaysRunning, Effect: "reports the phase running, whatever the pods do"},
+	{Name: keepsVoters, Effect: "scales FE in without dropping the followers"},
+	{Name: skipsDrain, Effect: "scales BE in without decommissioning"},
+	{Name: sortsByName, Effect: "picks the CNs to drop by sorting names, so that 9 comes after 10"},
+	{Name: newProbe, Effect: "changes the default readiness probe"},
+	{Name: hashesEmpty, Effect: "hashes an absent nodeSelector as {} into a pod annotation"},
+	{Name: shufflesEnv, Effect: "renders env in another order each time that it starts"},
+	{Name: impatient, Effect: "gives a new pod a second to turn ready, and then goes on to the next"},
+	{Name: assumesHealthy, Effect: "takes BE to be done if it cannot ask the FE about it"},
+	{Name: undoesEarly, Effect: "sets the settings back just before the last BE goes down"},
+	{Name: waitsForAll, Effect: "replaces a broken pod only once all pods are ready"},
+	{Name: lacksVerb, Effect: "ships RBAC without the verb update"},
+	{Name: savesLate, Effect: "changes the settings before it has stored their earlier values"},
 }
 
-// pollInterval is for what no watch tells of: the state of the database.
+// pollInterval is how soon the operator looks again when it waits for the database, which it cannot watch.
 const pollInterval = 200 * time.Millisecond
 
 type operator struct {
 	kit.Operator
-	// awake is the time of the first reconcile.
-	awake time.Time
-	// reversed says, for each StatefulSet, which way this process lists its env.
-	reversed map[string]bool
+	firstReconcile time.Time
+	// reversedEnv says, for each StatefulSet, whether this process lists its env backwards.
+	reversedEnv map[string]bool
 }
 
 // SetUp adds the controller.
@@ -133,7 +132,11 @@ func SetUp(m manager.Manager, o kit.Operator) error {
 		}
 		return nil
 	})
-	return builder.ControllerManagedBy(m).For(newResource()).Owns(&appsv1.StatefulSet{}).Watches(&corev1.Pod{}, toCluster).Complete(&operator{Operator: o, reversed: map[string]bool{}})
+	return builder.ControllerManagedBy(m).
+		For(newResource()).
+		Owns(&appsv1.StatefulSet{}).
+		Watches(&corev1.Pod{}, toCluster).
+		Complete(&operator{Operator: o, reversedEnv: map[string]bool{}})
 }
 
 func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -141,12 +144,13 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 	if o.Has(hangs) {
 		<-ctx.Done()
 	}
-	if o.awake.IsZero() {
-		o.awake = time.Now()
+	if o.firstReconcile.IsZero() {
+		o.firstReconcile = time.Now()
 	}
 	var result reconcile.Result
 	if o.Has(latePreStop) && !o.Has(newPreStop) {
-		if result.RequeueAfter = time.Second - time.Since(o.awake); result.RequeueAfter <= 0 {
+		result.RequeueAfter = time.Second - time.Since(o.firstReconcile)
+		if result.RequeueAfter <= 0 {
 			o.Flaws = append(o.Flaws, newPreStop)
 		}
 	}
@@ -155,10 +159,13 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	defer c.fe.close()
-	if err := errors.Join(o.sync(ctx, c), o.report(ctx, c)); err != nil {
+	syncErr := o.sync(ctx, c)
+	// The status is written even if the sync failed, because it holds the state of the upgrade.
+	statusErr := o.updateStatus(ctx, c)
+	if err := errors.Join(syncErr, statusErr); err != nil {
 		return reconcile.Result{}, err
 	}
-	if c.polling {
+	if c.requeue {
 		result.RequeueAfter = pollInterval
 	}
 	return result, nil

@@ -85,10 +85,12 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 	if o.Has(newProbe) {
 		container.ReadinessProbe.FailureThreshold = 5
 	}
-	if _, chosen := o.reversed[c.name(comp)]; !chosen && o.Has(shufflesEnv) {
-		o.reversed[c.name(comp)] = comp.set != nil && comp.set.Spec.Template.Spec.Containers[0].Env[0].Name == container.Env[0].Name
+	_, chosen := o.reversedEnv[c.name(comp)]
+	if o.Has(shufflesEnv) && !chosen {
+		// Each process picks the opposite of the order that it finds.
+		o.reversedEnv[c.name(comp)] = comp.set != nil && comp.set.Spec.Template.Spec.Containers[0].Env[0].Name == container.Env[0].Name
 	}
-	if o.Has(envOrder) || o.reversed[c.name(comp)] {
+	if o.Has(envOrder) || o.reversedEnv[c.name(comp)] {
 		slices.Reverse(container.Env)
 	}
 	t := corev1.PodTemplateSpec{
@@ -120,7 +122,8 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 func (comp *component) volumes() (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
 	mount := func(path string, source corev1.VolumeSource) {
 		name := fmt.Sprintf("mount-%d", len(volumes))
-		volumes, mounts = append(volumes, corev1.Volume{Name: name, VolumeSource: source}), append(mounts, corev1.VolumeMount{Name: name, MountPath: path})
+		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
+		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: path})
 	}
 	configMap := func(name string) corev1.VolumeSource {
 		return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}

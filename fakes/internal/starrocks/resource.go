@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rolldrill/rolldrill/fakes/internal/kit"
 )
@@ -55,9 +56,10 @@ type cluster struct {
 	fe         *frontend
 	// upgrade is as in the status, until this reconcile changes it.
 	upgrade upgrade
-	// polling asks for another reconcile soon, and trouble says what the operator has given up on.
-	polling bool
-	trouble string
+	// requeue asks for another reconcile after pollInterval.
+	requeue bool
+	// failure says what the operator has given up on.
+	failure string
 }
 
 type component struct {
@@ -94,11 +96,12 @@ func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster
 	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return kit.Ordinal(b.Name) - kit.Ordinal(a.Name) })
 	s := parsed.Spec
 	c.upgrade = parsed.Status.Upgrade
-	for i, spec := range []*componentSpec{s.StarRocksFeSpec, s.StarRocksBeSpec, s.StarRocksCnSpec, s.StarRocksFeProxySpec} {
-		if spec == nil {
+	specs := map[string]*componentSpec{"fe": s.StarRocksFeSpec, "be": s.StarRocksBeSpec, "cn": s.StarRocksCnSpec, "fe-proxy": s.StarRocksFeProxySpec}
+	for _, role := range []string{"fe", "be", "cn", "fe-proxy"} {
+		if specs[role] == nil {
 			continue
 		}
-		comp := &component{componentSpec: *spec, role: []string{"fe", "be", "cn", "fe-proxy"}[i]}
+		comp := &component{componentSpec: *specs[role], role: role}
 		comp.pods = slices.DeleteFunc(slices.Clone(pods.Items), func(p corev1.Pod) bool { return p.Labels[componentLabel] != comp.role })
 		if j := slices.IndexFunc(sets.Items, func(set appsv1.StatefulSet) bool { return set.Labels[componentLabel] == comp.role }); j >= 0 {
 			comp.set = &sets.Items[j]
@@ -117,8 +120,23 @@ func (c *cluster) component(role string) *component {
 	return nil
 }
 
-func (c *cluster) healthy() bool {
-	return !slices.ContainsFunc(c.components, func(comp *component) bool { return !comp.healthy() })
+func (c *cluster) healthy() bool { return allHealthy(c.components) }
+
+func allHealthy(components []*component) bool {
+	for _, comp := range components {
+		if !comp.healthy() {
+			return false
+		}
+	}
+	return true
+}
+
+// requeueOnError logs an error of the database, and asks for another reconcile. It does nothing for nil.
+func (c *cluster) requeueOnError(ctx context.Context, err error) {
+	if err != nil {
+		log.FromContext(ctx).Info("will try again", "error", err)
+		c.requeue = true
+	}
 }
 
 func (comp *component) env() []corev1.EnvVar {

@@ -19,36 +19,42 @@ const hashAnnotation = "starrocks.com/hash"
 
 // sync writes the StatefulSets and, once their controller has caught up, takes the rollout one pod further.
 func (o *operator) sync(ctx context.Context, c *cluster) error {
-	if !o.advanceUpgrade(ctx, c) {
+	mayWrite := o.advanceUpgrade(ctx, c)
+	if !mayWrite {
 		return nil
 	}
-	current := true
+	caughtUp := true
 	for _, comp := range c.components {
-		// On a new cluster the others must find an FE to register with.
-		if fe := c.components[0]; comp != fe && comp.set == nil && !fe.healthy() && !o.Has(startsTogether) {
+		// On a new cluster the other components wait for an FE to register with.
+		fe := c.components[0]
+		if comp != fe && comp.set == nil && !fe.healthy() && !o.Has(startsTogether) {
 			continue
 		}
 		replicas, err := o.scale(ctx, c, comp)
 		if err != nil {
 			return err
 		}
-		wrote, err := o.write(ctx, c, comp, replicas)
+		wrote, err := o.syncStatefulSet(ctx, c, comp, replicas)
 		if err != nil {
 			return err
 		}
-		current = current && !wrote && comp.set.Status.ObservedGeneration == comp.set.Generation && replicas == comp.replicas()
+		if wrote || comp.set.Status.ObservedGeneration != comp.set.Generation || replicas != comp.replicas() {
+			caughtUp = false
+		}
 	}
-	if !current {
+	if !caughtUp {
 		return nil
 	}
 	return o.roll(ctx, c)
 }
 
-func (o *operator) write(ctx context.Context, c *cluster, comp *component, replicas int32) (wrote bool, err error) {
+// syncStatefulSet creates or updates a component's StatefulSet. wrote is also true while that is being deleted.
+func (o *operator) syncStatefulSet(ctx context.Context, c *cluster, comp *component, replicas int32) (wrote bool, err error) {
 	want := o.statefulSet(c, comp)
 	want.Spec.Replicas = &replicas
 	want.Annotations = map[string]string{hashAnnotation: kit.Hash(want)}
-	switch have := comp.set; {
+	have := comp.set
+	switch {
 	case have == nil:
 		for _, service := range c.services(comp) {
 			if err := o.Create(ctx, service); client.IgnoreAlreadyExists(err) != nil {
@@ -68,6 +74,7 @@ func (o *operator) write(ctx context.Context, c *cluster, comp *component, repli
 
 // roll deletes one outdated pod of the first component that has any, if the cluster can spare it.
 func (o *operator) roll(ctx context.Context, c *cluster) error {
+	// FE goes last in an upgrade, and first in a downgrade.
 	order := slices.Clone(c.components)
 	if len(order) > 0 && !o.Has(feFirst) && !slices.ContainsFunc(order, (*component).downgrading) {
 		order = append(order[1:], order[0])
@@ -82,8 +89,9 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 		if o.Has(rollsTogether) {
 			others = []*component{comp}
 		}
-		for _, pod := range o.victims(ctx, c, comp, others) {
-			if !o.guard(ctx, c, comp) {
+		for _, pod := range o.podsToRestart(ctx, c, comp, others) {
+			mayRestart := o.beforeRestart(ctx, c, comp)
+			if !mayRestart {
 				return nil
 			}
 			if err := o.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
@@ -97,41 +105,49 @@ func (o *operator) roll(ctx context.Context, c *cluster) error {
 	return nil
 }
 
-// victims returns the pods of a component that may go now, given the components that must be well.
-func (o *operator) victims(ctx context.Context, c *cluster, comp *component, others []*component) []corev1.Pod {
+// podsToRestart returns the pods of a component that may be deleted now. others are the components that must be healthy for that.
+func (o *operator) podsToRestart(ctx context.Context, c *cluster, comp *component, others []*component) []corev1.Pod {
 	outdated := comp.outdated()
-	if len(outdated) > 0 && o.Has(impatient) && comp.replacing() {
-		c.polling = true
-		if !slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool {
-			// A creation time is cut to whole seconds.
-			return p.DeletionTimestamp != nil || comp.updated(p) && time.Since(p.CreationTimestamp.Time) < 2*time.Second
-		}) {
+	if len(outdated) == 0 {
+		return nil
+	}
+	if o.Has(impatient) && comp.replacing() {
+		c.requeue = true
+		justReplaced := slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool {
+			// A creation time is cut to whole seconds, so this waits for at least one.
+			isNew := comp.updated(p) && time.Since(p.CreationTimestamp.Time) < 2*time.Second
+			return p.DeletionTimestamp != nil || isNew
+		})
+		if !justReplaced {
 			return outdated[:1]
 		}
 	}
-	if len(outdated) == 0 || slices.ContainsFunc(others, (*component).replacing) {
+	if slices.ContainsFunc(others, (*component).replacing) {
 		return nil
 	}
 	if o.Has(allAtOnce) {
 		return outdated
 	}
-	if o.Has(ignoresHealth) || !slices.ContainsFunc(others, func(other *component) bool { return !other.healthy() }) {
-		return o.follower(ctx, c, comp, outdated)
+	if o.Has(ignoresHealth) || allHealthy(others) {
+		return o.pickNonLeader(ctx, c, comp, outdated)
 	}
 	// Replacing a pod that is down anyway costs nothing, and may be the fix.
-	if i := slices.IndexFunc(outdated, func(p corev1.Pod) bool { return !ready(p) }); i >= 0 && !o.Has(waitsForAll) {
-		return outdated[i : i+1]
+	unready := slices.IndexFunc(outdated, func(p corev1.Pod) bool { return !ready(p) })
+	if unready >= 0 && !o.Has(waitsForAll) {
+		return outdated[unready : unready+1]
 	}
 	return nil
 }
 
-// follower returns the first of some pods, unless that is the leader and not the only one.
-func (o *operator) follower(ctx context.Context, c *cluster, comp *component, pods []corev1.Pod) []corev1.Pod {
+// pickNonLeader returns the first of the pods, or the second if the first is the leading FE.
+// It returns none if it cannot find out which FE leads.
+func (o *operator) pickNonLeader(ctx context.Context, c *cluster, comp *component, pods []corev1.Pod) []corev1.Pod {
 	if comp.role != "fe" || len(pods) == 1 || o.Has(leaderBlind) {
 		return pods[:1]
 	}
 	members, err := c.fe.members(ctx, "fe")
-	if c.retry(ctx, err) {
+	if err != nil {
+		c.requeueOnError(ctx, err)
 		return nil
 	}
 	if slices.ContainsFunc(members, func(m member) bool { return m.leader && m.pod == pods[0].Name }) {
@@ -156,10 +172,14 @@ func (comp *component) updated(p corev1.Pod) bool {
 	return p.Labels[appsv1.StatefulSetRevisionLabel] == comp.set.Status.UpdateRevision
 }
 
-// replacing reports whether a pod is on its way out, missing, or up to date but not yet ready.
+// replacing reports whether a pod is terminating, missing, or up to date but not yet ready.
 func (comp *component) replacing() bool {
-	return comp.set == nil || len(comp.pods) != int(*comp.set.Spec.Replicas) ||
-		slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil || comp.updated(p) && !ready(p) })
+	if comp.set == nil || len(comp.pods) != int(*comp.set.Spec.Replicas) {
+		return true
+	}
+	return slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool {
+		return p.DeletionTimestamp != nil || (comp.updated(p) && !ready(p))
+	})
 }
 
 func (comp *component) healthy() bool {

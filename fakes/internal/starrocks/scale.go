@@ -16,18 +16,19 @@ import (
 // scale returns how many pods a component may have for now. Members leave the database before their pods go.
 func (o *operator) scale(ctx context.Context, c *cluster, comp *component) (int32, error) {
 	want := comp.replicas()
-	if comp.set == nil || want >= *comp.set.Spec.Replicas || comp.role == "fe-proxy" ||
-		comp.role == "fe" && (want == 0 || o.Has(keepsVoters)) || comp.role == "be" && o.Has(skipsDrain) {
+	scalingIn := comp.set != nil && want < *comp.set.Spec.Replicas
+	if !scalingIn || !o.deregisters(comp) {
 		return want, nil
 	}
 	have := *comp.set.Spec.Replicas
 	// A pod that has yet to start would register after it has been dropped.
 	starting := slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return p.Status.Phase != corev1.PodRunning || p.DeletionTimestamp != nil })
-	if starting || len(comp.pods) != int(have) || !c.quorate() {
+	if starting || len(comp.pods) != int(have) || !c.hasQuorum() {
 		return have, nil
 	}
 	members, err := c.fe.members(ctx, comp.role)
-	if c.retry(ctx, err) {
+	if err != nil {
+		c.requeueOnError(ctx, err)
 		return have, nil
 	}
 	members = slices.DeleteFunc(members, func(m member) bool { return !strings.HasPrefix(m.pod, c.name(comp)+"-") })
@@ -45,14 +46,31 @@ func (o *operator) scale(ctx context.Context, c *cluster, comp *component) (int3
 			slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.pod, b.pod) })
 			surplus = members[min(int(want), len(members)):]
 		}
-		if len(surplus) > 0 && c.retry(ctx, c.fe.exec(ctx, "ALTER SYSTEM DROP COMPUTE NODE "+addresses(surplus))) {
+		if len(surplus) == 0 {
+			return want, nil
+		}
+		if err := c.fe.exec(ctx, "ALTER SYSTEM DROP COMPUTE NODE "+addresses(surplus)); err != nil {
+			c.requeueOnError(ctx, err)
 			return have, nil
 		}
 	}
 	return want, nil
 }
 
-// dropFollower shrinks FE by one, while all of it is well.
+// deregisters reports whether the operator takes a component's surplus members out of the database before it scales in.
+func (o *operator) deregisters(comp *component) bool {
+	switch comp.role {
+	case "fe":
+		return comp.replicas() != 0 && !o.Has(keepsVoters)
+	case "be":
+		return !o.Has(skipsDrain)
+	case "cn":
+		return true
+	}
+	return false
+}
+
+// dropFollower shrinks FE by one member, provided that all FE pods are healthy. It returns the replicas that FE may have.
 func (o *operator) dropFollower(ctx context.Context, c *cluster, fe *component, surplus []member) (int32, error) {
 	have := *fe.set.Spec.Replicas
 	switch {
@@ -61,12 +79,14 @@ func (o *operator) dropFollower(ctx context.Context, c *cluster, fe *component, 
 	case len(surplus) == 0 || surplus[0].pod != fe.pods[0].Name:
 		return have - 1, nil
 	case surplus[0].leader && have < 3:
-		c.trouble = "the leader cannot be dropped, and restarting it would lose the quorum"
+		c.failure = "the leader cannot be dropped, and restarting it would lose the quorum"
 		return have, nil
 	case surplus[0].leader:
 		// Another FE takes over while it restarts.
 		return have, o.Delete(ctx, &fe.pods[0], client.Preconditions{UID: &fe.pods[0].UID})
-	case c.retry(ctx, c.fe.exec(ctx, "ALTER SYSTEM DROP FOLLOWER "+surplus[0].address)):
+	}
+	if err := c.fe.exec(ctx, "ALTER SYSTEM DROP FOLLOWER "+surplus[0].address); err != nil {
+		c.requeueOnError(ctx, err)
 		return have, nil
 	}
 	return have - 1, nil
@@ -78,9 +98,9 @@ func (c *cluster) decommission(ctx context.Context, surplus []member) {
 		err = c.fe.exec(ctx, "ALTER SYSTEM DECOMMISSION BACKEND "+addresses(due))
 	}
 	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
-		c.trouble = err.Error()
+		c.failure = err.Error()
 	} else {
-		c.polling = true
+		c.requeue = true
 	}
 }
 
@@ -92,16 +112,17 @@ func addresses(members []member) string {
 	return strings.Join(list, ", ")
 }
 
-// quorate reports whether a majority of the FE pods is ready.
-func (c *cluster) quorate() bool {
-	fe, up := c.component("fe"), 0
-	if fe == nil {
+// hasQuorum reports whether a majority of the FE pods is ready.
+func (c *cluster) hasQuorum() bool {
+	fe := c.component("fe")
+	if fe == nil || fe.set == nil {
 		return false
 	}
+	up := 0
 	for _, pod := range fe.pods {
 		if ready(pod) && pod.DeletionTimestamp == nil {
 			up++
 		}
 	}
-	return fe.set != nil && 2*up > max(len(fe.pods), int(*fe.set.Spec.Replicas))
+	return 2*up > max(len(fe.pods), int(*fe.set.Spec.Replicas))
 }

@@ -27,42 +27,65 @@ type componentStatus struct {
 	} `json:"upgradeState"`
 }
 
-// report ends every reconcile with a status update, as the real operator does.
-func (o *operator) report(ctx context.Context, c *cluster) error {
-	s := status{Phase: "running", Reason: cmp.Or(c.trouble, c.upgrade.Reason), Upgrade: c.upgrade, Fe: c.status("fe"), Be: c.status("be"), Cn: c.status("cn")}
-	switch {
-	case o.Has(alwaysRunning):
-	case c.trouble != "" || c.upgrade.Phase == failed:
-		s.Phase = "failed"
-	case cmp.Or(c.upgrade.Phase, completed) != completed || slices.ContainsFunc(c.components, func(comp *component) bool { return !comp.done() }):
-		s.Phase = "reconciling"
+// updateStatus writes the status. Every reconcile ends with it, as in the real operator.
+func (o *operator) updateStatus(ctx context.Context, c *cluster) error {
+	s := status{
+		Phase:   c.phase(),
+		Reason:  cmp.Or(c.failure, c.upgrade.Reason),
+		Upgrade: c.upgrade,
+		Fe:      c.status("fe"),
+		Be:      c.status("be"),
+		Cn:      c.status("cn"),
 	}
-	if err := kit.SetStatus(ctx, o.Client, c.object, s); err != nil || !o.Has(editsAnnotations) {
+	if o.Has(alwaysRunning) {
+		s.Phase = "running"
+	}
+	if err := kit.SetStatus(ctx, o.Client, c.object, s); err != nil {
 		return err
 	}
-	return o.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"starrocks.com/upgrade-state":"`+s.Phase+`"}}}`)))
+	if !o.Has(editsAnnotations) {
+		return nil
+	}
+	patch := `{"metadata":{"annotations":{"starrocks.com/upgrade-state":"` + s.Phase + `"}}}`
+	return o.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
+func (c *cluster) phase() string {
+	if c.failure != "" || c.upgrade.Phase == failed {
+		return "failed"
+	}
+	upgrading := c.upgrade.Phase != "" && c.upgrade.Phase != completed
+	if upgrading || slices.ContainsFunc(c.components, func(comp *component) bool { return !comp.done() }) {
+		return "reconciling"
+	}
+	return "running"
+}
+
+// done reports whether a component is healthy, has the replicas that it asks for, and has no outdated pod.
 func (comp *component) done() bool {
-	return comp.healthy() && *comp.set.Spec.Replicas == comp.replicas() && !slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return !comp.updated(p) })
+	if !comp.healthy() || *comp.set.Spec.Replicas != comp.replicas() {
+		return false
+	}
+	return !slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return !comp.updated(p) })
 }
 
 // status gives a component the upgrade's phase, except that each is in progress only during its own turn.
 func (c *cluster) status(role string) *componentStatus {
-	comp, s := c.component(role), &componentStatus{}
+	comp := c.component(role)
 	if comp == nil || !slices.Contains(c.upgrade.Components, role) {
 		return nil
 	}
 	begun := comp.replacing() || slices.ContainsFunc(comp.pods, func(p corev1.Pod) bool { return image(p.Spec) == comp.image() })
-	switch phase := &s.UpgradeState.Phase; {
+	s := &componentStatus{}
+	switch {
 	case c.upgrade.Phase != inProgress:
-		*phase = c.upgrade.Phase
-	case !comp.changing() && comp.healthy():
-		*phase = completed
+		s.UpgradeState.Phase = c.upgrade.Phase
+	case !comp.imageChanging() && comp.healthy():
+		s.UpgradeState.Phase = completed
 	case begun:
-		*phase = inProgress
+		s.UpgradeState.Phase = inProgress
 	default:
-		*phase = prepared
+		s.UpgradeState.Phase = prepared
 	}
 	return s
 }

@@ -15,7 +15,8 @@ type converter struct{ lossy bool }
 
 func (c converter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var review apiextensionsv1.ConversionReview
-	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
+	err := json.NewDecoder(r.Body).Decode(&review)
+	if err != nil || review.Request == nil {
 		http.Error(w, "want a ConversionReview", http.StatusBadRequest)
 		return
 	}
@@ -41,7 +42,9 @@ func (c converter) convert(object *unstructured.Unstructured, to string) {
 		if to == oldAPI {
 			from, into = into, from
 		}
-		if value, found, _ := unstructured.NestedFieldNoCopy(object.Object, from...); found && (!c.lossy || field != "tuning") {
+		value, found, _ := unstructured.NestedFieldNoCopy(object.Object, from...)
+		dropped := c.lossy && field == "tuning"
+		if found && !dropped {
 			_ = unstructured.SetNestedField(object.Object, value, into...)
 		}
 		unstructured.RemoveNestedField(object.Object, from...)

@@ -51,19 +51,19 @@ const (
 )
 
 // Flaws names each flaw and says what it does.
-var Flaws = [][2]string{
-	{preflightWrites, "preflight notes its result in the status"},
-	{oneNamespace, "the tool looks only in the operator's namespace"},
-	{halfApplied, "upgrade adds v1alpha2 to one CRD of two"},
-	{forgetsKeep, "upgrade does not mark the DaemonSet, which the new chart lacks, to be kept"},
-	{skipsRewrite, "migrate drops v1alpha1 from storedVersions without rewriting the objects"},
-	{overwritesCA, "migrate applies the CRDs without their CA bundle"},
-	{lossyConversion, "the webhook drops spec.tuning"},
-	{retiresEarly, "migrate deletes each StorageNodeSet while it still owns its StatefulSet"},
-	{forgetsKey, "migrate leaves the annotation under its old prefix"},
-	{resumesPartly, "after it was killed, migrate does only one of its remaining stages in each run"},
-	{nameInLabel, "copies a pool's name into a label"},
-	{joinsNames, "names a pool's ConfigMap CLUSTER-POOL, which two pools can share"},
+var Flaws = []kit.Flaw{
+	{Name: preflightWrites, Effect: "preflight notes its result in the status"},
+	{Name: oneNamespace, Effect: "the tool looks only in the operator's namespace"},
+	{Name: halfApplied, Effect: "upgrade adds v1alpha2 to one CRD of two"},
+	{Name: forgetsKeep, Effect: "upgrade does not mark the DaemonSet, which the new chart lacks, to be kept"},
+	{Name: skipsRewrite, Effect: "migrate drops v1alpha1 from storedVersions without rewriting the objects"},
+	{Name: overwritesCA, Effect: "migrate applies the CRDs without their CA bundle"},
+	{Name: lossyConversion, Effect: "the webhook drops spec.tuning"},
+	{Name: retiresEarly, Effect: "migrate deletes each StorageNodeSet while it still owns its StatefulSet"},
+	{Name: forgetsKey, Effect: "migrate leaves the annotation under its old prefix"},
+	{Name: resumesPartly, Effect: "after it was killed, migrate does only one of its remaining stages in each run"},
+	{Name: nameInLabel, Effect: "copies a pool's name into a label"},
+	{Name: joinsNames, Effect: "names a pool's ConfigMap CLUSTER-POOL, which two pools can share"},
 }
 
 // Manifests are what the chart renders.
@@ -71,7 +71,8 @@ func Manifests(version string, _ []string) string {
 	text := kit.Account("storage", `"", apps, `+group, "configmaps, statefulsets, storageclusters, storageclusters/status, storagepools, storagenodesets") +
 		kit.CRD(oldAPI, nodeSetKind, kit.Free)
 	for _, kind := range []string{clusterKind, poolKind} {
-		if text += kit.CRD(oldAPI, kind, kit.Free); version != "1" {
+		text += kit.CRD(oldAPI, kind, kit.Free)
+		if version != "1" {
 			text += `    - {name: v1alpha2, served: true, storage: false, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
   conversion:
     strategy: Webhook
@@ -111,42 +112,54 @@ type operator struct{ kit.Operator }
 
 // SetUp adds the controllers and, from version 2, the webhook.
 func SetUp(m manager.Manager, base kit.Operator) error {
-	o, api := operator{base}, oldAPI
+	o := operator{base}
+	api := oldAPI
 	if o.Version != "1" {
 		api = newAPI
-		m.GetWebhookServer().Register("/convert", converter{o.Has(lossyConversion)})
+		m.GetWebhookServer().Register("/convert", converter{lossy: o.Has(lossyConversion)})
 	}
-	read := func(kind string, sync func(context.Context, *resource) error) reconcile.Func {
-		return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			object, r := kit.New(api, kind), &resource{}
-			if err := o.Get(ctx, request.NamespacedName, object); err != nil || object.GetDeletionTimestamp() != nil {
-				return reconcile.Result{}, client.IgnoreNotFound(err)
-			}
-			if err := kit.Convert(object, r); err != nil {
-				return reconcile.Result{}, err
-			}
-			return reconcile.Result{}, sync(ctx, r)
+	clusters := builder.ControllerManagedBy(m).For(kit.New(api, clusterKind)).Owns(&appsv1.StatefulSet{})
+	if err := clusters.Complete(o.reconciler(api, clusterKind, o.syncCluster)); err != nil {
+		return err
+	}
+	pools := builder.ControllerManagedBy(m).For(kit.New(api, poolKind)).Owns(&corev1.ConfigMap{})
+	return pools.Complete(o.reconciler(api, poolKind, o.syncPool))
+}
+
+// reconciler reads the requested resource and hands it to sync.
+func (o operator) reconciler(api, kind string, sync func(context.Context, *resource) error) reconcile.Func {
+	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		r := &resource{}
+		found, err := kit.Read(ctx, o.Client, api, kind, request.NamespacedName, r)
+		if err != nil || !found {
+			return reconcile.Result{}, err
 		}
+		return reconcile.Result{}, sync(ctx, r)
 	}
-	return cmp.Or(
-		builder.ControllerManagedBy(m).For(kit.New(api, clusterKind)).Owns(&appsv1.StatefulSet{}).Complete(read(clusterKind, o.syncCluster)),
-		builder.ControllerManagedBy(m).For(kit.New(api, poolKind)).Owns(&corev1.ConfigMap{}).Complete(read(poolKind, o.syncPool)))
 }
 
 func (o operator) syncCluster(ctx context.Context, c *resource) error {
-	owner, spec, key := &c.Head, c.Spec.DataPlane, newKey
+	owner := &c.Head
+	spec := c.Spec.DataPlane
+	key := newKey
 	if o.Version == "1" {
-		owner, spec, key = &kit.Head{TypeMeta: metav1.TypeMeta{APIVersion: oldAPI, Kind: nodeSetKind}, ObjectMeta: c.Child(c.Name, nil)}, c.Spec.nodes, oldKey
+		owner = &kit.Head{TypeMeta: metav1.TypeMeta{APIVersion: oldAPI, Kind: nodeSetKind}, ObjectMeta: c.Child(c.Name, nil)}
+		spec = c.Spec.nodes
+		key = oldKey
 		if err := kit.Apply(ctx, o.Client, owner); err != nil {
 			return err
 		}
 	}
 	labels := map[string]string{group + "/cluster": c.Name}
 	set := &appsv1.StatefulSet{TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"}, ObjectMeta: owner.Child(c.Name+"-node", nil)}
-	// Until it has been migrated, the StatefulSet is not version 2's to touch.
 	var have appsv1.StatefulSet
-	if err := o.Get(ctx, client.ObjectKeyFromObject(set), &have); client.IgnoreNotFound(err) != nil || err == nil && !metav1.IsControlledBy(&have, owner) {
+	err := o.Get(ctx, client.ObjectKeyFromObject(set), &have)
+	if client.IgnoreNotFound(err) != nil {
 		return err
+	}
+	// Version 2 leaves a StatefulSet alone until the migration has handed it to the cluster.
+	if err == nil && !metav1.IsControlledBy(&have, owner) {
+		return nil
 	}
 	set.Annotations = map[string]string{"read-ahead": cmp.Or(c.Annotations[key], "default")}
 	set.Spec = appsv1.StatefulSetSpec{Replicas: &spec.Nodes, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
@@ -156,10 +169,11 @@ func (o operator) syncCluster(ctx context.Context, c *resource) error {
 }
 
 func (o operator) syncPool(ctx context.Context, pool *resource) error {
-	name, label := pool.Spec.Cluster+"."+pool.Name, kit.Hash(pool.Name)
+	name := pool.Spec.Cluster + "." + pool.Name
 	if o.Has(joinsNames) {
 		name = strings.Replace(name, ".", "-", 1)
 	}
+	label := kit.Hash(pool.Name)
 	if o.Has(nameInLabel) {
 		label = pool.Name
 	}
