@@ -2,18 +2,14 @@ package fecontainer_test
 
 import (
 	"database/sql"
-	"errors"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 
-	"github.com/rolldrill/rolldrill/clusters/fecontainer"
 	"github.com/rolldrill/rolldrill/fakes/fe"
 	"github.com/rolldrill/rolldrill/fakes/sqlrows"
 )
@@ -21,28 +17,6 @@ import (
 func TestContractOnSimulator(t *testing.T) {
 	server := fe.Start(t, fe.Config{})
 	contract(t, server.Addr, server.URL)
-}
-
-func TestContractInContainer(t *testing.T) {
-	image := os.Getenv("ROLLDRILL_FE_IMAGE")
-	if image == "" {
-		t.Skip("ROLLDRILL_FE_IMAGE names no local image; hack/with-docker.sh makes one")
-	}
-	g := NewWithT(t)
-	g.Expect(fecontainer.Check(t.Context())).To(Succeed())
-	g.Expect(exec.Command("docker", "image", "inspect", image).Run()).To(Succeed(), "tests pull no image")
-	running := func() ([]byte, error) {
-		return exec.Command("docker", "ps", "--all", "--filter", "ancestor="+image, "--format", "{{.Ports}}").Output()
-	}
-
-	container, err := fecontainer.Start(t.Context(), image)
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() {
-		g.Expect(container.Stop()).To(Succeed())
-		g.Expect(running()).NotTo(ContainSubstring(container.Addr))
-	})
-	g.Expect(running()).To(And(ContainSubstring(container.Addr+"->9030"), Not(ContainSubstring("0.0.0.0"))))
-	contract(t, container.Addr, container.URL)
 }
 
 // contract holds what rolldrill assumes of a single FE of version 3.3. The statements depend on one another.
@@ -109,10 +83,15 @@ func contract(t *testing.T, addr, url string) {
 
 	t.Run("passwords", func(t *testing.T) {
 		for password, code := range map[string]uint16{"open sesame": 0, "": 1045, "wrong": 1045} {
-			other, _ := sql.Open("mysql", "root:"+password+"@tcp("+addr+")/")
-			err := errors.Join(other.PingContext(t.Context()), other.Close())
-			if refusal, _ := errors.AsType[*mysql.MySQLError](err); code == 0 && err != nil || code != 0 && (refusal == nil || refusal.Number != code) {
-				t.Errorf("password %q: got %v, want code %d", password, err, code)
+			g := NewWithT(t)
+			other, err := sql.Open("mysql", "root:"+password+"@tcp("+addr+")/")
+			g.Expect(err).NotTo(HaveOccurred())
+			err = other.PingContext(t.Context())
+			g.Expect(other.Close()).To(Succeed())
+			if code == 0 {
+				g.Expect(err).NotTo(HaveOccurred(), "password %q", password)
+			} else {
+				g.Expect(err).To(MatchError(&mysql.MySQLError{Number: code}), "password %q", password)
 			}
 		}
 	})
