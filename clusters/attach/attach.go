@@ -3,11 +3,9 @@
 package attach
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -17,11 +15,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -34,14 +29,14 @@ import (
 const Home = "rolldrill-default"
 
 const (
-	requestLimit = time.Minute
-	clearLimit   = 5 * time.Minute
+	requestTimeout = time.Minute
+	cleanupTimeout = 5 * time.Minute
 )
 
 var (
-	namespaces  = corev1.SchemeGroupVersion.WithResource("namespaces")
-	pods        = corev1.SchemeGroupVersion.WithResource("pods")
-	definitions = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+	namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
+	podResource       = corev1.SchemeGroupVersion.WithResource("pods")
+	crdResource       = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 )
 
 // Cluster is safe for concurrent use.
@@ -55,12 +50,12 @@ type Cluster struct {
 	line       *lifeline.Line
 	refused    func(reason string)
 	core       kubernetes.Interface
-	// names is not guarded.
-	names metadata.Interface
+	// metadata does not go through the guard.
+	metadata metadata.Interface
 
 	mu sync.Mutex
-	// made holds the API version of each object outside a namespace that was made through Config.
-	made map[object]string
+	// created holds the API version of each cluster-scoped object that was created through Config.
+	created map[object]string
 	// images holds the image, as its pod's spec named it, with which each container was started.
 	images map[string]string
 }
@@ -72,19 +67,25 @@ type object struct {
 
 // Load reads the current context of a kubeconfig, and no other file.
 func Load(kubeconfig string) (*rest.Config, error) {
-	raw, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
-	var config *rest.Config
-	if err == nil {
-		config, err = clientcmd.NewNonInteractiveClientConfig(*raw, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	}
+	config, err := loadCurrentContext(kubeconfig)
 	if clientcmd.IsEmptyConfig(err) {
 		err = errors.New("it has no current context")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig %s: %w", kubeconfig, err)
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
+}
+
+func loadCurrentContext(kubeconfig string) (*rest.Config, error) {
+	rules := clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
+	raw, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	return clientcmd.NewNonInteractiveClientConfig(*raw, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 }
 
 // Start attaches, unless the cluster has one of the CRDs or namespaces that the run is to make.
@@ -94,52 +95,75 @@ func Start(ctx context.Context, kubeconfig string, crds, spaces []string, refuse
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Config: rest.CopyConfig(config), refused: refused, made: map[object]string{}, images: map[string]string{}}
-	c.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return guard{c, next} })
-	config.Timeout = requestLimit
-	var namesErr, pathErr error
-	c.names, namesErr = metadata.NewForConfig(config)
-	c.kubeconfig, pathErr = filepath.Abs(kubeconfig)
-	c.core, err = kubernetes.NewForConfig(c.Config)
-	if err := errors.Join(err, namesErr, pathErr); err != nil {
+	c, err := newCluster(config, refused)
+	if err != nil {
+		return nil, err
+	}
+	c.kubeconfig, err = filepath.Abs(kubeconfig)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.checkVacant(ctx, crds, spaces); err != nil {
 		return nil, fmt.Errorf("the cluster at %s: %w", config.Host, err)
 	}
-	if c.line, err = lifeline.New(""); err != nil {
+	c.line, err = lifeline.New("")
+	if err != nil {
 		return nil, err
 	}
 	c.Dir = c.line.Dir
-	if _, err := c.core.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Home}}, metav1.CreateOptions{}); err != nil {
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Home}}
+	if _, err := c.core.CoreV1().Namespaces().Create(ctx, home, metav1.CreateOptions{}); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
 }
 
-func (c *Cluster) checkVacant(ctx context.Context, crds, spaces []string) error {
+// newCluster makes the clients. It sends no request.
+func newCluster(config *rest.Config, refused func(reason string)) (*Cluster, error) {
+	c := &Cluster{Config: rest.CopyConfig(config), refused: refused, created: map[object]string{}, images: map[string]string{}}
+	c.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return guard{c, next} })
+	var err error
+	c.core, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	unguarded := rest.CopyConfig(config)
+	unguarded.Timeout = requestTimeout
+	c.metadata, err = metadata.NewForConfig(unguarded)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// checkVacant fails if the cluster already has one of the CRDs or namespaces, or Home.
+func (c *Cluster) checkVacant(ctx context.Context, crds, namespaces []string) error {
+	existingCRDs, err := c.metadata.Resource(crdResource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	existingNamespaces, err := c.metadata.Resource(namespaceResource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
 	var found []string
-	for resource, wanted := range map[schema.GroupVersionResource][]string{definitions: crds, namespaces: append(slices.Clone(spaces), Home)} {
-		list, err := c.names.Resource(resource).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for _, item := range list.Items {
-			switch {
-			case !slices.Contains(wanted, item.Name):
-			case resource == definitions:
-				found = append(found, fmt.Sprintf("the CRD %s with %d resources", item.Name, len(c.instances(ctx, item.Name))))
-			case item.Name == Home:
-				found = append(found, "the namespace "+Home+" of a run that is under way or was killed")
-			default:
-				found = append(found, "the namespace "+item.Name)
-			}
+	for _, crd := range existingCRDs.Items {
+		if slices.Contains(crds, crd.Name) {
+			found = append(found, fmt.Sprintf("the CRD %s with %d resources", crd.Name, len(c.instances(ctx, crd.Name))))
 		}
 	}
-	if slices.Sort(found); found != nil {
-		return fmt.Errorf("it is refused, as it already has %s; nothing was changed", strings.Join(found, ", and "))
+	for _, namespace := range existingNamespaces.Items {
+		if namespace.Name == Home {
+			found = append(found, "the namespace "+Home+" of a run that is under way or was killed")
+		} else if slices.Contains(namespaces, namespace.Name) {
+			found = append(found, "the namespace "+namespace.Name)
+		}
 	}
-	return nil
+	if len(found) == 0 {
+		return nil
+	}
+	slices.Sort(found)
+	return fmt.Errorf("it is refused, as it already has %s; nothing was changed", strings.Join(found, ", and "))
 }
 
 // An instance is an object, and the client that reaches it.
@@ -148,25 +172,32 @@ type instance struct {
 	client metadata.ResourceInterface
 }
 
+// list returns the objects of a resource in all namespaces, or none if they cannot be read.
 func (c *Cluster) list(ctx context.Context, resource schema.GroupVersionResource) (found []instance) {
-	if list, err := c.names.Resource(resource).List(ctx, metav1.ListOptions{}); err == nil {
-		for _, item := range list.Items {
-			found = append(found, instance{item, c.names.Resource(resource).Namespace(item.Namespace)})
-		}
+	list, err := c.metadata.Resource(resource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil
+	}
+	for _, item := range list.Items {
+		found = append(found, instance{item, c.metadata.Resource(resource).Namespace(item.Namespace)})
 	}
 	return found
 }
 
-// instances returns those of a CRD's resources that can be read.
+// instances returns a CRD's resources, from the first version in which any can be read.
 func (c *Cluster) instances(ctx context.Context, crd string) []instance {
 	resource := schema.ParseGroupResource(crd)
 	groups, err := c.core.Discovery().ServerGroups()
-	for i := 0; err == nil && i < len(groups.Groups); i++ {
-		for _, version := range groups.Groups[i].Versions {
-			if groups.Groups[i].Name != resource.Group {
-				break
-			}
-			if found := c.list(ctx, resource.WithVersion(version.Version)); found != nil {
+	if err != nil {
+		return nil
+	}
+	for _, group := range groups.Groups {
+		if group.Name != resource.Group {
+			continue
+		}
+		for _, version := range group.Versions {
+			found := c.list(ctx, resource.WithVersion(version.Version))
+			if len(found) > 0 {
 				return found
 			}
 		}
@@ -177,60 +208,12 @@ func (c *Cluster) instances(ctx context.Context, crd string) []instance {
 // Owns reports whether an object was made through Config, or is in a namespace that was.
 func (c *Cluster) Owns(resource schema.GroupResource, namespace, name string) bool {
 	if namespace != "" {
-		resource, name = namespaces.GroupResource(), namespace
+		resource, name = namespaceResource.GroupResource(), namespace
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.made[object{resource, name}] != ""
+	return c.created[object{resource, name}] != ""
 }
 
-// Kubeconfig is the path of the one that was given.
+// Kubeconfig returns the absolute path of the kubeconfig that Start was given.
 func (c *Cluster) Kubeconfig() string { return c.kubeconfig }
-
-// Leave ends the attachment and lets what was made stay, for a cluster that is about to be deleted.
-func (c *Cluster) Leave() error { return c.line.Cut() }
-
-// Stop deletes what was made, and waits until it is gone.
-func (c *Cluster) Stop() error {
-	var left []string
-	err := wait.PollUntilContextTimeout(context.Background(), 250*time.Millisecond, clearLimit, true, func(ctx context.Context) (bool, error) {
-		var err error
-		left, err = c.clear(ctx)
-		return left == nil, err
-	})
-	if err != nil {
-		slices.Sort(left)
-		err = fmt.Errorf("the cluster at %s still has %s: %w", c.Config.Host, strings.Join(left, ", "), err)
-	}
-	return errors.Join(err, c.Leave())
-}
-
-// clear asks for the deletion of all that was made, and names what has not gone yet.
-func (c *Cluster) clear(ctx context.Context) (left []string, err error) {
-	c.mu.Lock()
-	made := maps.Clone(c.made)
-	c.mu.Unlock()
-	held := slices.DeleteFunc(c.list(ctx, pods), func(pod instance) bool { return !c.Owns(pods.GroupResource(), pod.Namespace, "") })
-	for o, version := range made {
-		failure := c.names.Resource(o.WithVersion(version)).Delete(ctx, o.name, metav1.DeleteOptions{})
-		if apierrors.IsNotFound(failure) {
-			c.mu.Lock()
-			delete(c.made, o)
-			c.mu.Unlock()
-			continue
-		}
-		if left = append(left, o.Resource+"/"+o.name); !apierrors.IsConflict(failure) {
-			err = cmp.Or(err, failure)
-		}
-		if o.GroupResource == definitions.GroupResource() {
-			held = append(held, c.instances(ctx, o.name)...)
-		}
-	}
-	// No operator is left to lift its finalizers.
-	for _, i := range held {
-		if i.Finalizers != nil {
-			_, _ = i.client.Patch(ctx, i.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-		}
-	}
-	return left, err
-}

@@ -18,9 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-var requests = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+var requestParser = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-// A guard lets a write through if it is to what the run has made, or makes something new outside any namespace.
+// A guard is a transport that protects what the cluster had before the run. It lets a write through only if
+// that changes something that the run created, or creates a new cluster-scoped object.
 type guard struct {
 	*Cluster
 	next http.RoundTripper
@@ -35,35 +36,42 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	if server, _, err := rest.DefaultServerUrlFor(g.Config); err == nil {
 		bare.URL.Path = strings.TrimPrefix(bare.URL.Path, strings.TrimSuffix(server.Path, "/"))
 	}
-	info, err := requests.NewRequestInfo(bare)
+	info, err := requestParser.NewRequestInfo(bare)
 	if err != nil {
 		return nil, err
 	}
 	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
-	switch {
-	case info.APIGroup == "authentication.k8s.io", info.APIGroup == "authorization.k8s.io", g.Owns(resource, info.Namespace, info.Name):
+	// The reviews in these groups are POST requests, but store nothing.
+	isReview := info.APIGroup == "authentication.k8s.io" || info.APIGroup == "authorization.k8s.io"
+	if isReview || g.Owns(resource, info.Namespace, info.Name) {
 		return g.next.RoundTrip(req)
-	case !info.IsResourceRequest, info.Namespace != "" && resource != namespaces.GroupResource(), info.Verb == "deletecollection":
+	}
+	inForeignNamespace := info.Namespace != "" && resource != namespaceResource.GroupResource()
+	if !info.IsResourceRequest || inForeignNamespace || info.Verb == "deletecollection" {
 		return g.refuse(req, resource, info)
-	case info.Name != "":
-		_, err := g.names.Resource(resource.WithVersion(info.APIVersion)).Get(req.Context(), info.Name, metav1.GetOptions{})
+	}
+	// A write to a name, such as a server-side apply, creates the object only if it does not exist yet.
+	if info.Name != "" {
+		_, err := g.metadata.Resource(resource.WithVersion(info.APIVersion)).Get(req.Context(), info.Name, metav1.GetOptions{})
 		if err == nil {
 			return g.refuse(req, resource, info)
-		} else if !apierrors.IsNotFound(err) {
+		}
+		if !apierrors.IsNotFound(err) {
 			return nil, err
 		}
 	}
 	return g.create(req, resource, info.APIVersion)
 }
 
-// create sees a request through even if its sender gives up, or what it made would be left behind.
+// create sends a request and notes the object that it created. It goes on even if the sender gives up,
+// because an object that was not noted would never be deleted.
 func (g guard) create(req *http.Request, resource schema.GroupResource, version string) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.Context()), requestLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.Context()), requestTimeout)
 	defer cancel()
 	req = req.Clone(ctx)
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("Accept-Encoding", "identity")
-	// Until its name is known, the recorder could not tell that the object is the run's.
+	// The lock makes Owns wait for the answer. Otherwise a watcher could see the new object and take it for a foreign one.
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	resp, err := g.next.RoundTrip(req)
@@ -72,9 +80,11 @@ func (g guard) create(req *http.Request, resource schema.GroupResource, version 
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	var made metav1.PartialObjectMetadata
-	if resp.StatusCode == http.StatusCreated && !req.URL.Query().Has("dryRun") && json.Unmarshal(body, &made) == nil {
-		g.made[object{resource, made.Name}] = version
+	if resp.StatusCode == http.StatusCreated && !req.URL.Query().Has("dryRun") {
+		var created metav1.PartialObjectMetadata
+		if err := json.Unmarshal(body, &created); err == nil {
+			g.created[object{resource, created.Name}] = version
+		}
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, err

@@ -24,7 +24,7 @@ import (
 // gate is a finalizer. It keeps a pod that has terminated from going, and so from being replaced, until the system has settled.
 const gate = "rolldrill.io/gate"
 
-// Pending puts the gate on each new pod, and returns its lifting for each that is otherwise gone.
+// Pending puts the gate on each new pod. For each pod that has terminated, it returns a transition that removes the gate.
 // moving describes a pod that its node has not finished with, or is "".
 func (c *Cluster) Pending(ctx context.Context) (pending []kubelet.Transition, moving string, err error) {
 	list, err := c.core.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
@@ -32,7 +32,7 @@ func (c *Cluster) Pending(ctx context.Context) (pending []kubelet.Transition, mo
 		return nil, "", err
 	}
 	for _, pod := range list.Items {
-		if !c.Owns(pods.GroupResource(), pod.Namespace, pod.Name) {
+		if !c.Owns(podResource.GroupResource(), pod.Namespace, pod.Name) {
 			continue
 		}
 		patch := func(verb, field string) kubelet.Transition {
@@ -43,7 +43,8 @@ func (c *Cluster) Pending(ctx context.Context) (pending []kubelet.Transition, mo
 			}}
 		}
 		state := c.unfinished(&pod)
-		switch gated := slices.Contains(pod.Finalizers, gate); {
+		gated := slices.Contains(pod.Finalizers, gate)
+		switch {
 		case !gated && pod.DeletionTimestamp == nil:
 			if err := patch("gating", "finalizers").Apply(ctx); err != nil {
 				return nil, "", err
@@ -71,9 +72,11 @@ func (c *Cluster) unfinished(pod *corev1.Pod) string {
 		return ""
 	}
 	c.align(pod)
-	// A pod that is not to be restarted is there to come to an end.
-	if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways &&
-		slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, func(c corev1.Container, s corev1.ContainerStatus) bool { return s.Ready && s.Image == c.Image }) {
+	ready := slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, func(c corev1.Container, s corev1.ContainerStatus) bool {
+		return s.Ready && s.Image == c.Image
+	})
+	// A pod with another restart policy, such as a Job's, is finished only once it has ended.
+	if ready && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
 		return ""
 	}
 	reasons := []string{"is " + string(pod.Status.Phase)}
@@ -93,8 +96,11 @@ func (c *Cluster) unfinished(pod *corev1.Pod) string {
 // Align has a pod's container statuses follow the order of its spec, and name images as that did.
 // A kubelet sorts them by name, and reports any of an image's names in the form that its runtime prefers.
 func (c *Cluster) Align(object *unstructured.Unstructured) {
+	if object.GetKind() != "Pod" || object.GetAPIVersion() != "v1" {
+		return
+	}
 	var pod corev1.Pod
-	if object.GetKind() != "Pod" || object.GetAPIVersion() != "v1" || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pod) != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pod); err != nil {
 		return
 	}
 	c.align(&pod)
@@ -113,7 +119,9 @@ func (c *Cluster) align(pod *corev1.Pod) {
 				break
 			}
 			s := statuses[i]
-			if s.Image = container.Image; s.State.Running != nil {
+			s.Image = container.Image
+			// A running container keeps the image that the spec named when the container was first seen.
+			if s.State.Running != nil {
 				s.Image = cmp.Or(c.images[s.ContainerID], container.Image)
 				c.images[s.ContainerID] = s.Image
 			}

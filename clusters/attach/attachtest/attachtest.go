@@ -3,7 +3,6 @@ package attachtest
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -37,7 +36,8 @@ type Cluster struct {
 func Start(t *testing.T) *Cluster {
 	t.Helper()
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -52,16 +52,20 @@ func Start(t *testing.T) *Cluster {
 	must(err)
 	c := &Cluster{Kubeconfig: plane.Kubeconfig(), Client: admin, FE: fe.Start(t, fe.Config{Frontends: 3, Backends: 3})}
 	c.Kubelet, err = kubelet.New(t.Context(), likeContainerd(admin), func(string) {})
-	must(errors.Join(err, c.servePortForwards(t, plane)))
+	must(err)
+	must(c.servePortForwards(t, plane))
 
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
-		for tick := time.Tick(200 * time.Millisecond); t.Context().Err() == nil; <-tick {
+		tick := time.Tick(200 * time.Millisecond)
+		for t.Context().Err() == nil {
+			// What fails is tried again at the next tick.
 			pending, _ := c.Kubelet.Pending(t.Context())
 			for _, transition := range pending {
 				_ = transition.Apply(t.Context())
 			}
+			<-tick
 		}
 	})
 	return c
@@ -103,25 +107,30 @@ func (c *Cluster) servePortForwards(t *testing.T, plane *envtest.ControlPlane) e
 		return net.Dial("tcp", server.Listener.Addr().String())
 	})
 	var nodes corev1.NodeList
-	err := c.Client.List(t.Context(), &nodes)
+	if err := c.Client.List(t.Context(), &nodes); err != nil {
+		return err
+	}
 	for _, node := range nodes.Items {
 		node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}
-		err = errors.Join(err, c.Client.Status().Update(t.Context(), &node))
+		if err := c.Client.Status().Update(t.Context(), &node); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 type forwarder struct{ fe *fe.Server }
 
-func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, near io.ReadWriteCloser) error {
-	far, err := net.Dial("tcp", map[int32]string{9030: f.fe.Addr, 8030: strings.TrimPrefix(f.fe.URL, "http://")}[port])
+func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, downstream io.ReadWriteCloser) error {
+	addresses := map[int32]string{9030: f.fe.Addr, 8030: strings.TrimPrefix(f.fe.URL, "http://")}
+	upstream, err := net.Dial("tcp", addresses[port])
 	if err != nil {
 		return err
 	}
 	go func() {
-		defer far.Close()
-		_, _ = io.Copy(far, near)
+		defer upstream.Close()
+		_, _ = io.Copy(upstream, downstream)
 	}()
-	_, _ = io.Copy(near, far)
+	_, _ = io.Copy(downstream, upstream)
 	return nil
 }
