@@ -45,6 +45,22 @@ type source struct {
 	fetch func(ctx context.Context, version, dir, scratch string) error
 }
 
+// provision empties both folders, which an earlier source may have used, and fetches the programs.
+func (s source) provision(ctx context.Context, version, dir, scratch string) error {
+	for _, folder := range []string{dir, scratch} {
+		if err := os.RemoveAll(folder); err != nil {
+			return err
+		}
+		if err := os.Mkdir(folder, 0o755); err != nil {
+			return err
+		}
+	}
+	if err := s.fetch(ctx, version, dir, scratch); err != nil {
+		return err
+	}
+	return checkPrograms(dir)
+}
+
 // Validate reports what is wrong with the request, without provisioning anything.
 func (r Request) Validate() error {
 	r = r.resolved()
@@ -54,7 +70,7 @@ func (r Request) Validate() error {
 	if r.Dir == "" {
 		return nil
 	}
-	if err := complete(r.Dir); err != nil {
+	if err := checkPrograms(r.Dir); err != nil {
 		return fmt.Errorf("binaries folder %q: %w", r.Dir, err)
 	}
 	if r.Version == "" {
@@ -90,7 +106,8 @@ func (r Request) find(ctx context.Context, progress func(string), sources []sour
 	if err := r.Validate(); err != nil {
 		return "", err
 	}
-	if r = r.resolved(); r.Dir != "" {
+	r = r.resolved()
+	if r.Dir != "" {
 		return filepath.Abs(r.Dir)
 	}
 	version := cmp.Or(r.Version, defaultVersion)
@@ -98,10 +115,7 @@ func (r Request) find(ctx context.Context, progress func(string), sources []sour
 		var failures []error
 		for _, s := range sources {
 			progress(fmt.Sprintf("provisioning Kubernetes %s from %s", version, s.name))
-			err := errors.Join(os.RemoveAll(dir), os.RemoveAll(scratch), os.Mkdir(dir, 0o755), os.Mkdir(scratch, 0o755))
-			if err = cmp.Or(err, s.fetch(ctx, version, dir, scratch)); err == nil {
-				err = complete(dir)
-			}
+			err := s.provision(ctx, version, dir, scratch)
 			if err == nil || ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -112,7 +126,7 @@ func (r Request) find(ctx context.Context, progress func(string), sources []sour
 	})
 }
 
-func complete(dir string) error {
+func checkPrograms(dir string) error {
 	missing := slices.DeleteFunc(slices.Clone(programs), func(name string) bool {
 		info, err := os.Stat(filepath.Join(dir, name))
 		return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0

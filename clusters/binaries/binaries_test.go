@@ -31,11 +31,13 @@ func emptyCache(t *testing.T) string {
 
 func quiet(string) {}
 
-func writePrograms(dir string) (err error) {
+func writePrograms(dir string) error {
 	for _, name := range programs {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho Kubernetes v1.33.4\n"), 0o755))
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho Kubernetes v1.33.4\n"), 0o755); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func TestCacheIsFilledOnceAndRepaired(t *testing.T) {
@@ -91,7 +93,8 @@ func TestDownloadsAreChecksummed(t *testing.T) {
 	files := tar.NewWriter(zipped)
 	g.Expect(files.WriteHeader(&tar.Header{Name: "release/etcd", Size: 5})).To(Succeed())
 	g.Expect(files.Write([]byte("store"))).To(Equal(5))
-	g.Expect(errors.Join(files.Close(), zipped.Close())).To(Succeed())
+	g.Expect(files.Close()).To(Succeed())
+	g.Expect(zipped.Close()).To(Succeed())
 
 	bin := "/k8s/v1.33.9/bin/linux/" + runtime.GOARCH + "/"
 	tarball := "etcd-" + etcdVersion + "-linux-" + runtime.GOARCH + ".tar.gz"

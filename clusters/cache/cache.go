@@ -3,7 +3,6 @@ package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -31,7 +30,8 @@ func Get(ctx context.Context, name string, progress func(string), fill func(dir,
 	}
 	lock := flock.New(dir + ".lock")
 	defer lock.Close()
-	if held, _ := lock.TryLock(); !held {
+	held, _ := lock.TryLock()
+	if !held {
 		progress("waiting for another process that is making " + name)
 		if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
 			return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
@@ -44,14 +44,27 @@ func Get(ctx context.Context, name string, progress func(string), fill func(dir,
 	partial := dir + ".partial"
 	staged, scratch := filepath.Join(partial, "staged"), filepath.Join(partial, "scratch")
 	defer os.RemoveAll(partial)
-	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(staged, 0o755), os.Mkdir(scratch, 0o755)); err != nil {
+	// A process that was killed may have left its work behind.
+	if err := os.RemoveAll(partial); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(staged, 0o755); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(scratch, 0o755); err != nil {
 		return "", err
 	}
 	if err := fill(staged, scratch); err != nil {
 		return "", err
 	}
 	sizes, err := inventory(staged)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(staged, inventoryFile), []byte(sizes), 0o644), os.RemoveAll(dir)); err != nil {
+	if err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(filepath.Join(staged, inventoryFile), []byte(sizes), 0o644); err != nil {
+		return "", err
+	}
+	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
 	progress("cached in " + dir)
@@ -89,23 +102,25 @@ func inventory(dir string) (string, error) {
 			return err
 		}
 		info, err := entry.Info()
-		if err == nil {
-			fmt.Fprintln(&sizes, name, info.Size(), info.Mode()&0o100 != 0)
+		if err != nil {
+			return err
 		}
-		return err
+		executable := info.Mode()&0o100 != 0
+		fmt.Fprintln(&sizes, name, info.Size(), executable)
+		return nil
 	})
 	return sizes.String(), err
 }
 
-// Output runs a tool that fills an entry, and returns its standard output. A failure quotes the command and its last words.
+// Output runs a tool that fills an entry, and returns its standard output. A failure quotes the command and the end of its output.
 func Output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if err != nil {
-		words := strings.TrimSpace(string(out) + stderr.String())
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, words[max(0, len(words)-1000):])
+		output := strings.TrimSpace(string(out) + stderr.String())
+		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, output[max(0, len(output)-1000):])
 	}
 	return out, nil
 }

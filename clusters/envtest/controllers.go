@@ -34,12 +34,13 @@ func (p *ControlPlane) StartControllers(ctx context.Context) (err error) {
 	// Another process may take the chosen port first.
 	for range 3 {
 		p.stopControllers()
-		if err = p.startControllers(ctx); !errors.Is(err, errControllersExited) {
+		err = p.startControllers(ctx)
+		if !errors.Is(err, errControllersExited) {
 			break
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("starting the controllers: %w%s", err, p.lastWords(controllerManager))
+		return fmt.Errorf("starting the controllers: %w%s", err, p.logTail(controllerManager))
 	}
 	return nil
 }
@@ -90,7 +91,12 @@ func (p *ControlPlane) startControllers(ctx context.Context) error {
 		default:
 		}
 		resp, err := p.ControllerMetrics(ctx)
-		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK, nil
+		if err != nil {
+			// The controller manager is not listening yet.
+			return false, nil
+		}
+		defer resp.Body.Close()
+		return resp.StatusCode == http.StatusOK, nil
 	})
 }
 

@@ -59,21 +59,21 @@ func (e *egress) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "no route", http.StatusBadGateway)
 		return
 	}
-	far, err := (*dial)(r.Context(), r.RequestURI)
+	upstream, err := (*dial)(r.Context(), r.RequestURI)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}
-	defer far.Close()
-	near, _, err := http.NewResponseController(w).Hijack()
+	defer upstream.Close()
+	downstream, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
-	defer near.Close()
-	fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+	defer downstream.Close()
+	fmt.Fprint(downstream, "HTTP/1.1 200 OK\r\n\r\n")
 	go func() {
-		defer far.Close()
-		_, _ = io.Copy(far, near)
+		defer upstream.Close()
+		_, _ = io.Copy(upstream, downstream)
 	}()
-	_, _ = io.Copy(near, far)
+	_, _ = io.Copy(downstream, upstream)
 }

@@ -3,7 +3,6 @@
 package envtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,33 +63,56 @@ func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
 		return nil, err
 	}
 	p := &ControlPlane{Dir: line.Dir, line: line, logs: map[string]*os.File{}, env: &envtest.ControlPlane{}}
-	if p.egress, err = newEgress(p.Dir); err != nil {
+	p.egress, err = newEgress(p.Dir)
+	if err != nil {
 		return nil, errors.Join(err, p.line.Cut())
 	}
-	for _, name := range programs {
-		if err = line.Tie(filepath.Join(binaries, name), environment); err == nil {
-			p.logs[name], err = os.Create(filepath.Join(p.Dir, name+".log"))
-		}
-		if err != nil {
-			return nil, errors.Join(err, p.Stop())
-		}
+	if err := p.preparePrograms(binaries); err != nil {
+		return nil, errors.Join(err, p.Stop())
 	}
+	if err := p.bootWithRetries(ctx); err != nil {
+		return nil, errors.Join(err, p.Stop())
+	}
+	return p, nil
+}
 
+// preparePrograms gives each program a launcher and a log file in Dir.
+func (p *ControlPlane) preparePrograms(binaries string) error {
+	for _, name := range programs {
+		if err := p.line.Tie(filepath.Join(binaries, name), environment); err != nil {
+			return err
+		}
+		file, err := os.Create(filepath.Join(p.Dir, name+".log"))
+		if err != nil {
+			return err
+		}
+		p.logs[name] = file
+	}
+	return nil
+}
+
+// bootWithRetries tries three times, because another process may take a chosen port first.
+func (p *ControlPlane) bootWithRetries(ctx context.Context) error {
 	// envtest takes no context. Cutting the lifeline ends its wait.
-	abort := context.AfterFunc(ctx, func() { _ = p.line.Cut() })
-	// Another process may take a chosen port first.
+	stopWatching := context.AfterFunc(ctx, func() { _ = p.line.Cut() })
+	var err error
 	for attempt := range 3 {
-		if err = p.boot(attempt); err == nil {
+		err = p.boot(attempt)
+		if err == nil {
 			break
 		}
 	}
-	if !abort() {
-		return nil, errors.Join(context.Cause(ctx), p.Stop())
+	cancelled := !stopWatching()
+	if cancelled {
+		return context.Cause(ctx)
 	}
-	if err != nil {
-		return nil, errors.Join(cmp.Or(p.checkDisk(walSize), fmt.Errorf("%w%s%s", err, p.lastWords(etcd), p.lastWords(apiServer))), p.Stop())
+	if err == nil {
+		return nil
 	}
-	return p, nil
+	if diskErr := p.checkDisk(walSize); diskErr != nil {
+		return diskErr
+	}
+	return fmt.Errorf("%w%s%s", err, p.logTail(etcd), p.logTail(apiServer))
 }
 
 // boot uses envtest's ControlPlane and not its Environment, which the environment can point at a real cluster.
@@ -99,7 +121,7 @@ func (p *ControlPlane) boot(attempt int) error {
 		Path: filepath.Join(p.Dir, etcd), DataDir: filepath.Join(p.Dir, fmt.Sprint("data", attempt)),
 		Out: p.logs[etcd], Err: p.logs[etcd], StartTimeout: startTimeout,
 	}
-	// A lone member still waits out an election.
+	// Even a cluster of one member waits for the election timeout before it serves.
 	store.Configure().Set("heartbeat-interval", "20").Set("election-timeout", "200")
 	server := &envtest.APIServer{
 		Path: filepath.Join(p.Dir, apiServer), CertDir: filepath.Join(p.Dir, fmt.Sprint("certs", attempt)),
@@ -126,7 +148,8 @@ func (p *ControlPlane) boot(attempt int) error {
 	if err != nil {
 		return err
 	}
-	p.Config, p.pids = admin.Config(), []int{p.line.PID(etcd), p.line.PID(apiServer)}
+	p.Config = admin.Config()
+	p.pids = []int{p.line.PID(etcd), p.line.PID(apiServer)}
 	kubeconfig, err := admin.KubeConfig()
 	if err != nil {
 		return err
@@ -134,7 +157,7 @@ func (p *ControlPlane) boot(attempt int) error {
 	return os.WriteFile(p.Kubeconfig(), kubeconfig, 0o600)
 }
 
-// Kubeconfig is the path of one that has administrator rights.
+// Kubeconfig returns the path of a kubeconfig that has administrator rights.
 func (p *ControlPlane) Kubeconfig() string { return filepath.Join(p.Dir, "kubeconfig") }
 
 // Processes returns the ids of the running programs. Each leads its own process group.
@@ -149,17 +172,26 @@ func (p *ControlPlane) Processes() []int {
 // Err names a program that has exited, with the end of its log, or a full disk.
 func (p *ControlPlane) Err() error {
 	for i, pid := range p.Processes() {
-		if errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-			return cmp.Or(p.checkDisk(walSize), fmt.Errorf("%s exited%s", programs[i], p.lastWords(programs[i])))
+		// Signal 0 only asks whether the process exists.
+		exited := errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+		if !exited {
+			continue
 		}
+		if err := p.checkDisk(walSize); err != nil {
+			return err
+		}
+		return fmt.Errorf("%s exited%s", programs[i], p.logTail(programs[i]))
 	}
 	return p.checkDisk(1)
 }
 
-// checkDisk is for a failure whose cause could not even be logged.
+// checkDisk fails if the disk is known to have fewer free bytes than needed.
+// A program that dies of a full disk cannot say so in its log.
 func (p *ControlPlane) checkDisk(needed uint64) error {
 	var disk syscall.Statfs_t
-	if syscall.Statfs(p.Dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < needed {
+	err := syscall.Statfs(p.Dir, &disk)
+	known := err == nil && disk.Blocks > 0
+	if known && disk.Bavail*uint64(disk.Bsize) < needed {
 		return fmt.Errorf("%s: %w (TMPDIR says where the control plane keeps its data)", filepath.Dir(p.Dir), syscall.ENOSPC)
 	}
 	return nil
@@ -167,17 +199,20 @@ func (p *ControlPlane) checkDisk(needed uint64) error {
 
 // Stop kills the programs, waits for them and removes Dir.
 func (p *ControlPlane) Stop() error {
-	err := errors.Join(p.egress.server.Close(), p.line.Cut())
+	// Each step runs, whatever failed before it.
+	egressErr := p.egress.server.Close()
+	cutErr := p.line.Cut()
 	p.stopControllers()
 	// This only waits for the processes; its complaint that they have already gone is expected.
 	_ = p.env.Stop()
 	for _, file := range p.logs {
 		_ = file.Close()
 	}
-	return errors.Join(err, os.RemoveAll(p.Dir))
+	removeErr := os.RemoveAll(p.Dir)
+	return errors.Join(egressErr, cutErr, removeErr)
 }
 
-func (p *ControlPlane) lastWords(name string) string {
+func (p *ControlPlane) logTail(name string) string {
 	text, _ := os.ReadFile(filepath.Join(p.Dir, name+".log"))
 	if len(text) == 0 {
 		return ""

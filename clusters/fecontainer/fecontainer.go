@@ -24,10 +24,10 @@ import (
 const DefaultImage = "starrocks/fe-ubuntu:3.3.11"
 
 const (
-	queryPort  = "9030/tcp"
-	httpPort   = "8030/tcp"
-	startLimit = 5 * time.Minute
-	loopback   = "127.0.0.1"
+	queryPort    = "9030/tcp"
+	httpPort     = "8030/tcp"
+	startTimeout = 5 * time.Minute
+	loopback     = "127.0.0.1"
 )
 
 // FE is a running container. Root has no password.
@@ -93,7 +93,9 @@ func Start(ctx context.Context, image string) (*FE, error) {
 		err = fe.await(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting the FE container from %s: %w", image, err), fe.Stop())
+		// Run may have made a container although it failed.
+		stopErr := fe.Stop()
+		return nil, errors.Join(fmt.Errorf("starting the FE container from %s: %w", image, err), stopErr)
 	}
 	return fe, nil
 }
@@ -116,33 +118,41 @@ func (fe *FE) Stop() error {
 
 func (fe *FE) await(ctx context.Context) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, startLimit, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
 		state, err := fe.container.State(ctx)
-		if err == nil && !state.Running {
-			err = fmt.Errorf("it exited with status %d", state.ExitCode)
-		}
 		if err != nil {
 			return false, err
+		}
+		if !state.Running {
+			return false, fmt.Errorf("it exited with status %d", state.ExitCode)
 		}
 		last = fe.probe(ctx)
 		return last == nil, nil
 	})
 	if err != nil {
-		return errors.Join(err, last, fe.lastWords(context.WithoutCancel(ctx)))
+		return errors.Join(err, last, fe.logTail(context.WithoutCancel(ctx)))
 	}
 	return nil
 }
 
-// probe uses a statement that only a leader can answer.
+// probe fills in Addr and URL, and sends a statement that only a leader can answer.
 func (fe *FE) probe(ctx context.Context) error {
-	query, queryErr := fe.container.MappedPort(ctx, queryPort)
-	web, webErr := fe.container.MappedPort(ctx, httpPort)
-	if err := errors.Join(queryErr, webErr); err != nil {
+	query, err := fe.container.MappedPort(ctx, queryPort)
+	if err != nil {
 		return err
 	}
-	fe.Addr, fe.URL = net.JoinHostPort(loopback, query.Port()), "http://"+net.JoinHostPort(loopback, web.Port())
+	web, err := fe.container.MappedPort(ctx, httpPort)
+	if err != nil {
+		return err
+	}
+	fe.Addr = net.JoinHostPort(loopback, query.Port())
+	fe.URL = "http://" + net.JoinHostPort(loopback, web.Port())
 	config := mysql.NewConfig()
-	config.User, config.Net, config.Addr, config.Logger, config.ReadTimeout = "root", "tcp", fe.Addr, &mysql.NopLogger{}, 10*time.Second
+	config.User = "root"
+	config.Net = "tcp"
+	config.Addr = fe.Addr
+	config.Logger = &mysql.NopLogger{}
+	config.ReadTimeout = 10 * time.Second
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return err
@@ -153,7 +163,7 @@ func (fe *FE) probe(ctx context.Context) error {
 	return err
 }
 
-func (fe *FE) lastWords(ctx context.Context) error {
+func (fe *FE) logTail(ctx context.Context) error {
 	logs, err := fe.container.Logs(ctx)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package images
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -43,16 +43,22 @@ func Extract(ctx context.Context, ref, command string, progress func(string)) (s
 	if err != nil {
 		return "", err
 	}
-	id, idErr := image.ConfigName()
+	id, err := image.ConfigName()
+	if err != nil {
+		return "", err
+	}
 	config, err := image.ConfigFile()
-	if err := cmp.Or(idErr, err); err != nil {
+	if err != nil {
 		return "", err
 	}
 	if config.Architecture != "" && config.Architecture != platform.Architecture {
 		return "", fmt.Errorf("the image is for %s, and this machine is %s", config.Architecture, platform.Architecture)
 	}
-	command = cmp.Or(command, append(append(config.Config.Entrypoint, config.Config.Cmd...), "")[0])
-	if base := path.Base(command); command == "" || base == "sh" || base == "bash" || strings.HasSuffix(base, ".sh") {
+	argv := slices.Concat(config.Config.Entrypoint, config.Config.Cmd)
+	if command == "" && len(argv) > 0 {
+		command = argv[0]
+	}
+	if command == "" || isShell(command) {
 		return "", fmt.Errorf("the image's entrypoint %q is not the operator; name that, as in ?binary=/manager", command)
 	}
 	return cache.Get(ctx, fmt.Sprintf("image-%.12s-%.4x", id.Hex, sha256.Sum256([]byte(command))), progress, func(dir, scratch string) error {
@@ -63,11 +69,12 @@ func Extract(ctx context.Context, ref, command string, progress func(string)) (s
 		if err != nil {
 			return err
 		}
-		if err := os.Rename(filepath.Join(scratch, "manifests"), filepath.Join(dir, "manifests")); !errors.Is(err, os.ErrNotExist) && err != nil {
+		err = os.Rename(filepath.Join(scratch, "manifests"), filepath.Join(dir, "manifests"))
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 		for _, candidate := range candidates(command, config.Config) {
-			program := filepath.Join(scratch, follow(candidate, links))
+			program := filepath.Join(scratch, resolveLinks(candidate, links))
 			if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() {
 				return os.Rename(program, filepath.Join(dir, "operator"))
 			}
@@ -76,6 +83,12 @@ func Extract(ctx context.Context, ref, command string, progress func(string)) (s
 	})
 }
 
+func isShell(command string) bool {
+	base := path.Base(command)
+	return base == "sh" || base == "bash" || strings.HasSuffix(base, ".sh")
+}
+
+// open finds the image that ref names. It may unpack an archive into scratch.
 func open(ctx context.Context, ref, scratch string) (v1.Image, error) {
 	info, err := os.Stat(ref)
 	if err != nil {
@@ -106,10 +119,11 @@ func open(ctx context.Context, ref, scratch string) (v1.Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it holds no OCI layout: %w", err)
 	}
-	return pick(index)
+	return pickImage(index)
 }
 
-func pick(index v1.ImageIndex) (v1.Image, error) {
+// pickImage returns the one image of an index that suits this machine.
+func pickImage(index v1.ImageIndex) (v1.Image, error) {
 	manifest, err := index.IndexManifest()
 	if err != nil {
 		return nil, err
@@ -130,33 +144,36 @@ func pick(index v1.ImageIndex) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pick(inner)
+	return pickImage(inner)
 }
 
-// unpack writes an archive's regular files under dir, and returns its links instead of making them: so nothing can lead outside.
+// unpack writes an archive's regular files under dir. It returns the links instead of making them, so that no path can lead outside dir.
 func unpack(archive io.Reader, dir string) (links map[string]string, err error) {
 	links = map[string]string{}
-	for entries := tar.NewReader(archive); ; {
+	entries := tar.NewReader(archive)
+	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return links, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		switch name := path.Join("/", header.Name); {
+		name := path.Join("/", header.Name)
+		switch {
 		case header.Typeflag == tar.TypeLink, header.Typeflag == tar.TypeSymlink && path.IsAbs(header.Linkname):
 			links[name] = path.Join("/", header.Linkname)
 		case header.Typeflag == tar.TypeSymlink:
 			links[name] = path.Join(path.Dir(name), header.Linkname)
 		case header.Typeflag == tar.TypeReg:
-			if err := write(filepath.Join(dir, name), entries); err != nil {
+			if err := writeFile(filepath.Join(dir, name), entries); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
 
-func write(name string, content io.Reader) error {
+func writeFile(name string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
@@ -168,6 +185,7 @@ func write(name string, content io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
+// candidates returns the paths at which the image may have a command: on its PATH, or in its working directory.
 func candidates(command string, config v1.Config) (paths []string) {
 	if path.IsAbs(command) {
 		return []string{path.Clean(command)}
@@ -184,7 +202,8 @@ func candidates(command string, config v1.Config) (paths []string) {
 	return paths
 }
 
-func follow(name string, links map[string]string) string {
+// resolveLinks follows the links in an absolute path, up to maxLinks of them.
+func resolveLinks(name string, links map[string]string) string {
 	for range maxLinks {
 		for prefix := name; prefix != "/"; prefix = path.Dir(prefix) {
 			if target, ok := links[prefix]; ok {

@@ -2,7 +2,6 @@
 package kind
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
@@ -65,7 +65,8 @@ func parseLoad(load string) (image string, tags []name.Tag, err error) {
 func (o Options) Start(ctx context.Context, kubernetes string, progress func(string)) (kubeconfig string, stop func(logs string) error, err error) {
 	if kubernetes != "" && (o.Image != "" || strings.Count(kubernetes, ".") != 2) {
 		return "", nil, fmt.Errorf("kind takes either a node image or a whole Kubernetes version, such as 1.34.3; not %s", strings.TrimSpace(kubernetes+" "+o.Image))
-	} else if kubernetes != "" {
+	}
+	if kubernetes != "" {
 		o.Image = "kindest/node:v" + strings.TrimPrefix(kubernetes, "v")
 	}
 	if _, err := cache.Output(exec.CommandContext(ctx, "docker", "version")); err != nil {
@@ -80,27 +81,39 @@ func (o Options) Start(ctx context.Context, kubernetes string, progress func(str
 	provider := cluster.NewProvider(cluster.ProviderWithDocker())
 	kubeconfig = filepath.Join(line.Dir, "kubeconfig")
 	stop = func(logs string) error {
-		var err error
+		// Each step of the clean-up runs, whatever failed before it.
+		var logsErr error
 		if logs != "" {
-			err = provider.CollectLogs(id, logs)
+			logsErr = provider.CollectLogs(id, logs)
 		}
-		return errors.Join(err, provider.Delete(id, kubeconfig), line.Cut())
+		deleteErr := provider.Delete(id, kubeconfig)
+		cutErr := line.Cut()
+		return errors.Join(logsErr, deleteErr, cutErr)
 	}
-	archives, err := o.save(ctx, line.Dir)
-	if err == nil {
-		progress("creating the kind cluster " + id)
-		// kind takes no context. Without its nodes it gives up.
-		abort := context.AfterFunc(ctx, func() { _ = provider.Delete(id, kubeconfig) })
-		err = cmp.Or(o.create(provider, id, kubeconfig, archives), context.Cause(ctx))
-		abort()
-	}
-	if err != nil {
+	if err := o.boot(ctx, provider, id, kubeconfig, progress); err != nil {
 		if failed := kindexec.RunErrorForError(err); failed != nil {
 			err = fmt.Errorf("%w\n%s", err, failed.Output[max(0, len(failed.Output)-1500):])
 		}
-		return "", nil, errors.Join(fmt.Errorf("kind: %w", err), stop(""))
+		stopErr := stop("")
+		return "", nil, errors.Join(fmt.Errorf("kind: %w", err), stopErr)
 	}
 	return kubeconfig, stop, nil
+}
+
+// boot creates the cluster and loads the images. It keeps their archives beside the kubeconfig.
+func (o Options) boot(ctx context.Context, provider *cluster.Provider, id, kubeconfig string, progress func(string)) error {
+	archives, err := o.save(ctx, filepath.Dir(kubeconfig))
+	if err != nil {
+		return err
+	}
+	progress("creating the kind cluster " + id)
+	// kind takes no context, but it gives up when its nodes are deleted.
+	stopWatching := context.AfterFunc(ctx, func() { _ = provider.Delete(id, kubeconfig) })
+	defer stopWatching()
+	if err := o.create(provider, id, kubeconfig, archives); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
 }
 
 func (o Options) create(provider *cluster.Provider, id, kubeconfig string, archives []string) error {
@@ -113,19 +126,27 @@ func (o Options) create(provider *cluster.Provider, id, kubeconfig string, archi
 	if err != nil {
 		return err
 	}
-	nodes, err := provider.ListInternalNodes(id)
-	for _, node := range nodes {
+	clusterNodes, err := provider.ListInternalNodes(id)
+	if err != nil {
+		return err
+	}
+	for _, node := range clusterNodes {
 		for _, archive := range archives {
-			file, err := os.Open(archive)
-			if err == nil {
-				err = errors.Join(nodeutils.LoadImageArchive(node, file), file.Close())
-			}
-			if err != nil {
+			if err := loadArchive(node, archive); err != nil {
 				return err
 			}
 		}
 	}
-	return err
+	return nil
+}
+
+func loadArchive(node nodes.Node, archive string) error {
+	file, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return nodeutils.LoadImageArchive(node, file)
 }
 
 // save writes an archive of each image to be loaded. The local engine's own names stay as they are.
@@ -133,13 +154,13 @@ func (o Options) save(ctx context.Context, dir string) (archives []string, err e
 	saved := filepath.Join(dir, "saved.tar")
 	for i, load := range o.Load {
 		source, tags, err := parseLoad(load)
-		if err == nil {
-			_, err = cache.Output(exec.CommandContext(ctx, "docker", "save", "--output", saved, "--", source))
+		if err != nil {
+			return nil, err
 		}
-		var image v1.Image
-		if err == nil {
-			image, err = tarball.ImageFromPath(saved, nil)
+		if _, err := cache.Output(exec.CommandContext(ctx, "docker", "save", "--output", saved, "--", source)); err != nil {
+			return nil, err
 		}
+		image, err := tarball.ImageFromPath(saved, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -37,12 +37,13 @@ echo $$ >"$0.pid"
 exec %s "$@"
 `
 
-// New makes a scratch folder. The shell runs farewell, if any, just before the folder is removed.
-func New(farewell string) (_ *Line, err error) {
+// New makes a scratch folder. The shell commands in cleanup, if any, run just before the folder is removed.
+func New(cleanup string) (_ *Line, err error) {
 	dir, err := os.MkdirTemp("", "rolldrill-")
 	defer func() {
 		if err != nil {
-			err = errors.Join(fmt.Errorf("making a scratch folder: %w", err), os.RemoveAll(dir))
+			removeErr := os.RemoveAll(dir)
+			err = errors.Join(fmt.Errorf("making a scratch folder: %w", err), removeErr)
 		}
 	}()
 	if err != nil {
@@ -57,12 +58,17 @@ func New(farewell string) (_ *Line, err error) {
 		return nil, err
 	}
 	// The second attempt covers a dying process that was still writing during the first.
-	janitor := exec.Command("/bin/sh", "-c", `dir=$1; `+awaitCut+"\n"+farewell+"\n"+`rm -rf "$dir" || { sleep 1; rm -rf "$dir"; }`, "janitor", dir)
+	janitor := exec.Command("/bin/sh", "-c", `dir=$1; `+awaitCut+"\n"+cleanup+"\n"+`rm -rf "$dir" || { sleep 1; rm -rf "$dir"; }`, "janitor", dir)
 	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := janitor.Start(); err != nil {
 		return nil, errors.Join(err, fifo.Close())
 	}
-	return &Line{Dir: dir, Cut: sync.OnceValue(func() error { return errors.Join(fifo.Close(), janitor.Wait()) })}, nil
+	cut := func() error {
+		closeErr := fifo.Close()
+		waitErr := janitor.Wait()
+		return errors.Join(closeErr, waitErr)
+	}
+	return &Line{Dir: dir, Cut: sync.OnceValue(cut)}, nil
 }
 
 // Tie writes a launcher of the program's name into the folder, which first runs the shell commands in prelude.
