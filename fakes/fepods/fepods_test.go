@@ -129,12 +129,12 @@ func TestAStatementWaitsForPodChangesThatItsSenderMayHaveSeen(t *testing.T) {
 	f := setUp(t)
 	f.setPod("fe-0", true)
 	observe := f.store("fe-0", true)
-	done := make(chan error, 1)
-	go func() { done <- f.fleet.Exec(t.Context(), "the test", firstFE, "SHOW FRONTENDS") }()
-	f.Consistently(done, 20*time.Millisecond).ShouldNot(Receive())
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	f.Expect(f.fleet.Exec(ctx, "the test", firstFE, "SHOW FRONTENDS")).To(MatchError(context.DeadlineExceeded))
 
 	observe()
-	f.Eventually(done, time.Minute).Should(Receive(Succeed()))
+	f.Expect(f.fleet.Exec(t.Context(), "the test", firstFE, "SHOW FRONTENDS")).To(Succeed())
 	f.Expect(f.lastStatement().Rev).To(BeEquivalentTo(2))
 }
 

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -27,9 +28,12 @@ type fixture struct {
 func setUp(t *testing.T, spec corev1.PodSpec) fixture {
 	spec.Containers = []corev1.Container{{Name: "main", Image: "db:1"}}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0"}, Spec: spec}
-	c := fake.NewClientBuilder().WithObjects(pod).WithInterceptorFuncs(interceptor.Funcs{SubResourceCreate: bind}).Build()
-	k, err := kubelet.New(t.Context(), c, func(string) {})
 	g := NewWithT(t)
+	// The fake client is slow to set up with the default scheme, which has every API group.
+	scheme := runtime.NewScheme()
+	g.Expect(corev1.AddToScheme(scheme)).To(Succeed())
+	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(pod).WithInterceptorFuncs(interceptor.Funcs{SubResourceCreate: bind}).Build()
+	k, err := kubelet.New(t.Context(), c, func(string) {})
 	g.Expect(err).NotTo(HaveOccurred())
 	return fixture{WithT: g, ctx: t.Context(), client: c, kubelet: k}
 }
