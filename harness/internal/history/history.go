@@ -18,11 +18,16 @@ import (
 type History struct {
 	journal *recorder.Journal
 	profile *profile.Profile
+
+	// tracker has been given the journal's first events, as many as tracked says.
+	tracker *timeline.Tracker
+	tracked int
 }
 
 // New returns the history of the run that writes a journal.
 func New(journal *recorder.Journal) *History {
-	return &History{journal: journal, profile: &journal.Trace().Profile}
+	header := journal.Trace().Header
+	return &History{journal: journal, profile: &header.Profile, tracker: timeline.New(header)}
 }
 
 // Tally returns the journal's counts.
@@ -70,34 +75,31 @@ func (h *History) ReadGenerations(context.Context) (activity.Reading, error) {
 	return activity.Reading{}, nil
 }
 
-func (h *History) timeline() *timeline.Timeline { return timeline.Build(h.journal.Trace()) }
+// timeline gives the tracker the events that are new since the last question, and returns it.
+func (h *History) timeline() *timeline.Tracker {
+	events := h.journal.Trace().Events
+	h.tracker.Add(events[h.tracked:]...)
+	h.tracked = len(events)
+	return h.tracker
+}
 
 // HasClusters reports whether a cluster of the product exists.
-func (h *History) HasClusters() bool {
-	t := h.timeline()
-	return len(t.Clusters(t.Now())) > 0
-}
+func (h *History) HasClusters() bool { return h.timeline().HasClusters() }
 
 // Converged reports whether the desired state has been reached.
-func (h *History) Converged() bool {
-	t := h.timeline()
-	return t.Shortfalls() == nil && t.Owed(t.Now()) == nil && t.Barren() == nil && t.Unrecovered(t.Now()) == nil
-}
+func (h *History) Converged() bool { return h.timeline().DesiredStateReached() }
 
 // Shortfalls describes each way in which the pods are not as their workloads and resources want them.
 func (h *History) Shortfalls() []string { return h.timeline().Shortfalls() }
 
 // RestartsInStep counts the pods that have gone down in the current step.
-func (h *History) RestartsInStep() int {
-	t := h.timeline()
-	return len(slices.DeleteFunc(t.Restarts, func(r *timeline.Restart) bool { return t.StepEnd(r.Down) != t.Now() }))
-}
+func (h *History) RestartsInStep() int { return h.timeline().RestartsInStep() }
 
 // Voters returns, for each cluster as namespace/name, one existing pod of a component that has a quorum.
 func (h *History) Voters() map[string]types.NamespacedName {
 	voters := map[string]types.NamespacedName{}
-	for _, pod := range h.timeline().Pods {
-		if !pod.Gone && h.profile.Component(pod.Group.Component).Quorum != "" {
+	for _, pod := range h.timeline().Pods() {
+		if h.profile.Component(pod.Group.Component).Quorum != "" {
 			voters[pod.Group.Whole().String()] = types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 		}
 	}

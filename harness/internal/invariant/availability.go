@@ -23,8 +23,8 @@ type dip struct {
 // dips returns each component's dips during the judged steps, in order. A cluster that is being deleted has none.
 func dips(t *timeline.Timeline) [][]dip {
 	deleted := map[timeline.Group][]*timeline.Object{}
-	for _, o := range t.Objects {
-		if o.DeletedBy != "" && t.IsCluster(o) && t.DeletedByScenario(o) {
+	for _, o := range t.Objects.All {
+		if o.DeletedBy != "" && t.Objects.IsCluster(o) && t.DeletedByScenario(o) {
 			cluster := timeline.Group{Namespace: o.Namespace, Cluster: o.Name}
 			deleted[cluster] = append(deleted[cluster], o)
 		}
@@ -35,7 +35,7 @@ func dips(t *timeline.Timeline) [][]dip {
 		for _, m := range members {
 			for _, outage := range slices.Concat(m.Outages, surplusLost(m)) {
 				gone := slices.ContainsFunc(deleted[m.Group.Whole()], func(o *timeline.Object) bool {
-					return o.Deleted <= outage.From && t.Change(o.Deleted) == t.Change(outage.From)
+					return o.Deleted <= outage.From && t.ChangeStart(o.Deleted) == t.ChangeStart(outage.From)
 				})
 				if outage.From >= t.Start && m.Group.Component != "" && !gone {
 					found = append(found, dipAt(members, outage))
@@ -53,7 +53,7 @@ func dips(t *timeline.Timeline) [][]dip {
 // surplusLost returns, as outages of no length, the deletions of pods whose replacements were up already.
 func surplusLost(m *timeline.Member) (outages []timeline.Outage) {
 	for _, pod := range m.Pods {
-		if at := pod.Deleted; at != timeline.Never && m.Spare(at-1) > m.Spare(at) {
+		if at := pod.Deleted; at != timeline.Never && m.Surge(at-1) > m.Surge(at) {
 			outages = append(outages, timeline.Outage{From: at, To: at, Pod: pod})
 		}
 	}
@@ -63,7 +63,7 @@ func surplusLost(m *timeline.Member) (outages []timeline.Outage) {
 func dipAt(members []*timeline.Member, outage timeline.Outage) dip {
 	d := dip{group: members[0].Group, outage: outage}
 	for _, m := range members {
-		if d.spare += m.Spare(outage.From); m.Joined <= outage.From {
+		if d.spare += m.Surge(outage.From); m.Joined <= outage.From {
 			d.members++
 		}
 		if o := m.OutageAt(outage.From); o != nil {

@@ -18,17 +18,17 @@ func configValid(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	var files []timeline.File
 	for _, r := range t.Restarts {
 		if at := min(r.End, t.Now()); r.Next != nil {
-			files = append(files, t.PodFiles(r.Next.AsOf(at), at)...)
+			files = append(files, t.Config.PodFiles(r.Next.AsOf(at), at)...)
 		}
 	}
-	for _, o := range t.Objects {
+	for _, o := range t.Objects.All {
 		if !t.Ended || o.Deleted != timeline.Never {
 			continue
 		}
 		if o.Pod != nil {
-			files = append(files, t.PodFiles(o.AsOf(t.Now()), t.Now())...)
-		} else if t.IsWorkload(o) {
-			files = append(files, t.TemplateFiles(o, t.Now())...)
+			files = append(files, t.Config.PodFiles(o.AsOf(t.Now()), t.Now())...)
+		} else if t.Objects.IsWorkload(o) {
+			files = append(files, t.Config.TemplateFiles(o, t.Now())...)
 		}
 	}
 	for _, rule := range t.Profile.Config {

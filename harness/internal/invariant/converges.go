@@ -12,7 +12,7 @@ import (
 
 // converges needs the end of the run, which comes after faults are lifted and timers waited out.
 func converges(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	for _, o := range t.Objects {
+	for _, o := range t.Objects.All {
 		if owners := rivals(t, o); owners != nil {
 			f.violate(result.Violation{Message: fmt.Sprintf("%s is fought over by %s", o.Ref(), strings.Join(owners, " and "))})
 		}
@@ -34,7 +34,7 @@ func rivals(t *timeline.Timeline, o *timeline.Object) (names []string) {
 	for i, v := range o.Versions[1:] {
 		if before := o.Versions[i].Owner; v.At >= t.Start && v.Owner != before && v.Owner != "" && before != "" {
 			changes++
-			if owner := t.Above(v.Owner, ""); len(owner) > 0 {
+			if owner := t.Objects.Lineage(v.Owner, ""); len(owner) > 0 {
 				names = append(names, owner[0].Ref())
 			}
 		}

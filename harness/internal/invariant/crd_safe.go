@@ -14,7 +14,7 @@ import (
 )
 
 func crdSafe(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	crds := slices.DeleteFunc(slices.Clone(t.Objects), func(o *timeline.Object) bool { return o.CRD == nil })
+	crds := slices.DeleteFunc(slices.Clone(t.Objects.All), func(o *timeline.Object) bool { return o.CRD == nil })
 	if len(crds) == 0 {
 		f.doubt("no CRD was recorded")
 	}
@@ -22,7 +22,7 @@ func crdSafe(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		f.violate(result.Violation{Message: fmt.Sprintf("%s (event %d)", message, t.Seq(moment)), Events: []int{t.Seq(moment)}})
 	}
 	for _, crd := range crds {
-		if crd.Deleted != timeline.Never && crd.Deleted >= t.Start && !t.DeletedByScenario(crd) && slices.ContainsFunc(t.Objects, func(o *timeline.Object) bool {
+		if crd.Deleted != timeline.Never && crd.Deleted >= t.Start && !t.DeletedByScenario(crd) && slices.ContainsFunc(t.Objects.All, func(o *timeline.Object) bool {
 			return o.Custom && o.Kind == crd.CRD.Kind && o.Created() < crd.Deleted && o.Deleted > crd.Deleted
 		}) {
 			violate(crd.Deleted, fmt.Sprintf("%s was deleted, and its objects with it", crd.Name))
@@ -47,7 +47,7 @@ func judgeCRDChange(t *timeline.Timeline, crd *timeline.Object, before, now time
 	if before.CRD.Trusted && now.CRD.Webhook && !now.CRD.Trusted {
 		violate(now.At, fmt.Sprintf("%s removed the CA bundle of the conversion webhook of %s", by, crd.Name))
 	}
-	for _, o := range t.Objects {
+	for _, o := range t.Objects.All {
 		if !o.Custom || o.Kind != now.CRD.Kind || o.Created() > now.At || o.Deleted < now.At {
 			continue
 		}
@@ -90,7 +90,7 @@ func judgeViews(t *timeline.Timeline, crds []*timeline.Object, f *findings) {
 		if view.Error != "" && at >= t.Start {
 			f.violate(result.Violation{Message: fmt.Sprintf("%s cannot be read as %s: %s", view.Of, view.Version, view.Error), Events: []int{e.Seq}})
 		}
-		objects := t.Above(view.Of, "")
+		objects := t.Objects.Lineage(view.Of, "")
 		if at < t.Start || before == nil || len(objects) == 0 || added(t, crds, objects[0].Kind, view.Version) || edited(objects[0], before, view) {
 			continue
 		}

@@ -46,10 +46,10 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	if !slices.ContainsFunc(t.Pods, func(p *timeline.Pod) bool { return p.Group.Component != "" }) {
 		f.doubt("no pod matches a component of the profile")
 	}
-	if !slices.ContainsFunc(t.Objects, t.IsCluster) {
+	if !slices.ContainsFunc(t.Objects.All, t.Objects.IsCluster) {
 		f.doubt("there was no resource of kind " + strings.Join(t.Profile.Resources, " or "))
 	}
-	for _, cluster := range t.Barren() {
+	for _, cluster := range t.ClustersWithoutPods() {
 		f.doubt(cluster.Ref() + " never had a pod (pods with no owner reference need the profile's clusterLabel)")
 	}
 	for _, r := range refusals(t) {

@@ -18,13 +18,13 @@ func honestStatus(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	says := func(v timeline.Version) bool {
 		return explain.Text(v.Status, strings.TrimPrefix(healthy.Field, "status.")) == healthy.Value
 	}
-	rests := t.Rests()
+	rests := t.SettledMoments()
 	stuck := make([]map[timeline.Group]string, len(rests))
 	for i, moment := range rests {
 		stuck[i] = stuckAt(t, moment)
 	}
-	for _, o := range t.Objects {
-		if !t.IsCluster(o) {
+	for _, o := range t.Objects.All {
+		if !t.Objects.IsCluster(o) {
 			continue
 		}
 		if !slices.ContainsFunc(o.Versions, says) {
@@ -32,7 +32,7 @@ func honestStatus(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		}
 		cluster := timeline.Group{Namespace: o.Namespace, Cluster: o.Name}
 		for i, moment := range rests {
-			if v := o.AsOf(moment); o.Created() <= moment && moment < o.Deleted && stuck[i][cluster] != "" && says(v) && !t.Paused(o, moment) {
+			if v := o.AsOf(moment); o.Created() <= moment && moment < o.Deleted && stuck[i][cluster] != "" && says(v) && !t.Objects.Paused(o, moment) {
 				f.violate(result.Violation{
 					Message: fmt.Sprintf("%s: %s is %s while its rollout is stuck", cluster, healthy.Field, healthy.Value),
 					Details: []string{fmt.Sprintf("%s when the step came to rest (event %d)", stuck[i][cluster], t.Seq(moment))},

@@ -103,11 +103,11 @@ func between(statements []timeline.Statement, from, to int) []timeline.Statement
 
 func episodes(t *timeline.Timeline, db *timeline.Database) (found []episode) {
 	restarts := slices.DeleteFunc(rollouts(t), func(r *timeline.Restart) bool { return !db.Serves(r.Pod.Group.Whole()) })
-	changes := groupBy(restarts, func(r *timeline.Restart) int { return t.Change(r.Down) })
+	changes := groupBy(restarts, func(r *timeline.Restart) int { return t.ChangeStart(r.Down) })
 	e := episode{t: t, db: db, from: t.Start}
 	for i, change := range changes {
 		if e.restarts, e.to = append(e.restarts, change...), t.Now(); i+1 < len(changes) {
-			e.to = t.Change(changes[i+1][0].Down) - 1
+			e.to = t.ChangeStart(changes[i+1][0].Down) - 1
 		}
 		e.finished = (t.Ended || e.to < t.Now()) && e.lastRecovery().End <= e.to &&
 			!slices.ContainsFunc(t.Owed(e.to), func(d timeline.Debt) bool { return db.Serves(d.Pod.Group.Whole()) })

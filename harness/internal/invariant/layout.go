@@ -209,7 +209,7 @@ func (l layout) mark(out *result.Timeline, index map[timeline.Group]int, run res
 		if e.SQL != nil {
 			cluster = databases[e.SQL.Database]
 		} else if e.Write != nil {
-			cluster = l.ClusterOf(e.Write)
+			cluster = l.Objects.ClusterOf(e.Write)
 		}
 		markers := &out.Markers
 		if i, known := index[cluster]; known {

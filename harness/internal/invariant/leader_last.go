@@ -17,7 +17,7 @@ func leaderLast(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		change int
 	}
 	voters := slices.DeleteFunc(rollouts(t), func(r *timeline.Restart) bool { return t.Profile.Component(r.Pod.Group.Component).Quorum == "" })
-	for _, change := range groupBy(voters, func(r *timeline.Restart) key { return key{r.Pod.Group, t.Change(r.Down)} }) {
+	for _, change := range groupBy(voters, func(r *timeline.Restart) key { return key{r.Pod.Group, t.ChangeStart(r.Down)} }) {
 		group := change[0].Pod.Group
 		db := t.DatabaseOf(group.Whole())
 		if db == nil {

@@ -20,7 +20,7 @@ func membership(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 			}
 			before := len(f.violations)
 			judgeDepartures(t, db, n, violate)
-			if !t.Ended || len(f.violations) > before || t.Clusters(t.Now())[db.Cluster] == nil {
+			if !t.Ended || len(f.violations) > before || t.Objects.Clusters(t.Now())[db.Cluster] == nil {
 				continue
 			}
 			end, pod := n.AsOf(t.Now()), n.PodAt(t.Now())
@@ -48,7 +48,7 @@ func judgeDepartures(t *timeline.Timeline, db *timeline.Database, n *timeline.No
 		}
 	}
 	for _, pod := range n.Pods {
-		if !pod.ScaledIn || pod.Deleted < t.Start || t.Clusters(pod.Deleted)[db.Cluster] == nil {
+		if !pod.ScaledIn || pod.Deleted < t.Start || t.Objects.Clusters(pod.Deleted)[db.Cluster] == nil {
 			continue
 		}
 		if was := n.AsOf(pod.Deleted - 1); was.Registered && was.Replicas > 0 {

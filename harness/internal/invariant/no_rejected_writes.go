@@ -43,7 +43,7 @@ func refusals(t *timeline.Timeline) []*refusal {
 		if o := e.Object; o != nil && o.Pod != nil {
 			// A controller's success shows only as a pod of the workload that had been refused one.
 			for _, r := range open {
-				r.overcome = r.overcome || r.By == trace.ByControllers && r.UID == o.Owner && t.Created(o.UID) == at
+				r.overcome = r.overcome || r.By == trace.ByControllers && r.UID == o.Owner && t.Objects.Get(o.UID).Created() == at
 			}
 		}
 		w := e.Write

@@ -59,7 +59,9 @@ func allowed(allow []string, pod *timeline.Pod, causes []timeline.Cause) bool {
 		}
 	}
 	return causes != nil && !slices.ContainsFunc(causes, func(c timeline.Cause) bool {
-		return !slices.ContainsFunc(allow, func(field string) bool { return isField(field) && timeline.Within(cmp.Or(c.Behind, c.Path), field) })
+		return !slices.ContainsFunc(allow, func(field string) bool {
+			return isField(field) && timeline.Within(cmp.Or(c.DigestField, c.Path), field)
+		})
 	})
 }
 

@@ -28,7 +28,7 @@ func order(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	staged := slices.DeleteFunc(rollouts(t), func(r *timeline.Restart) bool { return stage(t, r.Pod.Group) == 0 })
 	debts := map[int][]timeline.Debt{}
 	for _, cluster := range groupBy(staged, func(r *timeline.Restart) timeline.Group { return r.Pod.Group.Whole() }) {
-		for _, change := range groupBy(cluster, func(r *timeline.Restart) int { return t.Change(r.Down) }) {
+		for _, change := range groupBy(cluster, func(r *timeline.Restart) int { return t.ChangeStart(r.Down) }) {
 			last := change[len(change)-1].Down
 			// Debts are read at the end of the step, when each workload has been given its new template.
 			end := t.StepEnd(last)
@@ -73,7 +73,7 @@ func outOfOrder(t *timeline.Timeline, change, cluster []*timeline.Restart, debts
 			return new(witness(t, message, []string{detail}, restarts...))
 		}
 		for _, early := range cluster {
-			if !earlier(early.Pod.Group) || early.End < late.Down || t.Change(early.Down) > t.Change(late.Down) {
+			if !earlier(early.Pod.Group) || early.End < late.Down || t.ChangeStart(early.Down) > t.ChangeStart(late.Down) {
 				continue
 			}
 			if early.Down > late.Down {

@@ -14,13 +14,13 @@ import (
 
 // inService reports whether an object is part of a resource, and of none that is paused at a moment.
 func inService(t *timeline.Timeline, uid string, at int) bool {
-	chain := t.Above(uid, "")
-	return slices.ContainsFunc(chain, t.IsCluster) && !slices.ContainsFunc(chain, func(o *timeline.Object) bool { return t.Paused(o, at) })
+	chain := t.Objects.Lineage(uid, "")
+	return slices.ContainsFunc(chain, t.Objects.IsCluster) && !slices.ContainsFunc(chain, func(o *timeline.Object) bool { return t.Objects.Paused(o, at) })
 }
 
 func pausedUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	if !slices.ContainsFunc(t.Objects, func(o *timeline.Object) bool {
-		return t.Paused(o, t.Start) || slices.ContainsFunc(o.Versions, func(v timeline.Version) bool { return v.At >= t.Start && t.Paused(o, v.At) })
+	if !slices.ContainsFunc(t.Objects.All, func(o *timeline.Object) bool {
+		return t.Objects.Paused(o, t.Start) || slices.ContainsFunc(o.Versions, func(v timeline.Version) bool { return v.At >= t.Start && t.Objects.Paused(o, v.At) })
 	}) {
 		f.doubt("no resource was paused in the judged steps")
 	}
@@ -44,9 +44,9 @@ func pausedUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		if slices.ContainsFunc(w.Sharers, func(uid string) bool { return inService(t, uid, at) }) {
 			continue
 		}
-		for _, o := range t.Above(w.UID, owners[w.UID]) {
+		for _, o := range t.Objects.Lineage(w.UID, owners[w.UID]) {
 			// A reconcile that began just before the pause may repeat what is there already.
-			if t.Paused(o, at) && (w.Changed() || t.Paused(o, t.StepStart(at))) {
+			if t.Objects.Paused(o, at) && (w.Changed() || t.Objects.Paused(o, t.StepStart(at))) {
 				breaches = append(breaches, breach{o, at, w})
 				break
 			}

@@ -13,8 +13,8 @@ import (
 )
 
 func specUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	for _, o := range t.Objects {
-		if !o.Custom || o.Versions[0].By != trace.ByScenario && !t.IsCluster(o) {
+	for _, o := range t.Objects.All {
+		if !o.Custom || o.Versions[0].By != trace.ByScenario && !t.Objects.IsCluster(o) {
 			continue
 		}
 		v := result.Violation{}

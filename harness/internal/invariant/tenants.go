@@ -121,7 +121,7 @@ func window(restarts []*timeline.Restart, overlapping [][2]string, seconds map[s
 func importNote(t *timeline.Timeline) string {
 	imported, by := 0, ""
 	var changed []string
-	for _, o := range t.Objects {
+	for _, o := range t.Objects.All {
 		if o.Created() >= t.Start || o.Versions[0].By != trace.ByScenario || o.Versions[0].Owner == "" {
 			continue
 		}

@@ -17,7 +17,7 @@ func valuesSurvive(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 	}
 	for _, value := range spec.Values {
 		read := func(field string, moment int) string {
-			for _, o := range t.Objects {
+			for _, o := range t.Objects.All {
 				if o.Ref() == value.Object && o.Created() <= moment && moment < o.Deleted {
 					return explain.Text(document(o.AsOf(moment).Object), field)
 				}

@@ -2,132 +2,26 @@ package timeline
 
 import (
 	"bytes"
-	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // Cause is a template field that changed, the object in which it did, and who wrote it.
 type Cause struct {
 	explain.Change
 	Object, By string
-	// Behind is, for a config key, the template field that holds the config's digest.
-	Behind string
+	// DigestField is, for a config key, the template field that holds the config's digest.
+	DigestField string
 }
 
-// Cause is the path, and what happened if it is a config key or a mere matter of form.
+// Cause returns the path. For a config key, or a change of form alone, it also says what happened.
 func (c Cause) Cause() string {
-	if c.Behind != "" {
+	if c.DigestField != "" {
 		return c.Path + " " + c.Kind
 	}
 	return c.Change.Cause()
-}
-
-// incidental fields differ between any two pods or revisions.
-var incidental = []string{"metadata.labels[pod-template-hash]", "spec.nodeName", "spec.hostname"}
-
-func (t *Timeline) causes(r *Restart) []Cause {
-	return behindDigest(t.fieldCauses(r), func() (before, after []File) {
-		before = t.startedFiles(r.Pod, r.Pod.AsOf(r.Down-1))
-		if r.Next != nil {
-			return before, t.startedFiles(r.Next, r.Next.AsOf(max(r.changed, min(r.End, t.Now()))))
-		}
-		if w := t.workload(r.Pod.Versions[0].Object); w != nil {
-			after = t.TemplateFiles(w, r.Down)
-		}
-		return before, after
-	})
-}
-
-func (t *Timeline) fieldCauses(r *Restart) []Cause {
-	before := r.Pod.AsOf(r.Down - 1)
-	if r.InPlace {
-		after := r.Pod.AsOf(r.changed)
-		if causes := t.templateCauses(t.template(r.Pod, before), t.template(r.Pod, after), after, r.changed); causes != nil {
-			return causes
-		}
-		return podCauses(before, after)
-	}
-	old := t.template(r.Pod, before)
-	if r.Next != nil {
-		after := r.Next.Versions[0]
-		if old == nil {
-			return podCauses(before, after)
-		}
-		if causes := t.templateCauses(old, t.template(r.Next, after), after, after.At); causes != nil {
-			return causes
-		}
-	}
-	// The template may have changed back by the time that a replacement was made.
-	if w := t.workload(before.Object); w != nil {
-		return t.templateCauses(old, templateIn(w.AsOf(r.Down)), before, r.Down)
-	}
-	return nil
-}
-
-func templateIn(v Version) json.RawMessage { return explain.Field(v.Spec, "template") }
-
-// template returns the template that a pod in this state was made from, or nil for a bare pod.
-func (t *Timeline) template(pod *Pod, state Version) json.RawMessage {
-	for _, v := range []Version{state, pod.Versions[0]} {
-		owner := t.byUID[v.Owner]
-		if owner == nil || owner.Workload == nil {
-			continue
-		}
-		// A status names the revision of the generation that it has observed, which need not be the latest.
-		if revision := state.Labels["controller-revision-hash"]; revision != "" {
-			// A CloneSet may label its pods with the hash alone.
-			if i := slices.IndexFunc(owner.Versions, func(w Version) bool { return strings.HasSuffix("-"+w.Workload.UpdateRevision, "-"+revision) }); i >= 0 {
-				generation := owner.Versions[i].Workload.ObservedGeneration
-				if j := slices.IndexFunc(owner.Versions, func(w Version) bool { return w.Generation == generation }); j >= 0 {
-					return templateIn(owner.Versions[j])
-				}
-			}
-		}
-		if owner.Created() < pod.Created() {
-			return templateIn(owner.AsOf(pod.Created()))
-		}
-	}
-	return nil
-}
-
-// templateCauses attributes each difference to the last write, up to a moment, that touched it in the pod's workload.
-func (t *Timeline) templateCauses(before, after json.RawMessage, pod Version, moment int) []Cause {
-	w := t.workload(pod.Object)
-	if w == nil || before == nil || after == nil {
-		return nil
-	}
-	var causes []Cause
-	for _, change := range differences(before, after) {
-		causes = append(causes, Cause{Change: change, Object: w.Kind + " " + w.Name, By: w.Versions[0].By})
-	}
-	for i, v := range w.Versions[1:] {
-		if causes == nil || v.At > moment || bytes.Equal(w.Versions[i].Spec, v.Spec) {
-			continue
-		}
-		for _, written := range differences(templateIn(w.Versions[i]), templateIn(v)) {
-			for j, cause := range causes {
-				if Within(cause.Path, written.Path) || Within(written.Path, cause.Path) {
-					causes[j].By = v.By
-				}
-			}
-		}
-	}
-	return causes
-}
-
-func podCauses(before, after Version) []Cause {
-	var causes []Cause
-	for _, change := range differences(before.Rooted(), after.Rooted()) {
-		causes = append(causes, Cause{Change: change, Object: "Pod " + after.Name, By: after.By})
-	}
-	return causes
-}
-
-func differences(before, after json.RawMessage) []explain.Change {
-	return slices.DeleteFunc(explain.Diff(before, after), func(c explain.Change) bool { return slices.Contains(incidental, c.Path) })
 }
 
 // Within reports whether a field path is outer itself or lies inside it.
@@ -136,14 +30,144 @@ func Within(path, outer string) bool {
 	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// Images returns the product's image before and after a restart.
-func (t *Timeline) Images(r *Restart) (before, after string) {
-	before = t.product(r.Pod.Group, r.Pod.AsOf(r.Down-1).Spec).Image
-	switch w := t.workload(r.Pod.Versions[0].Object); {
-	case r.Next != nil:
-		return before, t.product(r.Pod.Group, r.Next.AsOf(r.changed).Spec).Image
-	case w != nil:
-		return before, t.product(r.Pod.Group, explain.Field(w.AsOf(r.Down).Spec, "template.spec")).Image
+// causeFinder explains restarts by the fields and config keys that changed.
+type causeFinder struct{ t *Timeline }
+
+// ofRestart returns the causes of a restart, or nil if nothing changed.
+func (f causeFinder) ofRestart(r *Restart) []Cause {
+	causes := f.changedFields(r)
+	digest, found := findDigest(causes)
+	if !found {
+		return causes
 	}
-	return before, before
+	before := f.t.Config.filesAtStart(r.Pod, r.Pod.AsOf(r.Down-1))
+	return append(causes, configCauses(digest, before, f.filesAfter(r))...)
+}
+
+// filesAfter returns the files that a restarted pod read when it came back or, if it never did, would have read.
+func (f causeFinder) filesAfter(r *Restart) []File {
+	switch {
+	case r.Next != nil:
+		recovered := max(r.changed, min(r.End, f.t.Now()))
+		return f.t.Config.filesAtStart(r.Next, r.Next.AsOf(recovered))
+	case r.Pod.workload != nil:
+		return f.t.Config.TemplateFiles(r.Pod.workload, r.Down)
+	}
+	return nil
+}
+
+// changedFields compares templates where there are any, and otherwise the pods themselves.
+func (f causeFinder) changedFields(r *Restart) []Cause {
+	objects := f.t.Objects
+	before := r.Pod.AsOf(r.Down - 1)
+	oldSource := templateSource(objects, r.Pod, before)
+
+	if r.InPlace {
+		after := r.Pod.AsOf(r.changed)
+		causes := f.ofTemplates(oldSource, templateSource(objects, r.Pod, after), objects.workloadOf(after), r.changed)
+		if causes != nil {
+			return causes
+		}
+		return podCauses(before, after)
+	}
+	if r.Next != nil {
+		after := r.Next.Versions[0]
+		if f.t.specs.template(oldSource) == nil {
+			return podCauses(before, after)
+		}
+		causes := f.ofTemplates(oldSource, templateSource(objects, r.Next, after), r.Next.workload, after.At)
+		if causes != nil {
+			return causes
+		}
+	}
+	// The template may have changed back by the time that a replacement was made.
+	workload := objects.workloadOf(before)
+	if workload == nil {
+		return nil
+	}
+	return f.ofTemplates(oldSource, workload.AsOf(r.Down).Object, workload, r.Down)
+}
+
+// ofTemplates returns a cause for each difference between the templates of two states. Each is
+// attributed to the last write, up to a moment, that touched it in a workload.
+func (f causeFinder) ofTemplates(before, after *trace.Object, workload *Object, moment int) []Cause {
+	if workload == nil {
+		return nil
+	}
+	var causes []Cause
+	for _, change := range f.t.specs.knownTemplateDiff(before, after) {
+		causes = append(causes, Cause{Change: change, Object: workload.Kind + " " + workload.Name, By: workload.Versions[0].By})
+	}
+	if causes == nil {
+		return nil
+	}
+	for i, v := range workload.Versions[1:] {
+		previous := workload.Versions[i]
+		if v.At <= moment && !bytes.Equal(previous.Spec, v.Spec) {
+			attributeTo(v.By, f.t.specs.templateDiff(previous.Object, v.Object), causes)
+		}
+	}
+	return causes
+}
+
+// attributeTo makes a writer the author of each cause that one of its changes touched.
+func attributeTo(writer string, written []explain.Change, causes []Cause) {
+	for _, change := range written {
+		for i, cause := range causes {
+			if Within(cause.Path, change.Path) || Within(change.Path, cause.Path) {
+				causes[i].By = writer
+			}
+		}
+	}
+}
+
+func podCauses(before, after Version) []Cause {
+	var causes []Cause
+	for _, change := range podDiff(before.Rooted(), after.Rooted()) {
+		causes = append(causes, Cause{Change: change, Object: "Pod " + after.Name, By: after.By})
+	}
+	return causes
+}
+
+// templateSource returns the state of the workload from whose template a pod in some state was made, or nil for a bare pod.
+func templateSource(objects *ObjectIndex, pod *Pod, state Version) *trace.Object {
+	for _, ownerUID := range []string{state.Owner, pod.Versions[0].Owner} {
+		owner := objects.Get(ownerUID)
+		if owner == nil || owner.Workload == nil {
+			continue
+		}
+		source := stateOfRevision(owner, state.Labels["controller-revision-hash"])
+		if source != nil {
+			return source
+		}
+		if owner.Created() < pod.Created() {
+			return owner.AsOf(pod.Created()).Object
+		}
+	}
+	return nil
+}
+
+// stateOfRevision returns the state of a workload that has the template of a controller revision, or nil.
+func stateOfRevision(workload *Object, revision string) *trace.Object {
+	if revision == "" {
+		return nil
+	}
+	for _, state := range workload.revisions {
+		status := state.Workload
+		// A CloneSet may label its pods with the hash alone, without the name before it.
+		if status.UpdateRevision == revision || strings.HasSuffix(status.UpdateRevision, "-"+revision) {
+			// A status names the revision of the generation that it has observed, which need not be the latest.
+			return stateOfGeneration(workload, status.ObservedGeneration)
+		}
+	}
+	return nil
+}
+
+func stateOfGeneration(workload *Object, generation int64) *trace.Object {
+	for _, state := range workload.revisions {
+		if state.Generation == generation {
+			return state.Object
+		}
+	}
+	return nil
 }

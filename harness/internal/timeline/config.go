@@ -12,25 +12,104 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// minDigest is the length from which an annotation's value may pick one of several files.
-const minDigest = 5
+// minDigestLength is the length from which an annotation's value may pick one of several files.
+const minDigestLength = 5
 
 // digestField matches the template fields through which operators make a new config restart a pod.
 var digestField = regexp.MustCompile(`^metadata\.(annotations|labels)\[|\.env\[[^\]]*\]\.value$|\.(configMap(Ref)?\.name|secretRef\.name|secretName)$`)
 
-// File is one that a pod reads.
+// File is a key of a ConfigMap or Secret that a pod reads.
 type File struct {
 	trace.File
-	// Name has no digest. Source is the ConfigMap or Secret in its state at the time.
-	Name   string
+	// Name is the key, less any digest at its end.
+	Name string
+	// Source is the ConfigMap or Secret in its state at the time.
 	Source Version
-	// mount pairs it with the same file of another pod.
-	mount string
+	// volume pairs it with the same file of another pod. It is "" for envFrom.
+	volume string
 }
 
-type reference struct{ mount, kind, name string }
+// ConfigReader finds the files that pods read.
+type ConfigReader struct {
+	objects *ObjectIndex
+	specs   *specCache
+}
 
-func references(spec json.RawMessage) (refs []reference) {
+// PodFiles returns the files that a pod in some state would read at a moment.
+func (c ConfigReader) PodFiles(pod Version, moment int) []File {
+	return c.files(pod.Namespace, pod.Spec, pod.Annotations, moment)
+}
+
+// TemplateFiles returns the files that a pod would read if a workload made it at a moment.
+func (c ConfigReader) TemplateFiles(workload *Object, moment int) []File {
+	template := c.specs.template(workload.AsOf(moment).Object)
+	var annotations map[string]string
+	// A template need not have annotations.
+	_ = json.Unmarshal(explain.Field(template, "metadata.annotations"), &annotations)
+	return c.files(workload.Namespace, explain.Field(template, "spec"), annotations, moment)
+}
+
+// filesAtStart returns the files as they were when the containers of a pod in some state last started.
+func (c ConfigReader) filesAtStart(pod *Pod, state Version) []File {
+	started := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Restarts == state.Pod.Restarts })
+	// An operator may make a pod's ConfigMap just after its workload, so a first start is dated by readiness.
+	firstReady := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Ready })
+	if firstReady > started && pod.Versions[firstReady].At <= state.At {
+		started = firstReady
+	}
+	return c.PodFiles(state, pod.Versions[started].At)
+}
+
+func (c ConfigReader) files(namespace string, podSpec json.RawMessage, annotations map[string]string, moment int) []File {
+	var files []File
+	for _, ref := range configReferences(podSpec) {
+		candidates := c.objects.named(ref.kind, namespace, ref.name)
+		i := slices.IndexFunc(candidates, func(o *Object) bool { return moment < o.Deleted })
+		if i >= 0 {
+			files = append(files, filesIn(candidates[i].AsOf(moment), ref.volume, annotations)...)
+		}
+	}
+	return files
+}
+
+// filesIn returns the files of a ConfigMap or Secret that a pod with these annotations reads.
+// Of several whose names differ only by a digest, it reads the one that an annotation names.
+func filesIn(source Version, volume string, annotations map[string]string) []File {
+	keys := slices.Sorted(maps.Keys(source.Files))
+	// selected maps each key that ends in an annotation's value to its name without that.
+	selected := map[string]string{}
+	for _, key := range keys {
+		for _, digest := range annotations {
+			name, hasDigest := strings.CutSuffix(key, "-"+digest)
+			if hasDigest && len(digest) >= minDigestLength {
+				selected[key] = name
+			}
+		}
+	}
+	var files []File
+	for _, key := range keys {
+		if selected[key] != "" || !isVariantOfAny(key, selected) {
+			files = append(files, File{File: source.Files[key], Name: cmp.Or(selected[key], key), Source: source, volume: volume})
+		}
+	}
+	return files
+}
+
+// isVariantOfAny reports whether a key has the name of a selected file, with some digest or with none.
+func isVariantOfAny(key string, selected map[string]string) bool {
+	for _, name := range selected {
+		if key == name || strings.HasPrefix(key, name+"-") {
+			return true
+		}
+	}
+	return false
+}
+
+// configReference is a pod's use of a ConfigMap or Secret.
+type configReference struct{ volume, kind, name string }
+
+func configReferences(podSpec json.RawMessage) []configReference {
+	// One shape covers volumes, projections and envFrom, of which each sets only one of the names.
 	type named struct{ Name, SecretName string }
 	type source struct{ ConfigMap, Secret, ConfigMapRef, SecretRef named }
 	var pod struct {
@@ -41,15 +120,20 @@ func references(spec json.RawMessage) (refs []reference) {
 		}
 		Containers []struct{ EnvFrom []source }
 	}
-	_ = json.Unmarshal(spec, &pod)
-	add := func(mount string, sources ...source) {
+	// A spec that is missing refers to nothing.
+	_ = json.Unmarshal(podSpec, &pod)
+
+	var refs []configReference
+	add := func(volume string, sources ...source) {
 		for _, s := range sources {
-			refs = append(refs, reference{mount, "ConfigMap", s.ConfigMap.Name + s.ConfigMapRef.Name},
-				reference{mount, "Secret", s.Secret.Name + s.Secret.SecretName + s.SecretRef.Name})
+			refs = append(refs,
+				configReference{volume, "ConfigMap", s.ConfigMap.Name + s.ConfigMapRef.Name},
+				configReference{volume, "Secret", s.Secret.Name + s.Secret.SecretName + s.SecretRef.Name})
 		}
 	}
 	for _, v := range pod.Volumes {
-		add(v.Name, append(v.Projected.Sources, v.source)...)
+		add(v.Name, v.Projected.Sources...)
+		add(v.Name, v.source)
 	}
 	for _, c := range pod.Containers {
 		add("", c.EnvFrom...)
@@ -57,84 +141,48 @@ func references(spec json.RawMessage) (refs []reference) {
 	return refs
 }
 
-// Files returns those that a pod with this spec and these annotations would read at a moment.
-// Of several whose names differ by a digest, it reads the one that an annotation names.
-func (t *Timeline) Files(namespace string, spec json.RawMessage, annotations map[string]string, moment int) (files []File) {
-	for _, ref := range references(spec) {
-		namesakes := t.byRef[ref.kind+"/"+namespace+"/"+ref.name]
-		i := slices.IndexFunc(namesakes, func(o *Object) bool { return moment < o.Deleted })
-		if i < 0 {
-			continue
-		}
-		source := namesakes[i].AsOf(moment)
-		names := slices.Sorted(maps.Keys(source.Files))
-		chosen := map[string]string{}
-		for _, name := range names {
-			for _, value := range annotations {
-				if base, ok := strings.CutSuffix(name, "-"+value); ok && len(value) >= minDigest {
-					chosen[name] = base
-				}
-			}
-		}
-		for _, name := range names {
-			other := slices.ContainsFunc(slices.Collect(maps.Values(chosen)), func(base string) bool { return name == base || strings.HasPrefix(name, base+"-") })
-			if chosen[name] != "" || !other {
-				files = append(files, File{source.Files[name], cmp.Or(chosen[name], name), source, ref.mount})
-			}
+// findDigest returns the first cause whose field can hold a digest of a pod's config.
+func findDigest(causes []Cause) (digest Cause, found bool) {
+	for _, cause := range causes {
+		if digestField.MatchString(cause.Path) {
+			return cause, true
 		}
 	}
-	return files
+	return Cause{}, false
 }
 
-// PodFiles is Files for a state of a pod.
-func (t *Timeline) PodFiles(v Version, moment int) []File {
-	return t.Files(v.Namespace, v.Spec, v.Annotations, moment)
-}
-
-// TemplateFiles is Files for a pod that a workload would make.
-func (t *Timeline) TemplateFiles(w *Object, moment int) []File {
-	template := templateIn(w.AsOf(moment))
-	var annotations map[string]string
-	_ = json.Unmarshal(explain.Field(template, "metadata.annotations"), &annotations)
-	return t.Files(w.Namespace, explain.Field(template, "spec"), annotations, moment)
-}
-
-// startedFiles returns the files as they were when a pod's containers last started.
-func (t *Timeline) startedFiles(pod *Pod, state Version) []File {
-	i := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Restarts == state.Pod.Restarts })
-	// An operator may make a pod's ConfigMap just after its workload.
-	if j := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Ready }); j > i && pod.Versions[j].At <= state.At {
-		i = j
-	}
-	return t.PodFiles(state, pod.Versions[i].At)
-}
-
-// behindDigest adds the config keys that changed, if one of the causes can be a digest of them.
-func behindDigest(causes []Cause, files func() (before, after []File)) []Cause {
-	i := slices.IndexFunc(causes, func(c Cause) bool { return digestField.MatchString(c.Path) })
-	if i < 0 {
-		return causes
-	}
-	digest := causes[i]
-	before, after := files()
-	for _, now := range after {
-		j := slices.IndexFunc(before, func(old File) bool { return old.mount == now.mount && old.Name == now.Name })
-		if j >= 0 && before[j].Digest == now.Digest {
-			continue
-		}
-		changes := []explain.Change{{Path: now.Name, Kind: explain.Added}}
-		if j >= 0 {
-			changes[0].Kind = explain.Changed
-			if before[j].Entries != nil && now.Entries != nil {
-				changes[0].Kind = explain.Reformatted
-				if keys := explain.DiffConfig(before[j].Entries, now.Entries); keys != nil {
-					changes = keys
-				}
-			}
-		}
-		for _, change := range changes {
-			causes = append(causes, Cause{change, now.Source.Kind + " " + now.Source.Name + ", " + now.Name, cmp.Or(now.Source.By, digest.By), digest.Path})
+// configCauses returns the changes of config that lie behind a changed digest.
+func configCauses(digest Cause, before, after []File) []Cause {
+	var causes []Cause
+	for _, file := range after {
+		for _, change := range fileChanges(before, file) {
+			causes = append(causes, Cause{
+				Change:      change,
+				Object:      file.Source.Kind + " " + file.Source.Name + ", " + file.Name,
+				By:          cmp.Or(file.Source.By, digest.By),
+				DigestField: digest.Path,
+			})
 		}
 	}
 	return causes
+}
+
+// fileChanges compares a file with its counterpart among earlier ones, key by key if both could be parsed.
+func fileChanges(earlier []File, file File) []explain.Change {
+	i := slices.IndexFunc(earlier, func(old File) bool { return old.volume == file.volume && old.Name == file.Name })
+	if i < 0 {
+		return []explain.Change{{Path: file.Name, Kind: explain.Added}}
+	}
+	old := earlier[i]
+	if old.Digest == file.Digest {
+		return nil
+	}
+	if old.Entries == nil || file.Entries == nil {
+		return []explain.Change{{Path: file.Name, Kind: explain.Changed}}
+	}
+	keys := explain.DiffConfig(old.Entries, file.Entries)
+	if keys == nil {
+		return []explain.Change{{Path: file.Name, Kind: explain.Reformatted}}
+	}
+	return keys
 }

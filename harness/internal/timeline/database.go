@@ -23,7 +23,7 @@ type Statement struct {
 	At int
 }
 
-// Node is the history of one host in a database's eyes.
+// Node is the history of one host, as the database saw it.
 type Node struct {
 	Host string
 	// Pods are those that have had its name, in order.
@@ -31,13 +31,13 @@ type Node struct {
 	States []NodeState
 }
 
-// NodeState has all of a host's settings, and not only those that changed.
+// NodeState is a node's state from a moment on. It has all of the host's settings, and not only those that changed.
 type NodeState struct {
 	trace.Member
 	At int
 }
 
-// Name is the pod's, or else the host.
+// Name returns the name of the node's pods or, if it has none, its host.
 func (n *Node) Name() string {
 	if len(n.Pods) > 0 {
 		return n.Pods[0].Name
@@ -67,67 +67,103 @@ func (n *Node) PodAt(moment int) *Pod {
 
 // Leader returns the leader at a moment, or nil.
 func (d *Database) Leader(moment int) *Node {
-	if i := slices.IndexFunc(d.Nodes, func(n *Node) bool { return n.AsOf(moment).Leader }); i >= 0 {
-		return d.Nodes[i]
+	for _, n := range d.Nodes {
+		if n.AsOf(moment).Leader {
+			return n
+		}
 	}
 	return nil
 }
 
 // Serves reports whether a cluster's pods are members. Those of several may be, as with warehouses.
 func (d *Database) Serves(cluster Group) bool {
-	return d.Cluster == cluster || slices.ContainsFunc(d.Nodes, func(n *Node) bool { return len(n.Pods) > 0 && n.Pods[0].Group.Whole() == cluster })
+	if d.Cluster == cluster {
+		return true
+	}
+	return slices.ContainsFunc(d.Nodes, func(n *Node) bool { return len(n.Pods) > 0 && n.Pods[0].Group.Whole() == cluster })
 }
 
 // DatabaseOf returns a cluster's database, or nil.
 func (t *Timeline) DatabaseOf(cluster Group) *Database {
-	if i := slices.IndexFunc(t.Databases, func(d *Database) bool { return d.Serves(cluster) }); i >= 0 {
-		return t.Databases[i]
+	for _, d := range t.Databases {
+		if d.Serves(cluster) {
+			return d
+		}
 	}
 	return nil
 }
 
-func (t *Timeline) findDatabases() {
-	pods := map[string][]*Pod{}
+// databaseFinder sorts statements and changes of membership by database and host.
+type databaseFinder struct {
+	podsByRef map[string][]*Pod
+	databases []*Database
+	byName    map[string]*Database
+	nodes     map[nodeKey]*Node
+}
+
+type nodeKey struct{ database, host string }
+
+func findDatabases(t *Timeline) []*Database {
+	f := &databaseFinder{podsByRef: map[string][]*Pod{}, byName: map[string]*Database{}, nodes: map[nodeKey]*Node{}}
 	for _, pod := range t.Pods {
-		pods[pod.Ref()] = append(pods[pod.Ref()], pod)
-	}
-	databases, nodes := map[string]*Database{}, map[[2]string]*Node{}
-	database := func(name string) *Database {
-		if databases[name] == nil {
-			databases[name] = &Database{Name: name}
-			t.Databases = append(t.Databases, databases[name])
-		}
-		return databases[name]
+		f.podsByRef[pod.Ref()] = append(f.podsByRef[pod.Ref()], pod)
 	}
 	for at, e := range t.Events {
 		if e.SQL != nil {
-			d := database(e.SQL.Database)
-			d.Statements = append(d.Statements, Statement{e.SQL, at})
+			d := f.database(e.SQL.Database)
+			d.Statements = append(d.Statements, Statement{SQL: e.SQL, At: at})
 		}
-		if e.Member == nil {
-			continue
+		if e.Member != nil {
+			f.addState(NodeState{Member: *e.Member, At: at})
 		}
-		d, key, state := database(e.Member.Database), [2]string{e.Member.Database, e.Member.Host}, NodeState{*e.Member, at}
-		if nodes[key] == nil {
-			nodes[key] = &Node{Host: state.Host}
-			d.Nodes = append(d.Nodes, nodes[key])
-		}
-		n := nodes[key]
-		if namespace, _, _ := strings.Cut(d.Name, "/"); state.Pod != "" {
-			n.Pods = pods["Pod/"+namespace+"/"+state.Pod]
-		}
-		if state.Voter && len(n.Pods) > 0 {
-			d.Cluster = n.Pods[0].Group.Whole()
-		}
-		if earlier := n.AsOf(at).Settings; earlier != nil {
-			state.Settings = maps.Clone(earlier)
-			maps.Copy(state.Settings, e.Member.Settings)
-		}
-		n.States = append(n.States, state)
 	}
-	// A single FE has no pod, and plays only one cluster.
-	voter := slices.IndexFunc(t.Pods, func(p *Pod) bool { return t.Profile.Component(p.Group.Component).Quorum != "" })
-	if t.Database == trace.SingleFE && len(t.Databases) > 0 && voter >= 0 {
-		t.Databases[0].Cluster = t.Pods[voter].Group.Whole()
+	// A single FE has no pod by which to find its cluster. It plays only one, that of the first voting pod.
+	if t.Database == trace.SingleFE && len(f.databases) > 0 {
+		voter := slices.IndexFunc(t.Pods, func(p *Pod) bool { return t.Votes(p.Group) })
+		if voter >= 0 {
+			f.databases[0].Cluster = t.Pods[voter].Group.Whole()
+		}
 	}
+	return f.databases
+}
+
+// Votes reports whether the profile gives a group's component a quorum to keep.
+func (t *Timeline) Votes(g Group) bool { return t.Profile.Component(g.Component).Quorum != "" }
+
+// database returns the one with a name, which it adds if it is new.
+func (f *databaseFinder) database(name string) *Database {
+	if f.byName[name] == nil {
+		f.byName[name] = &Database{Name: name}
+		f.databases = append(f.databases, f.byName[name])
+	}
+	return f.byName[name]
+}
+
+// node returns a database's node for a host, which it adds if it is new.
+func (f *databaseFinder) node(d *Database, host string) *Node {
+	key := nodeKey{d.Name, host}
+	if f.nodes[key] == nil {
+		f.nodes[key] = &Node{Host: host}
+		d.Nodes = append(d.Nodes, f.nodes[key])
+	}
+	return f.nodes[key]
+}
+
+func (f *databaseFinder) addState(state NodeState) {
+	d := f.database(state.Database)
+	n := f.node(d, state.Host)
+	if state.Pod != "" {
+		namespace, _, _ := strings.Cut(d.Name, "/")
+		n.Pods = f.podsByRef["Pod/"+namespace+"/"+state.Pod]
+	}
+	if state.Voter && len(n.Pods) > 0 {
+		d.Cluster = n.Pods[0].Group.Whole()
+	}
+	// An event has only the settings that changed.
+	settings := maps.Clone(n.AsOf(state.At).Settings)
+	if settings != nil {
+		maps.Copy(settings, state.Settings)
+		state.Settings = settings
+	}
+	n.States = append(n.States, state)
 }

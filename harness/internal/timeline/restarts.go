@@ -1,7 +1,7 @@
 package timeline
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,125 +18,268 @@ type Restart struct {
 	// Injected says that the scenario deleted the pod.
 	Injected bool
 	// Down is when the pod went down. Begin is earlier if its replacement was made first.
-	// End is when the member was up again.
+	// End is when the member was up again, or Never.
 	Begin, Down, End int
 	Causes           []Cause
 	// changed is when the pod was deleted or its containers were changed. A readiness gate may have taken it down before.
 	changed int
 }
 
-// findRestarts pairs each deleted pod with its replacement: first by name, and then, for pods with
-// made-up names, with a new pod of the same component.
-func (t *Timeline) findRestarts() {
-	groups := map[Group][]*Pod{}
-	namesakes := map[string][]*Pod{}
-	for _, pod := range t.Pods {
-		groups[pod.Group] = append(groups[pod.Group], pod)
-		namesakes[pod.Ref()] = append(namesakes[pod.Ref()], pod)
-		t.findInPlace(pod)
+// Unrecovered returns the restarts, other than injected ones, that are under way at a moment.
+func (t *Timeline) Unrecovered(moment int) []*Restart {
+	var open []*Restart
+	for _, r := range t.Restarts {
+		if !r.Injected && r.Down <= moment && moment < r.End {
+			open = append(open, r)
+		}
 	}
-	var unpaired []*Pod
+	return open
+}
+
+// Images returns the product's image before and after a restart.
+func (t *Timeline) Images(r *Restart) (before, after string) {
+	name := t.Profile.Component(r.Pod.Group.Component).Container
+	image := func(v Version, path string) string { return productContainer(t.specs.containers(v, path), name).Image }
+
+	before = image(r.Pod.AsOf(r.Down-1), podContainers)
+	switch {
+	case r.Next != nil:
+		return before, image(r.Next.AsOf(r.changed), podContainers)
+	case r.Pod.workload != nil:
+		return before, image(r.Pod.workload.AsOf(r.Down), templateContainers)
+	}
+	return before, before
+}
+
+// restartFinder decides what became of each deleted pod: it was replaced, removed, or scaled in.
+type restartFinder struct {
+	t      *Timeline
+	groups map[Group][]*Pod
+	// firstRequest is as firstRequests returns it.
+	firstRequest map[Group]int
+	restarts     []*Restart
+}
+
+// findRestarts returns the restarts of all steps, in no order and without their End.
+// It also marks the pods that were scaled in, and links each replacement to the pod before it.
+func findRestarts(t *Timeline) []*Restart {
+	f := &restartFinder{t: t, groups: map[Group][]*Pod{}, firstRequest: firstRequests(t)}
 	for _, pod := range t.Pods {
+		f.groups[pod.Group] = append(f.groups[pod.Group], pod)
+		f.addInPlace(pod)
+	}
+	unpaired := f.pairByName()
+	f.pairWithinGroup(unpaired)
+	return f.restarts
+}
+
+// firstRequests returns, by cluster, the moment of the scenario's first judged write that may have asked for fewer pods.
+// The zero Group has the first write to an object of no cluster, which may bear on any.
+func firstRequests(t *Timeline) map[Group]int {
+	first := map[Group]int{}
+	for _, at := range t.scenarioWrites {
+		w := t.Events[at].Write
+		action := t.stepAt(at).Action
+		if at < t.Start || w.Resource == "pods" || action == "pause" || action == "resume" {
+			continue
+		}
+		cluster := t.Objects.ClusterOf(w)
+		_, seen := first[cluster]
+		if !seen {
+			first[cluster] = at
+		}
+	}
+	return first
+}
+
+func (f *restartFinder) addInPlace(pod *Pod) {
+	for _, i := range pod.summary.restartedInPlace {
+		v := pod.Versions[i]
+		f.restarts = append(f.restarts, &Restart{
+			Pod: pod, Next: pod, InPlace: true, Injected: v.By == trace.ByScenario, Begin: v.At, Down: v.At,
+		})
+	}
+}
+
+// pairByName pairs each deleted pod with the next pod of its name. It returns the deleted pods that have none.
+func (f *restartFinder) pairByName() []*Pod {
+	type podName struct{ namespace, name string }
+	latest := map[podName]*Pod{}
+	successors := map[*Pod]*Pod{}
+	for _, pod := range f.t.Pods {
+		name := podName{pod.Namespace, pod.Name}
+		if latest[name] != nil {
+			successors[latest[name]] = pod
+		}
+		latest[name] = pod
+	}
+
+	var unpaired []*Pod
+	for _, pod := range f.t.Pods {
 		if pod.Deleted == Never {
 			continue
 		}
-		same := namesakes[pod.Ref()]
-		if i := slices.Index(same, pod) + 1; i == len(same) {
+		next := successors[pod]
+		switch {
+		case next == nil:
 			unpaired = append(unpaired, pod)
-		} else if t.follows(same[i], pod, groups[pod.Group]) {
-			t.replace(pod, same[i])
+		case f.cameInTime(next, pod):
+			f.replace(pod, next)
+		default:
+			// The name came back in a later scale-out. That is no restart, but it is the same member.
+			next.previous = pod
+			f.remove(pod)
+		}
+	}
+	return unpaired
+}
+
+// pairWithinGroup pairs deleted pods that had generated names with new pods of the same component.
+func (f *restartFinder) pairWithinGroup(deleted []*Pod) {
+	slices.SortFunc(deleted, func(a, b *Pod) int { return cmp.Compare(a.Deleted, b.Deleted) })
+	for _, pod := range deleted {
+		next := f.replacementOf(pod)
+		if next != nil {
+			f.replace(pod, next)
 		} else {
-			// It came back in a later step, as the same member.
-			same[i].previous = pod
-			t.remove(pod, groups[pod.Group])
-		}
-	}
-	slices.SortFunc(unpaired, func(a, b *Pod) int { return a.Deleted - b.Deleted })
-	for _, pod := range unpaired {
-		peers := groups[pod.Group]
-		if i := slices.IndexFunc(peers, func(next *Pod) bool { return t.standsIn(next, pod) && t.follows(next, pod, peers) }); i >= 0 {
-			t.replace(pod, peers[i])
-		} else {
-			t.remove(pod, peers)
+			f.remove(pod)
 		}
 	}
 }
 
-// findInPlace counts a new image at once, and a container's restart unless that was the image's doing.
-func (t *Timeline) findInPlace(pod *Pod) {
-	expected := false
-	for i, v := range pod.Versions[1:] {
-		before := pod.Versions[i]
-		newImage := !bytes.Equal(before.Spec, v.Spec) && !slices.Equal(running(before), running(v))
-		restarted := v.Pod.Restarts > before.Pod.Restarts
-		if v.At < pod.Deleted && (newImage || restarted && !expected) {
-			t.Restarts = append(t.Restarts, &Restart{Pod: pod, Next: pod, InPlace: true, Injected: v.By == trace.ByScenario, Begin: v.At, Down: v.At})
+// replacementOf returns the first pod of another name that can have replaced a deleted one, or nil.
+func (f *restartFinder) replacementOf(pod *Pod) *Pod {
+	// Peers are in order of creation. A replacement is younger than the pod, and was made for the same change.
+	peers := f.groups[pod.Group]
+	earliest := max(pod.Created()+1, f.t.ChangeStart(pod.Deleted))
+	first, _ := slices.BinarySearchFunc(peers, earliest, func(peer *Pod, at int) int { return cmp.Compare(peer.Created(), at) })
+	for _, next := range peers[first:] {
+		available := next.previous == nil && next.Deleted >= pod.Deleted
+		if available && f.interchangeable(next, pod) && f.cameInTime(next, pod) {
+			return next
 		}
-		expected = (expected || newImage) && !restarted
 	}
+	return nil
 }
 
-func running(v Version) []container {
-	return append(containers(v.Spec, "containers"), containers(v.Spec, "initContainers")...)
+// interchangeable reports whether a pod's workload would accept next in its place. If the pod has no workload left, any will do.
+func (f *restartFinder) interchangeable(next, pod *Pod) bool {
+	if !f.workloadRemains(pod) {
+		return true
+	}
+	_, hasOrdinal := ordinal(pod)
+	return !hasOrdinal && next.workload == pod.workload
 }
 
-func (t *Timeline) replace(pod, next *Pod) {
+// workloadRemains reports whether a deleted pod's workload outlived the step of the deletion.
+func (f *restartFinder) workloadRemains(pod *Pod) bool {
+	return pod.workload != nil && pod.workload.Deleted > f.t.StepEnd(pod.Deleted)
+}
+
+// cameInTime reports whether next came soon enough to be pod's replacement, and not a later scale-out.
+func (f *restartFinder) cameInTime(next, pod *Pod) bool {
+	sameStep := next.Created() <= f.t.StepEnd(pod.Deleted)
+	sameBarePod := pod.workload == nil && next.Name == pod.Name
+	return sameStep || sameBarePod || f.stillWanted(pod)
+}
+
+func (f *restartFinder) replace(pod, next *Pod) {
 	next.previous = pod
-	t.Restarts = append(t.Restarts, &Restart{
-		Pod: pod, Next: next, Injected: t.DeletedByScenario(pod.Object), Begin: min(pod.Deleted, next.Created()), Down: pod.Deleted,
+	f.restarts = append(f.restarts, &Restart{
+		Pod: pod, Next: next, Injected: f.t.DeletedByScenario(pod.Object), Begin: min(pod.Deleted, next.Created()), Down: pod.Deleted,
 	})
 }
 
-// remove handles a pod that nothing replaced. It is scaling only if the scenario has asked for something.
-func (t *Timeline) remove(pod *Pod, peers []*Pod) {
-	if (t.askedBy(t.StepEnd(pod.Deleted), pod) || t.DeletedByScenario(pod.Object)) && !t.wanted(pod, peers) || pod.Deleted < t.Start {
+// remove handles a pod that nothing replaced. In the judged steps, that is scaling only if the scenario asked for something.
+func (f *restartFinder) remove(pod *Pod) {
+	byScenario := f.t.DeletedByScenario(pod.Object)
+	requested := byScenario || f.scenarioTouchedCluster(pod)
+	if pod.Deleted < f.t.Start || (requested && !f.stillWanted(pod)) {
 		pod.ScaledIn = true
 		return
 	}
-	t.Restarts = append(t.Restarts, &Restart{Pod: pod, Injected: t.DeletedByScenario(pod.Object), Begin: pod.Deleted, Down: pod.Deleted})
+	f.restarts = append(f.restarts, &Restart{Pod: pod, Injected: byScenario, Begin: pod.Deleted, Down: pod.Deleted})
 }
 
-// follows reports whether next came soon enough to be pod's replacement, and not a later scale-out.
-func (t *Timeline) follows(next, pod *Pod, peers []*Pod) bool {
-	bare := t.workload(pod.Versions[0].Object) == nil
-	return next.Created() <= t.StepEnd(pod.Deleted) || t.wanted(pod, peers) || bare && next.Name == pod.Name
+// scenarioTouchedCluster reports whether the scenario had written anything that bears on a deleted pod's cluster,
+// by the end of the step of the deletion.
+func (f *restartFinder) scenarioTouchedCluster(pod *Pod) bool {
+	for _, cluster := range []Group{{}, pod.Group.Whole()} {
+		at, written := f.firstRequest[cluster]
+		if written && at <= f.t.StepEnd(pod.Deleted) {
+			return true
+		}
+	}
+	return false
 }
 
-// standsIn reports whether next, under another name, can be pod's replacement.
-func (t *Timeline) standsIn(next, pod *Pod) bool {
-	if next.previous != nil || next.Created() <= pod.Created() || next.Created() < t.Change(pod.Deleted) || next.Deleted < pod.Deleted {
+// stillWanted reports whether a deleted pod's workload still had a place for it when the step of the deletion ended.
+func (f *restartFinder) stillWanted(pod *Pod) bool {
+	if !f.workloadRemains(pod) {
 		return false
 	}
-	w := t.workload(pod.Versions[0].Object)
-	if w == nil || w.Deleted <= t.StepEnd(pod.Deleted) {
-		return true
-	}
-	_, numbered := ordinal(pod, w)
-	return !numbered && t.workload(next.Versions[0].Object) == w
-}
-
-// wanted reports whether the pod's workload still had a place for it when its step ended.
-func (t *Timeline) wanted(pod *Pod, peers []*Pod) bool {
-	end := t.StepEnd(pod.Deleted)
-	w := t.workload(pod.Versions[0].Object)
-	if w == nil || w.Deleted <= end {
-		return false
-	}
-	wants := w.AsOf(end).Workload
-	if n, numbered := ordinal(pod, w); numbered {
-		skipped := len(slices.DeleteFunc(slices.Clone(wants.Reserved), func(reserved int) bool { return reserved >= n }))
-		return n >= wants.FirstOrdinal && n-skipped < wants.FirstOrdinal+wants.Replicas && !slices.Contains(wants.Reserved, n)
+	end := f.t.StepEnd(pod.Deleted)
+	wanted := pod.workload.AsOf(end).Workload
+	n, hasOrdinal := ordinal(pod)
+	if hasOrdinal {
+		return wantsOrdinal(wanted, n)
 	}
 	live := 0
-	for _, peer := range peers {
-		if peer.Created() <= end && peer.Deleted > end && t.workload(peer.Versions[0].Object) == w {
+	for _, peer := range f.groups[pod.Group] {
+		if peer.workload == pod.workload && peer.ExistsAt(end) {
 			live++
 		}
 	}
-	return live < wants.Replicas
+	return live < wanted.Replicas
 }
 
-func ordinal(pod *Pod, w *Object) (int, bool) {
-	n, err := strconv.Atoi(strings.TrimPrefix(pod.Name, w.Name+"-"))
-	return n, err == nil && w.Kind == "StatefulSet"
+// ordinal returns the number of a StatefulSet's pod. The pod must have a workload.
+func ordinal(pod *Pod) (n int, ok bool) {
+	if pod.workload.Kind != "StatefulSet" {
+		return 0, false
+	}
+	n, err := strconv.Atoi(strings.TrimPrefix(pod.Name, pod.workload.Name+"-"))
+	return n, err == nil
+}
+
+// wantsOrdinal reports whether a StatefulSet has a place for the pod with a number.
+func wantsOrdinal(w *trace.Workload, n int) bool {
+	if n < w.FirstOrdinal || slices.Contains(w.Reserved, n) {
+		return false
+	}
+	position := n - w.FirstOrdinal
+	for _, reserved := range w.Reserved {
+		if reserved < n {
+			position--
+		}
+	}
+	return position < w.Replicas
+}
+
+// alignWithOutages returns the restarts from a moment on, in order, each timed by the outage that it lies in.
+// A restart with no outage, as when its replacement was up first, ends at once.
+func alignWithOutages(restarts []*Restart, start int) []*Restart {
+	byDown := func(a, b *Restart) int { return cmp.Compare(a.Down, b.Down) }
+	restarts = slices.DeleteFunc(restarts, func(r *Restart) bool { return r.Down < start })
+	slices.SortFunc(restarts, byDown)
+
+	claimed := map[*Outage]bool{}
+	for _, r := range restarts {
+		r.changed = r.Down
+		r.End = r.Down
+		outage := r.Pod.Member.OutageAt(r.Down)
+		if outage == nil {
+			continue
+		}
+		r.End = outage.To
+		// A pod may be taken out of service before it is restarted. Its first restart then began with the outage.
+		ledToRestart := outage.Blame == Disrupted && outage.Pod == r.Pod && outage.From >= start
+		if ledToRestart && !claimed[outage] {
+			r.Down = outage.From
+			r.Begin = min(r.Begin, outage.From)
+		}
+		claimed[outage] = true
+	}
+	slices.SortStableFunc(restarts, byDown)
+	return restarts
 }
