@@ -1,80 +1,101 @@
 package invariant
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
+	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// A dip is the state of a component just after one of its members went down.
-type dip struct {
+// availability is the state of a component just after one of its members went down.
+type availability struct {
 	group timeline.Group
 	// outage is the one that has just begun.
 	outage timeline.Outage
 	// members counts those that have ever been up, and down holds the outages among them.
 	members int
 	down    []timeline.Outage
-	// spare counts the surge pods that are up.
-	spare int
+	// surge counts the pods that are up beyond one for each member.
+	surge int
 }
 
-// dips returns each component's dips during the judged steps, in order. A cluster that is being deleted has none.
-func dips(t *timeline.Timeline) [][]dip {
-	deleted := map[timeline.Group][]*timeline.Object{}
-	for _, o := range t.Objects.All {
-		if o.DeletedBy != "" && t.Objects.IsCluster(o) && t.DeletedByScenario(o) {
-			cluster := timeline.Group{Namespace: o.Namespace, Cluster: o.Name}
-			deleted[cluster] = append(deleted[cluster], o)
+// availabilityAtOutages returns, for each component that had any, its availability at each outage of the
+// judged steps, in order. The outages of a cluster that the scenario is deleting are left out.
+func availabilityAtOutages(t *timeline.Timeline) [][]availability {
+	deleted := deletedClusters(t)
+	var components [][]availability
+	for _, members := range groupBy(t.Members, memberGroup) {
+		group := members[0].Group
+		if group.Component == "" {
+			continue
 		}
-	}
-	var all [][]dip
-	for _, members := range groupBy(t.Members, func(m *timeline.Member) timeline.Group { return m.Group }) {
-		var found []dip
+		var found []availability
 		for _, m := range members {
-			for _, outage := range slices.Concat(m.Outages, surplusLost(m)) {
-				gone := slices.ContainsFunc(deleted[m.Group.Whole()], func(o *timeline.Object) bool {
-					return o.Deleted <= outage.From && t.ChangeStart(o.Deleted) == t.ChangeStart(outage.From)
-				})
-				if outage.From >= t.Start && m.Group.Component != "" && !gone {
-					found = append(found, dipAt(members, outage))
+			for _, outage := range slices.Concat(m.Outages, surgeLosses(m)) {
+				if outage.From >= t.Start && !followsDeletion(t, outage, deleted[group.Whole()]) {
+					found = append(found, availabilityAt(members, outage))
 				}
 			}
 		}
 		if found != nil {
-			slices.SortFunc(found, func(a, b dip) int { return a.outage.From - b.outage.From })
-			all = append(all, found)
+			slices.SortFunc(found, func(a, b availability) int { return cmp.Compare(a.outage.From, b.outage.From) })
+			components = append(components, found)
 		}
 	}
-	return all
+	return components
 }
 
-// surplusLost returns, as outages of no length, the deletions of pods whose replacements were up already.
-func surplusLost(m *timeline.Member) (outages []timeline.Outage) {
+// deletedClusters returns the clusters that the scenario deleted. One name may have been used several times.
+func deletedClusters(t *timeline.Timeline) map[timeline.Group][]*timeline.Object {
+	deleted := map[timeline.Group][]*timeline.Object{}
+	for _, o := range t.Objects.All {
+		if o.DeletedBy == trace.ByScenario && t.Objects.IsCluster(o) {
+			deleted[o.AsCluster()] = append(deleted[o.AsCluster()], o)
+		}
+	}
+	return deleted
+}
+
+// followsDeletion reports whether an outage came after the deletion of one of the clusters, as part of the same change.
+func followsDeletion(t *timeline.Timeline, outage timeline.Outage, clusters []*timeline.Object) bool {
+	return slices.ContainsFunc(clusters, func(o *timeline.Object) bool {
+		return o.Deleted <= outage.From && t.ChangeStart(o.Deleted) == t.ChangeStart(outage.From)
+	})
+}
+
+// surgeLosses returns, as outages of no length, the deletions of pods whose replacements were up already.
+func surgeLosses(m *timeline.Member) []timeline.Outage {
+	var outages []timeline.Outage
 	for _, pod := range m.Pods {
-		if at := pod.Deleted; at != timeline.Never && m.Surge(at-1) > m.Surge(at) {
-			outages = append(outages, timeline.Outage{From: at, To: at, Pod: pod})
+		if pod.Deleted != timeline.Never && m.Surge(pod.Deleted-1) > m.Surge(pod.Deleted) {
+			outages = append(outages, timeline.Outage{From: pod.Deleted, To: pod.Deleted, Pod: pod})
 		}
 	}
 	return outages
 }
 
-func dipAt(members []*timeline.Member, outage timeline.Outage) dip {
-	d := dip{group: members[0].Group, outage: outage}
+func availabilityAt(members []*timeline.Member, outage timeline.Outage) availability {
+	a := availability{group: members[0].Group, outage: outage}
 	for _, m := range members {
-		if d.spare += m.Surge(outage.From); m.Joined <= outage.From {
-			d.members++
+		a.surge += m.Surge(outage.From)
+		if m.Joined <= outage.From {
+			a.members++
 		}
-		if o := m.OutageAt(outage.From); o != nil {
-			d.down = append(d.down, *o)
+		ongoing := m.OutageAt(outage.From)
+		if ongoing != nil {
+			a.down = append(a.down, *ongoing)
 		}
 	}
-	return d
+	return a
 }
 
-func (d dip) count(blame timeline.Blame) (n int) {
-	for _, o := range d.down {
+// count returns how many members are down for a reason.
+func (a availability) count(blame timeline.Blame) int {
+	n := 0
+	for _, o := range a.down {
 		if o.Blame == blame {
 			n++
 		}
@@ -82,43 +103,60 @@ func (d dip) count(blame timeline.Blame) (n int) {
 	return n
 }
 
+// up counts the members that are up.
+func (a availability) up() int { return a.members - len(a.down) }
+
+// size counts the members that have not been scaled in.
+func (a availability) size() int { return a.members - a.count(timeline.ScaledIn) }
+
 // exceeds reports whether more members are down than a budget allows, through the operator's doing:
 // it has just taken one down, or the faults alone would have stayed within the budget.
-func (d dip) exceeds(budget int) bool {
-	injected, disrupted := d.count(timeline.Injected), d.count(timeline.Disrupted)
-	return injected+disrupted > budget && disrupted > 0 && (d.outage.Blame == timeline.Disrupted || injected <= budget)
+func (a availability) exceeds(budget int) bool {
+	injected := a.count(timeline.Injected)
+	disrupted := a.count(timeline.Disrupted)
+	if disrupted == 0 || injected+disrupted <= budget {
+		return false
+	}
+	return a.outage.Blame == timeline.Disrupted || injected <= budget
 }
 
-// worst returns the first dip with the most members down.
-func worst(dips []dip) dip {
-	return slices.MaxFunc(dips, func(a, b dip) int { return len(a.down) - len(b.down) })
+// worst returns the first state with the most members down.
+func worst(states []availability) availability {
+	return slices.MaxFunc(states, func(a, b availability) int { return cmp.Compare(len(a.down), len(b.down)) })
 }
 
-func (d dip) violation(t *timeline.Timeline, message string) result.Violation {
+// outageStates words the state of a member that is down, by the reason.
+var outageStates = map[timeline.Blame]string{timeline.Disrupted: "down", timeline.Injected: "unready", timeline.ScaledIn: "scaled in"}
+
+// violation names the members that were down, and the causes of their restarts.
+func (a availability) violation(t *timeline.Timeline, message string) result.Violation {
 	happened := "went down"
-	if d.outage.Pod.Deleted == d.outage.From {
+	if a.outage.Pod.Deleted == a.outage.From {
 		happened = "was deleted"
 	}
-	last := fmt.Sprintf("%s %s (event %d)", d.outage.Pod.Name, happened, t.Seq(d.outage.From))
+	latest := fmt.Sprintf("%s %s (event %d)", a.outage.Pod.Name, happened, t.Seq(a.outage.From))
+
 	var details []string
+	var events []int
 	var restarts []*timeline.Restart
-	// A registered voter need not have a pod.
-	d.down = slices.DeleteFunc(slices.Clone(d.down), func(o timeline.Outage) bool { return o.Pod == nil })
-	for _, o := range d.down {
-		if state := map[timeline.Blame]string{timeline.Disrupted: "down", timeline.Injected: "unready", timeline.ScaledIn: "scaled in"}; o != d.outage {
-			details = append(details, fmt.Sprintf("%s was already %s when %s", o.Pod.Name, state[o.Blame], last))
+	for _, o := range a.down {
+		// A registered voter need not have a pod.
+		if o.Pod == nil {
+			continue
 		}
-		if i := slices.IndexFunc(t.Restarts, func(r *timeline.Restart) bool { return r.Down == o.From }); i >= 0 {
+		events = append(events, t.Seq(o.From))
+		if o != a.outage {
+			details = append(details, fmt.Sprintf("%s was already %s when %s", o.Pod.Name, outageStates[o.Blame], latest))
+		}
+		i := slices.IndexFunc(t.Restarts, func(r *timeline.Restart) bool { return r.Down == o.From })
+		if i >= 0 {
 			restarts = append(restarts, t.Restarts[i])
 		}
 	}
 	if details == nil {
-		details = []string{last}
+		details = []string{latest}
 	}
-	v := witness(t, message, details, restarts...)
-	v.Events = nil
-	for _, o := range d.down {
-		v.Events = append(v.Events, t.Seq(o.From))
-	}
+	v := restartViolation(t, message, details, restarts...)
+	v.Events = events
 	return v
 }

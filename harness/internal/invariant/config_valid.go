@@ -3,7 +3,6 @@ package invariant
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -13,16 +12,34 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// configValid judges what a pod started with in the judged steps, and what pods and workloads point at in the end.
+// configValid holds the files that pods read to the profile's rules.
 func configValid(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	var files []timeline.File
-	for _, r := range t.Restarts {
-		if at := min(r.End, t.Now()); r.Next != nil {
-			files = append(files, t.Config.PodFiles(r.Next.AsOf(at), at)...)
+	files := filesInUse(t)
+	for _, rule := range t.Profile.Config {
+		covered := filter(files, func(file timeline.File) bool { return matches(rule.Files, file.Name) })
+		if covered == nil {
+			f.doubt(fmt.Sprintf("no pod reads a file called %s", rule.Files))
+		}
+		for _, copies := range groupBy(covered, func(file timeline.File) string { return file.Source.Ref() + file.Digest }) {
+			judgeFile(t, rule, copies[0], f)
 		}
 	}
+}
+
+// filesInUse returns what each pod started with in the judged steps, and what pods and workloads point at in the end.
+func filesInUse(t *timeline.Timeline) []timeline.File {
+	var files []timeline.File
+	for _, r := range t.Restarts {
+		if r.Next != nil {
+			recovered := min(r.End, t.Now())
+			files = append(files, t.Config.PodFiles(r.Next.AsOf(recovered), recovered)...)
+		}
+	}
+	if !t.Ended {
+		return files
+	}
 	for _, o := range t.Objects.All {
-		if !t.Ended || o.Deleted != timeline.Never {
+		if o.Deleted != timeline.Never {
 			continue
 		}
 		if o.Pod != nil {
@@ -31,68 +48,100 @@ func configValid(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 			files = append(files, t.Config.TemplateFiles(o, t.Now())...)
 		}
 	}
-	for _, rule := range t.Profile.Config {
-		covered := slices.DeleteFunc(slices.Clone(files), func(file timeline.File) bool { matched, _ := path.Match(rule.Files, file.Name); return !matched })
-		if len(covered) == 0 {
-			f.doubt(fmt.Sprintf("no pod reads a file called %s", rule.Files))
-		}
-		for _, same := range groupBy(covered, func(file timeline.File) string { return file.Source.Ref() + file.Digest }) {
-			file := same[0]
-			subject := file.Source.Ref() + ", " + file.Name
-			faults := listFaults(rule, file.Entries)
-			if file.Malformed {
-				faults = []string{"it does not parse"}
-			} else if file.Entries == nil {
-				f.doubt(subject + " has no keys that could be read")
-			}
-			for _, fault := range faults {
-				f.violate(result.Violation{
-					Message: subject + ": " + fault, Events: []int{t.Seq(file.Source.At)},
-					Details: []string{fmt.Sprintf("last written by %s (event %d)", cmp.Or(file.Source.By, "an unknown writer"), t.Seq(file.Source.At))},
-				})
-			}
-		}
+	return files
+}
+
+func judgeFile(t *timeline.Timeline, rule profile.ConfigRule, file timeline.File, f *findings) {
+	subject := file.Source.Ref() + ", " + file.Name
+	var problems []string
+	switch {
+	case file.Malformed:
+		problems = []string{"it does not parse"}
+	case file.Entries == nil:
+		f.doubt(subject + " has no keys that could be read")
+	default:
+		problems = listProblems(rule, listItems(file.File, rule.List))
+	}
+	written := t.Seq(file.Source.At)
+	for _, problem := range problems {
+		f.violate(result.Violation{
+			Message: subject + ": " + problem,
+			Details: []string{fmt.Sprintf("last written by %s (event %d)", cmp.Or(file.Source.By, unknownWriter), written)},
+			Events:  []int{written},
+		})
 	}
 }
 
-func listFaults(rule profile.ConfigRule, entries [][2]string) (faults []string) {
-	var items []string
-	fields := map[string]map[string]string{}
-	for _, entry := range entries {
-		if rest, ok := strings.CutPrefix(entry[0], rule.List+"["); ok {
-			item, field, _ := strings.Cut(rest, "]")
-			if fields[item] == nil {
-				items, fields[item] = append(items, item), map[string]string{}
-			}
-			fields[item][strings.TrimPrefix(field, ".")] = entry[1]
+// listItem is one item of a list in a config file.
+type listItem struct {
+	// path reads like "fileservice[S3]".
+	path string
+	// fields holds its values, by their paths within it.
+	fields map[string]string
+}
+
+// listItems gathers the entries of a file that lie in a list, item by item.
+func listItems(file trace.File, list string) []listItem {
+	var items []listItem
+	fieldsByID := map[string]map[string]string{}
+	for _, entry := range file.Entries {
+		key, value := entry[0], entry[1]
+		rest, inList := strings.CutPrefix(key, list+"[")
+		if !inList {
+			continue
 		}
+		id, field, _ := strings.Cut(rest, "]")
+		if fieldsByID[id] == nil {
+			fieldsByID[id] = map[string]string{}
+			items = append(items, listItem{path: list + "[" + id + "]", fields: fieldsByID[id]})
+		}
+		fieldsByID[id][strings.TrimPrefix(field, ".")] = value
 	}
-	taken := map[string]string{}
+	return items
+}
+
+// listProblems finds the items that have no name, the name of an earlier one, or a stale field.
+func listProblems(rule profile.ConfigRule, items []listItem) []string {
+	var problems []string
+	firstWithName := map[string]string{}
 	for _, item := range items {
-		at, name := rule.List+"["+item+"]", fields[item]["name"]
-		meaning := name
-		for alias, meant := range rule.Aliases {
-			if strings.EqualFold(alias, name) {
-				meaning = meant
-			}
-		}
-		switch first := taken[strings.ToLower(meaning)]; {
-		case name == "":
-			faults = append(faults, at+" has no name")
+		name := resolveAlias(rule.Aliases, item.fields["name"])
+		first := firstWithName[strings.ToLower(name)]
+		switch {
+		case item.fields["name"] == "":
+			problems = append(problems, item.path+" has no name")
 		case first != "":
-			faults = append(faults, fmt.Sprintf("%s and %s both mean %s", first, at, meaning))
+			problems = append(problems, fmt.Sprintf("%s and %s both mean %s", first, item.path, name))
 		default:
-			taken[strings.ToLower(meaning)] = at
+			firstWithName[strings.ToLower(name)] = item.path
 		}
 		for _, stale := range rule.Stale {
-			value, present := fields[item][stale.When], false
-			for field := range fields[item] {
-				present = present || timeline.Within(field, stale.Field)
-			}
-			if present && slices.ContainsFunc(stale.Is, func(v string) bool { return strings.EqualFold(v, value) }) {
-				faults = append(faults, fmt.Sprintf("%s.%s is stale, as %s is %s", at, stale.Field, stale.When, value))
+			value := item.fields[stale.When]
+			applies := slices.ContainsFunc(stale.Is, func(v string) bool { return strings.EqualFold(v, value) })
+			if applies && item.has(stale.Field) {
+				problems = append(problems, fmt.Sprintf("%s.%s is stale, as %s is %s", item.path, stale.Field, stale.When, value))
 			}
 		}
 	}
-	return faults
+	return problems
+}
+
+// resolveAlias returns what a name stands for, whatever its case, or the name itself.
+func resolveAlias(aliases map[string]string, name string) string {
+	for alias, meaning := range aliases {
+		if strings.EqualFold(alias, name) {
+			return meaning
+		}
+	}
+	return name
+}
+
+// has reports whether the item sets a field, or anything inside it.
+func (item listItem) has(field string) bool {
+	for own := range item.fields {
+		if timeline.Within(own, field) {
+			return true
+		}
+	}
+	return false
 }

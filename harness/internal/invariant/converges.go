@@ -11,9 +11,11 @@ import (
 )
 
 // converges needs the end of the run, which comes after faults are lifted and timers waited out.
+// Only a fight over an object shows before that.
 func converges(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	for _, o := range t.Objects.All {
-		if owners := rivals(t, o); owners != nil {
+		owners := competingOwners(t, o)
+		if owners != nil {
 			f.violate(result.Violation{Message: fmt.Sprintf("%s is fought over by %s", o.Ref(), strings.Join(owners, " and "))})
 		}
 	}
@@ -26,21 +28,29 @@ func converges(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	reportDebts(t.Owed(t.Now()), f)
 }
 
-// handOvers is how often an object must change hands to be fought over: there, back, and there again.
-const handOvers = 3
+// minOwnerChanges is how often an object must change owners to be fought over: there, back, and there again.
+const minOwnerChanges = 3
 
-func rivals(t *timeline.Timeline, o *timeline.Object) (names []string) {
+// competingOwners names the owners that kept taking an object from one another in the judged steps, or returns nil.
+func competingOwners(t *timeline.Timeline, o *timeline.Object) []string {
+	var names []string
 	changes := 0
 	for i, v := range o.Versions[1:] {
-		if before := o.Versions[i].Owner; v.At >= t.Start && v.Owner != before && v.Owner != "" && before != "" {
-			changes++
-			if owner := t.Objects.Lineage(v.Owner, ""); len(owner) > 0 {
-				names = append(names, owner[0].Ref())
-			}
+		previous := o.Versions[i].Owner
+		changedHands := previous != "" && v.Owner != "" && v.Owner != previous
+		if v.At < t.Start || !changedHands {
+			continue
+		}
+		changes++
+		owner := t.Objects.Get(v.Owner)
+		if owner != nil {
+			names = append(names, owner.Ref())
 		}
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); changes < handOvers || changes <= len(names) {
+	names = slices.Compact(names)
+	// With as many owners as changes, the object was passed on and never taken back.
+	if changes < minOwnerChanges || changes <= len(names) {
 		return nil
 	}
 	return names

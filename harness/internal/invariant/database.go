@@ -8,44 +8,53 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// witnessed reports whether the operator's SQL could be seen, and doubts whatever was not.
-// If members is set, the database must also have known the pods.
-func witnessed(t *timeline.Timeline, members bool, f *findings) bool {
-	if t.Database == "" {
+// sqlWasRecorded reports whether the operator's SQL could be seen. It adds a doubt for whatever could not.
+func sqlWasRecorded(t *timeline.Timeline, f *findings) bool {
+	switch t.Database {
+	case "":
 		f.doubt("without the sandbox, the operator cannot reach the database")
 		return false
-	}
-	if t.Database == trace.InPods {
+	case trace.InPods:
 		f.doubt("the state of FEs in pods is not recorded, so they cannot witness this")
 		return false
 	}
-	if members && t.Database == trace.SingleFE {
-		f.doubt("a single FE knows nothing of the pods, so it cannot witness this")
-		return false
-	}
-	doubtStrays(t, f)
+	doubtUnassignedRestarts(t, f)
 	for _, pods := range groupBy(t.Pods, func(p *timeline.Pod) timeline.Group { return p.Group.Whole() }) {
-		known := slices.ContainsFunc(pods, func(p *timeline.Pod) bool { return p.Group.Component != "" })
-		if cluster := pods[0].Group.Whole(); known && t.DatabaseOf(cluster) == nil {
+		cluster := pods[0].Group.Whole()
+		if slices.ContainsFunc(pods, hasComponent) && t.DatabaseOf(cluster) == nil {
 			f.doubt(fmt.Sprintf("no pod of %s joined a database", cluster))
 		}
 	}
-	for _, d := range t.Databases {
-		if i := slices.IndexFunc(d.Statements, func(s timeline.Statement) bool { return s.Unsupported && s.At >= t.Start }); i >= 0 {
-			f.doubt(fmt.Sprintf("a real FE might have acted on the statement of event %d, which the simulator does not know", t.Seq(d.Statements[i].At)))
+	for _, db := range t.Databases {
+		i := slices.IndexFunc(db.Statements, func(s timeline.Statement) bool { return s.Unsupported && s.At >= t.Start })
+		if i >= 0 {
+			f.doubt(fmt.Sprintf("a real FE might have acted on the statement of event %d, which the simulator does not know", t.Seq(db.Statements[i].At)))
 		}
 	}
 	return true
 }
 
-// byOperator reports whether a sender is a release. Entrypoints and the database itself have no name.
-func byOperator(sender string) bool { return sender != "" && sender != trace.ByScenario }
-
-// votersRestarted reports whether a voter of a database's cluster was being restarted at some time between two moments.
-func votersRestarted(t *timeline.Timeline, d *timeline.Database, from, to int) bool {
-	return slices.ContainsFunc(t.Restarts, func(r *timeline.Restart) bool {
-		return r.Pod.Group.Whole() == d.Cluster && t.Profile.Component(r.Pod.Group.Component).Quorum != "" && r.End > from && r.Down < to
-	})
+// membersWereRecorded is sqlWasRecorded for an invariant that also needs the database to have known the pods.
+func membersWereRecorded(t *timeline.Timeline, f *findings) bool {
+	if t.Database == trace.SingleFE {
+		f.doubt("a single FE knows nothing of the pods, so it cannot witness this")
+		return false
+	}
+	return sqlWasRecorded(t, f)
 }
 
-const neverRestarts = "%s: FE pods restarted after %s was last set, and a single FE that never restarts cannot witness what they kept"
+// sentByRelease reports whether a statement's sender is a program under test.
+// The only others are the scenario, and entrypoints and the database itself, which have no name.
+func sentByRelease(sender string) bool { return sender != "" && sender != trace.ByScenario }
+
+// doubtIfVotersRestarted is for a single FE. It never restarts, so it cannot show whether real FEs
+// would have kept a setting over a restart between two moments.
+func doubtIfVotersRestarted(t *timeline.Timeline, db *timeline.Database, setting string, from, to int, f *findings) {
+	restarted := slices.ContainsFunc(t.Restarts, func(r *timeline.Restart) bool {
+		isVoter := r.Pod.Group.Whole() == db.Cluster && t.Votes(r.Pod.Group)
+		return isVoter && r.End > from && r.Down < to
+	})
+	if restarted {
+		f.doubt(fmt.Sprintf("%s: FE pods restarted after %s was last set, and a single FE that never restarts cannot witness what they kept", db.Cluster, setting))
+	}
+}

@@ -9,15 +9,23 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// accessDenied is MySQL's code for a wrong password.
-const accessDenied = 1045
-
-// podMakers are the resources whose refused writes may have kept pods from restarting.
-var podMakers = []string{"pods", "statefulsets", "deployments", "daemonsets", "replicasets", "clonesets"}
+// podResources are the resources whose refused writes may have kept pods from restarting.
+var podResources = []string{"pods", "statefulsets", "deployments", "daemonsets", "replicasets", "clonesets"}
 
 // missingEvidence returns the reasons for which no invariant can pass.
 func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
-	var f findings
+	f := &findings{}
+	doubtRecording(tr, f)
+	if tr.Ended() {
+		doubtCoverage(tr, t, f)
+	} else if f.doubts == nil {
+		f.doubt("the trace stops before the end of the run")
+	}
+	return f.doubts
+}
+
+// doubtRecording adds the doubts that the run itself recorded, and those about events that may be missing.
+func doubtRecording(tr *trace.Trace, f *findings) {
 	for i, e := range tr.Events {
 		if e.Seq != i+1 {
 			f.doubt(fmt.Sprintf("the trace has been altered: event %d stands where event %d belongs", e.Seq, i+1))
@@ -30,20 +38,18 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 			f.doubt(e.Doubt)
 		case e.Gap != "":
 			f.doubt(fmt.Sprintf("the watch on %s had to start over, so changes may be missing", e.Gap))
-		case e.Relisted != "" && tr.Ended() && unseenWrite(tr, e.Relisted):
+		case e.Relisted != "" && tr.Ended() && hasUnseenWrite(tr, e.Relisted):
 			f.doubt(fmt.Sprintf("the watch on %s had to start over, and missed a change", e.Relisted))
 		}
 	}
-	if !tr.Ended() {
-		if f.doubts == nil {
-			f.doubt("the trace stops before the end of the run")
-		}
-		return f.doubts
-	}
+}
+
+// doubtCoverage adds doubts if a finished run did not exercise what the invariants are about.
+func doubtCoverage(tr *trace.Trace, t *timeline.Timeline, f *findings) {
 	if t.Start == timeline.Never || len(tr.Invariants) == 0 {
 		f.doubt("the trace has no judged step, or no invariant")
 	}
-	if !slices.ContainsFunc(t.Pods, func(p *timeline.Pod) bool { return p.Group.Component != "" }) {
+	if !slices.ContainsFunc(t.Pods, hasComponent) {
 		f.doubt("no pod matches a component of the profile")
 	}
 	if !slices.ContainsFunc(t.Objects.All, t.Objects.IsCluster) {
@@ -53,12 +59,13 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 		f.doubt(cluster.Ref() + " never had a pod (pods with no owner reference need the profile's clusterLabel)")
 	}
 	for _, r := range refusals(t) {
-		if !r.overcome && slices.Contains(podMakers, r.Resource) {
+		if !r.succeededLater && slices.Contains(podResources, r.Resource) {
 			f.doubt(fmt.Sprintf("what would have followed is unknown, because %s", r))
 		}
 	}
-	return f.doubts
 }
+
+func hasComponent(pod *timeline.Pod) bool { return pod.Group.Component != "" }
 
 // doubtKinds returns the kind of each doubt that was recorded with one, by its text.
 func doubtKinds(tr *trace.Trace) map[string]trace.DoubtKind {
@@ -71,45 +78,32 @@ func doubtKinds(tr *trace.Trace) map[string]trace.DoubtKind {
 	return kinds
 }
 
-// unseenWrite reports whether a write to a resource, its status aside, made a revision that no event shows.
-func unseenWrite(tr *trace.Trace, resource string) bool {
+// hasUnseenWrite reports whether a write to a resource, its status aside, made a revision that no event shows.
+func hasUnseenWrite(tr *trace.Trace, resource string) bool {
 	seen := map[int64]bool{}
 	for _, e := range tr.Events {
-		seen[e.Rev] = seen[e.Rev] || e.Object != nil
+		if e.Object != nil {
+			seen[e.Rev] = true
+		}
 	}
-	return slices.ContainsFunc(tr.Events, func(e trace.Event) bool {
+	for _, e := range tr.Events {
 		w := e.Write
-		return w != nil && w.Resource == resource && w.Subresource == "" && w.Verb != "delete" && w.Made != 0 && !seen[w.Made]
-	})
+		if w == nil || w.Resource != resource || w.Subresource != "" || w.Verb == "delete" {
+			continue
+		}
+		if w.Made != 0 && !seen[w.Made] {
+			return true
+		}
+	}
+	return false
 }
 
-// doubtStrays is for invariants that reason about components: a restart outside them goes unjudged.
-func doubtStrays(t *timeline.Timeline, f *findings) {
-	for _, r := range t.Restarts {
-		if g := r.Pod.Group; !r.Injected && (g.Component == "" || g.Cluster == "") {
+// doubtUnassignedRestarts is for invariants that reason about components, and so cannot judge a restart outside them.
+func doubtUnassignedRestarts(t *timeline.Timeline, f *findings) {
+	for _, r := range rolloutRestarts(t) {
+		g := r.Pod.Group
+		if g.Component == "" || g.Cluster == "" {
 			f.doubt(fmt.Sprintf("%s/%s restarted, but the profile puts it in no component of a cluster", g.Namespace, r.Pod.Name))
 		}
 	}
-}
-
-func notes(t *timeline.Timeline) []string {
-	var found []string
-	for _, e := range t.Events {
-		note := e.Note
-		if w := e.Write; w != nil && w.Resource == "events" && w.Code == 403 {
-			note = w.By + " may not write Events in namespace " + w.Namespace
-		}
-		if s := e.SQL; s != nil && s.Unsupported {
-			note = fmt.Sprintf("%s sent a statement that the simulator does not know: %.200s", s.By, s.Text)
-		} else if s != nil && s.Code == accessDenied {
-			note = s.By + " was refused a login to " + s.Database
-		}
-		if note != "" && !slices.Contains(found, note) {
-			found = append(found, note)
-		}
-	}
-	if note := importNote(t); note != "" {
-		found = append(found, note)
-	}
-	return found
 }

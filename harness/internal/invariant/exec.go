@@ -2,9 +2,6 @@ package invariant
 
 import (
 	"fmt"
-	"net/http"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
@@ -12,29 +9,48 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// A toolRun is one judged exec step.
-type toolRun struct {
-	command string
-	// writes are moments.
-	writes []int
-	exit   *trace.Exit
+// maxListedWrites is how many writes a violation describes. Its events name all of them.
+const maxListedWrites = 10
+
+// readOnly counts every attempt to write. One that was refused here, or changed nothing, may take effect on another cluster.
+func readOnly(t *timeline.Timeline, spec trace.Invariant, f *findings) {
+	for _, run := range coveredToolRuns(t, spec, f) {
+		reportWrites(t, run.command+" wrote", run.writes, f)
+	}
 }
 
-// toolRuns returns those whose command contains the invariant's "of".
-func toolRuns(t *timeline.Timeline, spec trace.Invariant, f *findings) (runs []*toolRun) {
-	var current *toolRun
+// idempotent counts only the writes that changed something, leases and Events aside.
+func idempotent(t *timeline.Timeline, spec trace.Invariant, f *findings) {
+	changedState := func(at int) bool {
+		w := t.Events[at].Write
+		return w.Changed() && w.Resource != "leases" && w.Resource != "events"
+	}
+	for _, runs := range groupBy(coveredToolRuns(t, spec, f), func(run toolRun) string { return run.command }) {
+		if len(runs) == 1 {
+			f.doubt(runs[0].command + " ran only once")
+		}
+		for _, run := range runs[1:] {
+			reportWrites(t, run.command+" wrote on its second run", filter(run.writes, changedState), f)
+		}
+	}
+}
+
+// toolRun is one judged exec step.
+type toolRun struct {
+	command string
+	// writes holds the moments of the tool's writes.
+	writes []int
+	// exit is nil if the trace ends before the tool does.
+	exit *trace.Exit
+}
+
+// coveredToolRuns returns the runs whose command contains the invariant's "of". It adds a doubt if they prove nothing.
+func coveredToolRuns(t *timeline.Timeline, spec trace.Invariant, f *findings) []toolRun {
+	var runs []toolRun
 	for at, e := range t.Events {
-		switch {
-		case e.Step != nil:
-			if current = nil; e.Step.Action == "exec" && at >= t.Start && strings.Contains(e.Step.Target, spec.Of) {
-				current = &toolRun{command: e.Step.Target}
-				runs = append(runs, current)
-			}
-		case current == nil:
-		case e.Write != nil && strings.HasPrefix(e.Write.By, "tool "):
-			current.writes = append(current.writes, at)
-		case e.Exit != nil:
-			current.exit = e.Exit
+		isJudgedExec := at >= t.Start && e.Step != nil && e.Step.Action == "exec"
+		if isJudgedExec && strings.Contains(e.Step.Target, spec.Of) {
+			runs = append(runs, readToolRun(t, at))
 		}
 	}
 	if runs == nil {
@@ -48,38 +64,34 @@ func toolRuns(t *timeline.Timeline, spec trace.Invariant, f *findings) (runs []*
 	return runs
 }
 
+// readToolRun reads the exec step that starts at a moment.
+func readToolRun(t *timeline.Timeline, start int) toolRun {
+	run := toolRun{command: t.Events[start].Step.Target}
+	end := t.StepEnd(start)
+	for at := start; at <= end; at++ {
+		e := t.Events[at]
+		if e.Write != nil && trace.RoleOf(e.Write.By) == trace.RoleTool {
+			run.writes = append(run.writes, at)
+		}
+		if e.Exit != nil {
+			run.exit = e.Exit
+		}
+	}
+	return run
+}
+
+// reportWrites adds one violation for the writes at some moments, if there are any.
 func reportWrites(t *timeline.Timeline, message string, writes []int, f *findings) {
 	if len(writes) == 0 {
 		return
 	}
 	v := result.Violation{Message: message}
 	for _, at := range writes {
-		w := t.Events[at].Write
-		if v.Events = append(v.Events, t.Seq(at)); len(v.Details) < 10 {
-			v.Details = append(v.Details, fmt.Sprintf("%s %s (event %d)", w.Verb, path.Join(w.Resource, w.Namespace, w.Name, w.Subresource), t.Seq(at)))
+		v.Events = append(v.Events, t.Seq(at))
+		if len(v.Details) < maxListedWrites {
+			w := t.Events[at].Write
+			v.Details = append(v.Details, fmt.Sprintf("%s %s (event %d)", w.Verb, writeTarget(w), t.Seq(at)))
 		}
 	}
 	f.violate(v)
-}
-
-// readOnly counts every attempt: one that was refused, or changed nothing, need not be so elsewhere.
-func readOnly(t *timeline.Timeline, spec trace.Invariant, f *findings) {
-	for _, run := range toolRuns(t, spec, f) {
-		reportWrites(t, run.command+" wrote", run.writes, f)
-	}
-}
-
-func idempotent(t *timeline.Timeline, spec trace.Invariant, f *findings) {
-	runs := toolRuns(t, spec, f)
-	for _, same := range groupBy(runs, func(run *toolRun) string { return run.command }) {
-		if len(same) == 1 {
-			f.doubt(same[0].command + " ran only once")
-		}
-		for _, run := range same[1:] {
-			reportWrites(t, run.command+" wrote on its second run", slices.DeleteFunc(run.writes, func(at int) bool {
-				w := t.Events[at].Write
-				return w.Code >= http.StatusMultipleChoices || w.Resource == "leases" || w.Resource == "events" || !w.Changed()
-			}), f)
-		}
-	}
 }

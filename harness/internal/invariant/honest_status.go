@@ -11,32 +11,33 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// honestStatus looks only where a step has come to rest: in between, every status lags.
+// honestStatus looks only at the moments at which a step has come to rest, because every status lags in between.
 func honestStatus(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	doubtStrays(t, f)
+	doubtUnassignedRestarts(t, f)
 	healthy := t.Profile.Healthy
-	says := func(v timeline.Version) bool {
+	reportsHealthy := func(v timeline.Version) bool {
 		return explain.Text(v.Status, strings.TrimPrefix(healthy.Field, "status.")) == healthy.Value
 	}
-	rests := t.SettledMoments()
-	stuck := make([]map[timeline.Group]string, len(rests))
-	for i, moment := range rests {
-		stuck[i] = stuckAt(t, moment)
+	moments := t.SettledMoments()
+	stuck := map[int]map[timeline.Group]string{}
+	for _, moment := range moments {
+		stuck[moment] = stuckClusters(t, moment)
 	}
-	for _, o := range t.Objects.All {
-		if !t.Objects.IsCluster(o) {
-			continue
+	for _, cluster := range filter(t.Objects.All, t.Objects.IsCluster) {
+		if !slices.ContainsFunc(cluster.Versions, reportsHealthy) {
+			f.doubt(fmt.Sprintf("%s never had %s: %s, so that may not be how it reports health", cluster.Ref(), healthy.Field, healthy.Value))
 		}
-		if !slices.ContainsFunc(o.Versions, says) {
-			f.doubt(fmt.Sprintf("%s never had %s: %s, so that may not be how it reports health", o.Ref(), healthy.Field, healthy.Value))
-		}
-		cluster := timeline.Group{Namespace: o.Namespace, Cluster: o.Name}
-		for i, moment := range rests {
-			if v := o.AsOf(moment); o.Created() <= moment && moment < o.Deleted && stuck[i][cluster] != "" && says(v) && !t.Objects.Paused(o, moment) {
+		for _, moment := range moments {
+			reason := stuck[moment][cluster.AsCluster()]
+			if reason == "" || !cluster.ExistsAt(moment) || t.Objects.Paused(cluster, moment) {
+				continue
+			}
+			state := cluster.AsOf(moment)
+			if reportsHealthy(state) {
 				f.violate(result.Violation{
-					Message: fmt.Sprintf("%s: %s is %s while its rollout is stuck", cluster, healthy.Field, healthy.Value),
-					Details: []string{fmt.Sprintf("%s when the step came to rest (event %d)", stuck[i][cluster], t.Seq(moment))},
-					Events:  []int{t.Seq(v.At), t.Seq(moment)},
+					Message: fmt.Sprintf("%s: %s is %s while its rollout is stuck", cluster.AsCluster(), healthy.Field, healthy.Value),
+					Details: []string{fmt.Sprintf("%s when the step came to rest (event %d)", reason, t.Seq(moment))},
+					Events:  []int{t.Seq(state.At), t.Seq(moment)},
 				})
 				break
 			}
@@ -44,8 +45,8 @@ func honestStatus(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	}
 }
 
-// stuckAt says, by cluster, what keeps its rollout from being over.
-func stuckAt(t *timeline.Timeline, moment int) map[timeline.Group]string {
+// stuckClusters says, by cluster, what keeps its rollout from being over at a moment.
+func stuckClusters(t *timeline.Timeline, moment int) map[timeline.Group]string {
 	stuck := map[timeline.Group]string{}
 	for _, debt := range t.Owed(moment) {
 		stuck[debt.Pod.Group.Whole()] = debt.Pod.Name + " was owing a restart"

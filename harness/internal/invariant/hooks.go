@@ -12,21 +12,83 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// An episode is the restarts of one change, and of those that came before it had finished.
-type episode struct {
-	t        *timeline.Timeline
-	db       *timeline.Database
-	restarts []*timeline.Restart
-	// from and to bound the statements that belong to it.
-	from, to int
-	// finished says that by then every pod had recovered and none was owing a restart.
-	finished bool
+func hooks(t *timeline.Timeline, _ trace.Invariant, f *findings) {
+	if !sqlWasRecorded(t, f) {
+		return
+	}
+	anyRan := false
+	for _, db := range t.Databases {
+		rollouts := findRollouts(t, db)
+		for _, rule := range t.Profile.Hooks {
+			h, err := newHook(rule, db.Statements)
+			if err != nil {
+				f.doubt("the profile's hook: " + err.Error())
+				return
+			}
+			if h.ranSince(t.Start) {
+				anyRan = true
+			}
+			for _, r := range rollouts {
+				r.judge(h, f)
+			}
+		}
+	}
+	if !anyRan && (t.Ended || f.violations != nil) {
+		f.violations = []result.Violation{noHookRan(t, f.violations)}
+	}
 }
 
-// A hook is a rule with the operator's successful statements that carry it out.
+// noHookRan is one violation that takes the place of those for each missed hook.
+func noHookRan(t *timeline.Timeline, missed []result.Violation) result.Violation {
+	v := result.Violation{Message: "no hook ran"}
+	for _, m := range missed {
+		v.Details = append(v.Details, m.Message)
+		v.Events = m.Events
+		v.Changes = m.Changes
+	}
+	if missed == nil {
+		v.Details = []string{"no restart called for one either"}
+	}
+	// The operator's last failed statement often shows why.
+	for _, e := range slices.Backward(t.Events[min(t.Start, t.Now()):]) {
+		s := e.SQL
+		if s != nil && s.Code != 0 && sentByRelease(s.By) {
+			v.Details = append(v.Details, fmt.Sprintf("%s last got error %d: %s (event %d)", s.By, s.Code, s.Message, e.Seq))
+			break
+		}
+	}
+	return v
+}
+
+// hook is a rule of the profile, with the operator's successful statements that carry it out.
 type hook struct {
 	profile.Hook
 	pre, post []timeline.Statement
+}
+
+func newHook(rule profile.Hook, statements []timeline.Statement) (hook, error) {
+	prePattern, err := regexp.Compile("(?is)" + rule.Pre)
+	if err != nil {
+		return hook{}, err
+	}
+	postPattern, err := regexp.Compile("(?is)" + rule.Post)
+	if err != nil {
+		return hook{}, err
+	}
+	h := hook{Hook: rule}
+	for _, s := range statements {
+		if s.Code != 0 || !sentByRelease(s.By) {
+			continue
+		}
+		changesSetting := rule.Setting != "" && s.Key == rule.Setting
+		switch {
+		case changesSetting && s.Value == rule.Value, rule.Pre != "" && prePattern.MatchString(s.Text):
+			h.pre = append(h.pre, s)
+		case changesSetting, rule.Post != "" && postPattern.MatchString(s.Text):
+			h.post = append(h.post, s)
+		}
+	}
+	return h, nil
 }
 
 func (h hook) String() string {
@@ -36,162 +98,185 @@ func (h hook) String() string {
 	return cmp.Or(h.Pre, h.Post)
 }
 
-func hooks(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	if !witnessed(t, false, f) {
-		return
-	}
-	ran := false
-	for _, db := range t.Databases {
-		episodes := episodes(t, db)
-		for _, rule := range t.Profile.Hooks {
-			h, err := newHook(rule, db.Statements)
-			if err != nil {
-				f.doubt(err.Error())
-				return
-			}
-			ran = ran || len(between(h.pre, t.Start, timeline.Never))+len(between(h.post, t.Start, timeline.Never)) > 0
-			for _, e := range episodes {
-				e.judge(h, f)
-			}
-		}
-	}
-	if !ran && (t.Ended || f.violations != nil) {
-		f.violations = []result.Violation{noHookRan(t, f.violations)}
-	}
+func (h hook) hasPre() bool  { return h.Setting != "" || h.Pre != "" }
+func (h hook) hasPost() bool { return h.Setting != "" || h.Post != "" }
+
+func (h hook) ranSince(moment int) bool {
+	return between(h.pre, moment, timeline.Never) != nil || between(h.post, moment, timeline.Never) != nil
 }
 
-// noHookRan takes the place of a violation for each hook.
-func noHookRan(t *timeline.Timeline, missed []result.Violation) result.Violation {
-	v := result.Violation{Message: "no hook ran"}
-	for _, m := range missed {
-		v.Details, v.Events, v.Changes = append(v.Details, m.Message), m.Events, m.Changes
+// neededFor reports whether a restart is for a version hop that needs the hook.
+func (h hook) neededFor(t *timeline.Timeline, r *timeline.Restart) bool {
+	if h.Components != nil && !slices.Contains(h.Components, r.Pod.Group.Component) {
+		return false
 	}
-	if missed == nil {
-		v.Details = []string{"no restart called for one either"}
+	hop := hopOf(t, r)
+	switch {
+	case !hop.changed():
+		return false
+	case h.When == "" || !hop.hasVersions():
+		// A tag that is no version may hide any hop.
+		return true
+	case h.When == "minor":
+		return hop.minors() != 0
 	}
-	for _, e := range slices.Backward(t.Events[min(t.Start, t.Now()):]) {
-		if s := e.SQL; s != nil && s.Code != 0 && byOperator(s.By) {
-			v.Details = append(v.Details, fmt.Sprintf("%s last got error %d: %s (event %d)", s.By, s.Code, s.Message, e.Seq))
-			break
-		}
-	}
-	return v
+	return hop.minors() < 0
 }
 
-func newHook(rule profile.Hook, statements []timeline.Statement) (hook, error) {
-	h := hook{Hook: rule}
-	pre, preErr := regexp.Compile("(?is)" + rule.Pre)
-	post, postErr := regexp.Compile("(?is)" + rule.Post)
-	if err := cmp.Or(preErr, postErr); err != nil {
-		return h, fmt.Errorf("the profile's hook: %w", err)
-	}
-	for _, s := range statements {
-		switch sets := rule.Setting != "" && s.Key == rule.Setting; {
-		case s.Code != 0 || !byOperator(s.By):
-		case sets && s.Value == rule.Value, rule.Pre != "" && pre.MatchString(s.Text):
-			h.pre = append(h.pre, s)
-		case sets, rule.Post != "" && post.MatchString(s.Text):
-			h.post = append(h.post, s)
-		}
-	}
-	return h, nil
-}
-
+// between returns the statements from one moment to another, both included, or nil.
 func between(statements []timeline.Statement, from, to int) []timeline.Statement {
-	return slices.DeleteFunc(slices.Clone(statements), func(s timeline.Statement) bool { return s.At < from || s.At > to })
+	return filter(statements, func(s timeline.Statement) bool { return from <= s.At && s.At <= to })
 }
 
-func episodes(t *timeline.Timeline, db *timeline.Database) (found []episode) {
-	restarts := slices.DeleteFunc(rollouts(t), func(r *timeline.Restart) bool { return !db.Serves(r.Pod.Group.Whole()) })
-	changes := groupBy(restarts, func(r *timeline.Restart) int { return t.ChangeStart(r.Down) })
-	e := episode{t: t, db: db, from: t.Start}
+// rollout is the restarts of one change in one database, and of the changes that came before it had finished.
+type rollout struct {
+	t        *timeline.Timeline
+	db       *timeline.Database
+	restarts []*timeline.Restart
+	// from and to bound the statements that belong to it.
+	from, to int
+	// finished says that by then every pod had recovered and none was owing a restart.
+	finished bool
+}
+
+func findRollouts(t *timeline.Timeline, db *timeline.Database) []rollout {
+	restarts := filter(rolloutRestarts(t), func(r *timeline.Restart) bool { return db.Serves(r.Pod.Group.Whole()) })
+	changes := groupByChange(t, restarts)
+	var found []rollout
+	current := rollout{t: t, db: db, from: t.Start}
 	for i, change := range changes {
-		if e.restarts, e.to = append(e.restarts, change...), t.Now(); i+1 < len(changes) {
-			e.to = t.ChangeStart(changes[i+1][0].Down) - 1
+		isLast := i == len(changes)-1
+		current.restarts = append(current.restarts, change...)
+		current.to = t.Now()
+		if !isLast {
+			current.to = t.ChangeStart(changes[i+1][0].Down) - 1
 		}
-		e.finished = (t.Ended || e.to < t.Now()) && e.lastRecovery().End <= e.to &&
-			!slices.ContainsFunc(t.Owed(e.to), func(d timeline.Debt) bool { return db.Serves(d.Pod.Group.Whole()) })
-		if e.finished || i+1 == len(changes) {
-			found, e = append(found, e), episode{t: t, db: db, from: e.to + 1}
+		current.finished = current.finishedBy(current.to)
+		if current.finished || isLast {
+			found = append(found, current)
+			current = rollout{t: t, db: db, from: current.to + 1}
 		}
 	}
 	return found
 }
 
-func (e episode) lastRecovery() *timeline.Restart {
-	return slices.MaxFunc(e.restarts, func(a, b *timeline.Restart) int { return cmp.Compare(a.End, b.End) })
-}
-
-// callsFor reports whether a restart is for a hop that needs the hook. Tags that are no versions may hide any hop.
-func callsFor(t *timeline.Timeline, r *timeline.Restart, h hook) bool {
-	hop := hopOf(t, r)
-	if !hop.changed() || h.Components != nil && !slices.Contains(h.Components, r.Pod.Group.Component) {
+// finishedBy reports whether the rollout is known to have been over at the end of a step.
+func (r rollout) finishedBy(stepEnd int) bool {
+	if !r.t.StepFinished(stepEnd) || r.lastToRecover().End > stepEnd {
 		return false
 	}
-	return hop.from == nil || hop.to == nil || h.When == "" || hop.minors() < 0 || hop.minors() > 0 && h.When == "minor"
+	return !slices.ContainsFunc(r.t.Owed(stepEnd), func(d timeline.Debt) bool { return r.db.Serves(d.Pod.Group.Whole()) })
 }
 
-func (e episode) judge(h hook, f *findings) {
-	t := e.t
-	i := slices.IndexFunc(e.restarts, func(r *timeline.Restart) bool { return callsFor(t, r, h) })
-	if i < 0 && len(between(h.pre, e.from, e.to)) == 0 {
+func (r rollout) lastToRecover() *timeline.Restart {
+	return slices.MaxFunc(r.restarts, func(a, b *timeline.Restart) int { return cmp.Compare(a.End, b.End) })
+}
+
+// judge reports the first thing that is wrong with a hook: it came too late, it lapsed, or it was not undone.
+func (r rollout) judge(h hook, f *findings) {
+	first := r.firstToProtect(h)
+	if first == nil {
 		return
-	}
-	// A hook for some components must precede the first of their restarts that calls for it.
-	first, last := e.restarts[0], e.lastRecovery()
-	if h.Components != nil && i < 0 {
-		return
-	} else if h.Components != nil {
-		first = e.restarts[i]
-	}
-	violate := func(r *timeline.Restart, message string, details ...string) {
-		f.violate(witness(t, fmt.Sprintf("%s: %s %s", e.db.Cluster, h, message), details, r))
 	}
 	// A setting that the user keeps at the hook's value need be neither set nor set back.
-	untouched := append(between(h.pre, t.Start, first.Down), timeline.Statement{At: first.Down})[0].At - 1
-	standing := h.Setting != "" && e.db.Leader(untouched) != nil && e.value(h, untouched) == h.Value
-	pre, post := between(h.pre, e.from, first.Down), between(h.post, last.End, e.to)
-	if h.Setting+h.Pre != "" && len(pre) == 0 && !standing {
-		var details []string
-		if late := between(h.pre, first.Down, e.to); len(late) > 0 {
-			details = []string{fmt.Sprintf("it was sent later (event %d)", t.Seq(late[0].At))}
-		}
-		violate(first, fmt.Sprintf("was not sent before %s went down (event %d)", first.Pod.Name, t.Seq(first.Down)), details...)
+	alreadySet := r.alreadySet(h, first)
+
+	if h.hasPre() && !alreadySet && between(h.pre, r.from, first.Down) == nil {
+		f.violate(r.missingPreHook(h, first))
 		return
 	}
-	for _, r := range e.restarts {
-		if !slices.Contains(h.During, r.Pod.Group.Component) {
+	for _, restart := range r.restarts {
+		if !slices.Contains(h.During, restart.Pod.Group.Component) {
 			continue
 		}
-		if at, lapsed := e.lapse(h, r); lapsed {
-			violate(r, "was not in force while "+r.Pod.Name+" was down",
-				fmt.Sprintf("the leader %s had %s (event %d)", e.db.Leader(at).Name(), e.value(h, at), t.Seq(at)))
+		at, lapsed := r.findLapse(h, restart)
+		if lapsed {
+			detail := fmt.Sprintf("the leader %s had %s (event %d)", r.db.Leader(at).Name(), r.valueAt(h, at), r.t.Seq(at))
+			f.violate(r.violation(h, restart, "was not in force while "+restart.Pod.Name+" was down", detail))
 			return
 		}
-		sent := append([]timeline.Statement{{At: e.from}}, between(h.pre, e.from, r.Down)...)
-		if t.Database == trace.SingleFE && votersRestarted(t, e.db, sent[len(sent)-1].At, r.End) {
-			f.doubt(fmt.Sprintf(neverRestarts, e.db.Cluster, h.Setting))
+		if r.t.Database == trace.SingleFE {
+			doubtIfVotersRestarted(r.t, r.db, h.Setting, r.lastSent(h, restart.Down), restart.End, f)
 		}
 	}
-	if h.Setting+h.Post != "" && e.finished && len(post) == 0 && !standing {
-		violate(last, fmt.Sprintf("had no post-hook after %s, the last pod, recovered (event %d)", last.Pod.Name, t.Seq(last.End)))
+	last := r.lastToRecover()
+	if h.hasPost() && !alreadySet && r.finished && between(h.post, last.End, r.to) == nil {
+		problem := fmt.Sprintf("had no post-hook after %s, the last pod, recovered (event %d)", last.Pod.Name, r.t.Seq(last.End))
+		f.violate(r.violation(h, last, problem))
 	}
 }
 
-// value is the leader's. With no leader nothing is scheduled, which is as good as the hook's value.
-func (e episode) value(h hook, moment int) string {
-	if leader := e.db.Leader(moment); leader != nil {
-		return leader.AsOf(moment).Settings[h.Setting]
+// firstToProtect returns the restart that a hook must precede, or nil if the hook has no part in the rollout.
+func (r rollout) firstToProtect(h hook) *timeline.Restart {
+	needing := slices.IndexFunc(r.restarts, func(restart *timeline.Restart) bool { return h.neededFor(r.t, restart) })
+	if h.Components != nil {
+		// A hook for some components must precede only the first of their restarts that needs it.
+		if needing < 0 {
+			return nil
+		}
+		return r.restarts[needing]
 	}
-	return h.Value
+	// An operator that sends a hook which was not needed must still see it through.
+	if needing < 0 && between(h.pre, r.from, r.to) == nil {
+		return nil
+	}
+	return r.restarts[0]
 }
 
-// lapse finds a moment of a restart at which the setting was not in force. One that never ends may have been aborted.
-func (e episode) lapse(h hook, r *timeline.Restart) (moment int, lapsed bool) {
-	for at := r.Down; at == r.Down || at < r.End && r.End != timeline.Never; at++ {
-		if (at == r.Down || e.t.Events[at].Member != nil) && e.value(h, at) != h.Value {
+// alreadySet reports whether the hook's setting had its value before the operator sent it or restarted anything.
+func (r rollout) alreadySet(h hook, first *timeline.Restart) bool {
+	before := first.Down - 1
+	sent := between(h.pre, r.t.Start, first.Down)
+	if sent != nil {
+		before = sent[0].At - 1
+	}
+	return h.Setting != "" && r.db.Leader(before) != nil && r.valueAt(h, before) == h.Value
+}
+
+// lastSent returns the moment of the rollout's last pre-hook up to a moment, or else the rollout's start.
+func (r rollout) lastSent(h hook, moment int) int {
+	sent := between(h.pre, r.from, moment)
+	if sent == nil {
+		return r.from
+	}
+	return sent[len(sent)-1].At
+}
+
+// valueAt returns the leader's value of the hook's setting. With no leader nothing is scheduled, which is as good as the hook's value.
+func (r rollout) valueAt(h hook, moment int) string {
+	leader := r.db.Leader(moment)
+	if leader == nil {
+		return h.Value
+	}
+	return leader.AsOf(moment).Settings[h.Setting]
+}
+
+// findLapse returns the first moment of a restart at which the hook's setting was not in force.
+func (r rollout) findLapse(h hook, restart *timeline.Restart) (moment int, lapsed bool) {
+	if r.valueAt(h, restart.Down) != h.Value {
+		return restart.Down, true
+	}
+	// If a restart never ends, the operator may have aborted the rollout and rightly set the value back.
+	if restart.End == timeline.Never {
+		return 0, false
+	}
+	for at := restart.Down + 1; at < restart.End; at++ {
+		if r.t.Events[at].Member != nil && r.valueAt(h, at) != h.Value {
 			return at, true
 		}
 	}
 	return 0, false
+}
+
+func (r rollout) missingPreHook(h hook, first *timeline.Restart) result.Violation {
+	problem := fmt.Sprintf("was not sent before %s went down (event %d)", first.Pod.Name, r.t.Seq(first.Down))
+	late := between(h.pre, first.Down, r.to)
+	if late == nil {
+		return r.violation(h, first, problem)
+	}
+	return r.violation(h, first, problem, fmt.Sprintf("it was sent later (event %d)", r.t.Seq(late[0].At)))
+}
+
+func (r rollout) violation(h hook, restart *timeline.Restart, problem string, details ...string) result.Violation {
+	return restartViolation(r.t, fmt.Sprintf("%s: %s %s", r.db.Cluster, h, problem), details, restart)
 }

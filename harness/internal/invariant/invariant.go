@@ -19,43 +19,51 @@ type findings struct {
 
 func (f *findings) violate(v result.Violation) { f.violations = append(f.violations, v) }
 
+// violateAt adds a violation that one event shows, and names that event at the end of the message.
+func (f *findings) violateAt(t *timeline.Timeline, moment int, message string) {
+	seq := t.Seq(moment)
+	f.violate(result.Violation{Message: fmt.Sprintf("%s (event %d)", message, seq), Events: []int{seq}})
+}
+
 func (f *findings) doubt(reason string) {
 	if !slices.Contains(f.doubts, reason) {
 		f.doubts = append(f.doubts, reason)
 	}
 }
 
+// definition is a built-in invariant.
 type definition struct {
-	judge   func(*timeline.Timeline, trace.Invariant, *findings)
+	judge func(*timeline.Timeline, trace.Invariant, *findings)
+	// options are those that a scenario may set.
 	options []string
-	// needs is the field of a profile without which it cannot be judged.
-	needs   string
+	// needs is what a profile must have for the invariant to be judged, or nil.
+	needs   *requirement
 	summary string
 }
 
 var definitions = map[string]definition{
-	"no-restart":         {noRestart, []string{"allow"}, "", "no pod is restarted, or left owing a restart"},
-	"restart-once":       {restartOnce, nil, "", "no member restarts twice for one change"},
-	"quorum":             {quorum, nil, "quorum", "live voters stay a majority of registered voters"},
-	"max-unavailable":    {maxUnavailable, []string{"component", "max"}, "", "a component stays within its budget"},
-	"no-overlap":         {noOverlap, []string{"across", "max"}, "", "rollouts of components, or of clusters, do not overlap"},
-	"order":              {order, nil, "order", "each stage recovers before the next goes down"},
-	"leader-last":        {leaderLast, nil, "database", "the leader restarts after its followers"},
-	"version-path":       {versionPath, nil, "versions", "the product's version hop is a permitted one"},
-	"hooks":              {hooks, nil, "hooks", "pre-hooks precede the first restart and stay in force, and post-hooks follow the last"},
-	"settings-restored":  {settingsRestored, nil, "database", "the product's settings end at their earlier values"},
-	"membership":         {membership, nil, "database", "registered members end equal to pods, and none leaves live or undrained"},
-	"spec-untouched":     {specUntouched, nil, "", "the operator changes neither spec nor annotations of a user's resource"},
-	"paused-untouched":   {pausedUntouched, nil, "pause", "nothing of a paused cluster is written, status aside"},
-	"config-valid":       {configValid, nil, "config", "the rendered config meets the profile's rules"},
-	"crd-safe":           {crdSafe, nil, "", "no stored version is dropped, no stored field lost, no CRD set left half applied"},
-	"read-only":          {readOnly, []string{"of"}, "", "an exec step writes nothing"},
-	"idempotent":         {idempotent, []string{"of"}, "", "an exec step's second run writes nothing"},
-	"values-survive":     {valuesSurvive, []string{"values"}, "", "named fields end with the values that they had"},
-	"converges":          {converges, nil, "", "the desired state is reached once faults are lifted"},
-	"honest-status":      {honestStatus, nil, "healthy", "no resource reports healthy while its rollout is stuck"},
-	"no-rejected-writes": {noRejectedWrites, nil, "", "no write is refused again and again"},
-	"objects-survive":    {objectsSurvive, []string{"objects"}, "", "workloads, claims and named objects keep their UIDs"},
+	"no-restart":         {noRestart, []string{"allow"}, nil, "no pod is restarted, or left owing a restart"},
+	"restart-once":       {restartOnce, nil, nil, "no member restarts twice for one change"},
+	"quorum":             {quorum, nil, needsQuorum, "live voters stay a majority of registered voters"},
+	"max-unavailable":    {maxUnavailable, []string{"component", "max"}, nil, "a component stays within its budget"},
+	"no-overlap":         {noOverlap, []string{"across", "max"}, nil, "rollouts of components, or of clusters, do not overlap"},
+	"order":              {order, nil, needsOrder, "each stage recovers before the next goes down"},
+	"leader-last":        {leaderLast, nil, needsDatabase, "the leader restarts after its followers"},
+	"version-path":       {versionPath, nil, needsVersions, "the product's version hop is a permitted one"},
+	"hooks":              {hooks, nil, needsHooks, "pre-hooks precede the first restart and stay in force, and post-hooks follow the last"},
+	"settings-restored":  {settingsRestored, nil, needsDatabase, "the product's settings end at their earlier values"},
+	"membership":         {membership, nil, needsDatabase, "registered members end equal to pods, and none leaves live or undrained"},
+	"spec-untouched":     {specUntouched, nil, nil, "the operator changes neither spec nor annotations of a user's resource"},
+	"paused-untouched":   {pausedUntouched, nil, needsPause, "nothing of a paused cluster is written, status aside"},
+	"config-valid":       {configValid, nil, needsConfig, "the rendered config meets the profile's rules"},
+	"crd-safe":           {crdSafe, nil, nil, "no stored version is dropped, no stored field lost, no CRD set left half applied"},
+	"read-only":          {readOnly, []string{"of"}, nil, "an exec step writes nothing"},
+	"idempotent":         {idempotent, []string{"of"}, nil, "an exec step's second run writes nothing"},
+	"values-survive":     {valuesSurvive, []string{"values"}, nil, "named fields end with the values that they had"},
+	"converges":          {converges, nil, nil, "the desired state is reached once faults are lifted"},
+	"honest-status":      {honestStatus, nil, needsHealthy, "no resource reports healthy while its rollout is stuck"},
+	"no-rejected-writes": {noRejectedWrites, nil, nil, "no write is refused again and again"},
+	"objects-survive":    {objectsSurvive, []string{"objects"}, nil, "workloads, claims and named objects keep their UIDs"},
 }
 
 // Names lists the built-in invariants.
@@ -68,58 +76,83 @@ func Summary(name string) string { return definitions[name].summary }
 func Judge(tr *trace.Trace) result.Run {
 	t := timeline.Judged(tr)
 	run := result.Run{
-		Scenario: tr.Scenario, Releases: tr.Releases, Seed: tr.Seed, Again: tr.Again,
-		Verdict: result.Pass, Invariants: []result.Invariant{}, Restarts: []result.Restart{},
-		Doubts: missingEvidence(tr, t), DoubtKinds: doubtKinds(tr), Notes: notes(t),
+		Scenario:   tr.Scenario,
+		Releases:   tr.Releases,
+		Seed:       tr.Seed,
+		Again:      tr.Again,
+		Verdict:    result.Pass,
+		Invariants: []result.Invariant{},
+		Restarts:   []result.Restart{},
+		Doubts:     missingEvidence(tr, t),
+		DoubtKinds: doubtKinds(tr),
+		Notes:      notes(t),
+	}
+	if len(run.Doubts) > 0 {
+		run.Verdict = result.Inconclusive
 	}
 	for _, r := range t.Restarts {
-		run.Restarts = append(run.Restarts, describe(t, r))
+		run.Restarts = append(run.Restarts, describeRestart(t, r))
 	}
 	if tr.Preflight != nil && tr.Ended() {
 		run.Tenants = tenants(tr, t)
 	}
 	for _, spec := range tr.Invariants {
-		var f findings
-		if def, known := definitions[spec.Name]; spec.Custom {
-			recorded(tr, spec, &f)
-		} else if !known {
-			f.doubt(fmt.Sprintf("this rolldrill does not know the invariant %q", spec.Name))
-		} else if lack := lacks(t.Profile, def.needs); lack != "" {
-			f.doubt(spec.Name + lack)
-		} else {
-			def.judge(t, spec, &f)
-		}
-		run.Notes = append(run.Notes, f.notes...)
-		verdict := result.Pass
-		if len(f.violations) > 0 {
-			verdict = result.Fail
-		} else if len(f.doubts)+len(run.Doubts) > 0 {
-			verdict = result.Inconclusive
-		}
+		f := judgeOne(tr, t, spec)
+		verdict := f.verdict(run.Doubts)
 		run.Verdict = run.Verdict.And(verdict)
+		run.Notes = append(run.Notes, f.notes...)
 		run.Invariants = append(run.Invariants, result.Invariant{
-			Name: spec.Name, Options: optionText(spec), Verdict: verdict,
-			Violations: append([]result.Violation{}, f.violations...), Doubts: f.doubts, Meaning: Summary(spec.Name),
+			Name:       spec.Name,
+			Options:    optionText(spec),
+			Verdict:    verdict,
+			Violations: append([]result.Violation{}, f.violations...),
+			Doubts:     f.doubts,
+			Meaning:    Summary(spec.Name),
 		})
-	}
-	if len(run.Doubts) > 0 {
-		run.Verdict = run.Verdict.And(result.Inconclusive)
 	}
 	run.Timeline = layOut(t, run)
 	return run
 }
 
-// recorded replays the outcome of a user's own invariant.
-func recorded(t *trace.Trace, spec trace.Invariant, f *findings) {
-	i := slices.IndexFunc(t.Events, func(e trace.Event) bool { return e.Outcome != nil && e.Outcome.Invariant == spec.Name })
+func judgeOne(tr *trace.Trace, t *timeline.Timeline, spec trace.Invariant) *findings {
+	f := &findings{}
+	def, known := definitions[spec.Name]
+	switch {
+	case spec.Custom:
+		readCustomOutcome(tr, spec, f)
+	case !known:
+		f.doubt(fmt.Sprintf("this rolldrill does not know the invariant %q", spec.Name))
+	case !def.needs.metBy(t.Profile):
+		f.doubt(def.needs.explain(spec.Name))
+	default:
+		def.judge(t, spec, f)
+	}
+	return f
+}
+
+// verdict weighs the findings with the doubts about the whole run. A violation stands whatever is in doubt.
+func (f *findings) verdict(runDoubts []string) result.Verdict {
+	switch {
+	case len(f.violations) > 0:
+		return result.Fail
+	case len(f.doubts) > 0 || len(runDoubts) > 0:
+		return result.Inconclusive
+	}
+	return result.Pass
+}
+
+// readCustomOutcome takes the findings of a user's own invariant from the trace, where the run recorded them.
+func readCustomOutcome(tr *trace.Trace, spec trace.Invariant, f *findings) {
+	i := slices.IndexFunc(tr.Events, func(e trace.Event) bool { return e.Outcome != nil && e.Outcome.Invariant == spec.Name })
 	if i < 0 {
 		f.doubt("the run ended before this function was called")
 		return
 	}
-	for _, message := range t.Events[i].Outcome.Violations {
+	outcome := tr.Events[i].Outcome
+	for _, message := range outcome.Violations {
 		f.violate(result.Violation{Message: message})
 	}
-	if reason := t.Events[i].Outcome.Inconclusive; reason != "" {
-		f.doubt(reason)
+	if outcome.Inconclusive != "" {
+		f.doubt(outcome.Inconclusive)
 	}
 }

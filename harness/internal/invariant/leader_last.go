@@ -2,57 +2,57 @@ package invariant
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 func leaderLast(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	if !witnessed(t, true, f) {
+	if !membersWereRecorded(t, f) {
 		return
 	}
 	type key struct {
 		group  timeline.Group
 		change int
 	}
-	voters := slices.DeleteFunc(rollouts(t), func(r *timeline.Restart) bool { return t.Profile.Component(r.Pod.Group.Component).Quorum == "" })
-	for _, change := range groupBy(voters, func(r *timeline.Restart) key { return key{r.Pod.Group, t.ChangeStart(r.Down)} }) {
-		group := change[0].Pod.Group
-		db := t.DatabaseOf(group.Whole())
-		if db == nil {
-			continue
-		}
-		for _, r := range change {
-			leader := db.Leader(r.Down - 1)
-			if leader == nil && len(change) > 1 {
-				f.doubt(fmt.Sprintf("%s had no leader when %s went down", group, r.Pod.Name))
-			}
-			if leader == nil || leader.Name() != r.Pod.Name {
-				continue
-			}
-			if follower, state := unfinishedFollower(t, change, r); follower != nil {
-				detail := fmt.Sprintf("%s %s when %s went down (event %d)", follower.Name, state, r.Pod.Name, t.Seq(r.Down))
-				f.violate(witness(t, fmt.Sprintf("%s: the leader %s restarted before its followers", group, r.Pod.Name), []string{detail}, r))
-				break
-			}
+	voters := filter(rolloutRestarts(t), func(r *timeline.Restart) bool { return t.Votes(r.Pod.Group) })
+	for _, restarts := range groupBy(voters, func(r *timeline.Restart) key { return key{r.Pod.Group, t.ChangeStart(r.Down)} }) {
+		db := t.DatabaseOf(restarts[0].Pod.Group.Whole())
+		if db != nil {
+			judgeLeaderRestart(t, db, restarts, f)
 		}
 	}
 }
 
-func unfinishedFollower(t *timeline.Timeline, change []*timeline.Restart, leader *timeline.Restart) (pod *timeline.Pod, state string) {
-	for _, r := range change {
-		if r.Pod.Member == leader.Pod.Member || r.End < leader.Down {
+// judgeLeaderRestart judges the restarts of one component for one change, and reports the first that took a leader down too soon.
+func judgeLeaderRestart(t *timeline.Timeline, db *timeline.Database, restarts []*timeline.Restart, f *findings) {
+	for _, r := range restarts {
+		leader := db.Leader(r.Down - 1)
+		if leader == nil && len(restarts) > 1 {
+			f.doubt(fmt.Sprintf("%s had no leader when %s went down", r.Pod.Group, r.Pod.Name))
+		}
+		if leader == nil || leader.Name() != r.Pod.Name {
 			continue
 		}
-		if r.Down > leader.Down {
-			return r.Pod, "had yet to restart"
+		follower, state := unfinishedFollower(t, restarts, r)
+		if follower != nil {
+			message := fmt.Sprintf("%s: the leader %s restarted before its followers", r.Pod.Group, r.Pod.Name)
+			f.violate(restartViolation(t, message, tooEarly(t, r, follower, state), r))
+			return
 		}
-		return r.Pod, "was still down"
+	}
+}
+
+// unfinishedFollower returns a pod that had not been through its restart when the leader went down, or nil.
+func unfinishedFollower(t *timeline.Timeline, restarts []*timeline.Restart, leader *timeline.Restart) (pod *timeline.Pod, state string) {
+	for _, r := range restarts {
+		if r.Pod.Member != leader.Pod.Member && r.End >= leader.Down {
+			return r.Pod, unfinishedState(r, leader.Down)
+		}
 	}
 	for _, debt := range t.Owed(leader.Down) {
 		if debt.Pod.Group == leader.Pod.Group && debt.Pod.Member != leader.Pod.Member {
-			return debt.Pod, "was owing a restart"
+			return debt.Pod, owingState
 		}
 	}
 	return nil, ""

@@ -4,55 +4,71 @@ import (
 	"fmt"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
-	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 func membership(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	if !witnessed(t, true, f) {
+	if !membersWereRecorded(t, f) {
 		return
 	}
+	clustersAtEnd := t.Objects.Clusters(t.Now())
 	for _, db := range t.Databases {
 		for _, n := range db.Nodes {
-			violate := func(moment int, format string, args ...any) {
-				message := fmt.Sprintf("%s: %s (event %d)", db.Cluster, fmt.Sprintf(format, args...), t.Seq(moment))
-				f.violate(result.Violation{Message: message, Events: []int{t.Seq(moment)}})
-			}
 			before := len(f.violations)
-			judgeDepartures(t, db, n, violate)
-			if !t.Ended || len(f.violations) > before || t.Objects.Clusters(t.Now())[db.Cluster] == nil {
-				continue
-			}
-			end, pod := n.AsOf(t.Now()), n.PodAt(t.Now())
-			if exists := pod != nil && pod.Deleted == timeline.Never; end.Registered && !exists {
-				violate(end.At, "%s is still registered, but has no pod", n.Name())
-			} else if exists && !end.Registered {
-				violate(end.At, "%s has a pod, but is not registered", n.Name())
+			judgeDrops(t, db, n, f)
+			judgeScaleIns(t, db, n, f)
+			// If a node left badly, its wrong state in the end would only repeat that.
+			leftBadly := len(f.violations) > before
+			if t.Ended && !leftBadly && clustersAtEnd[db.Cluster] != nil {
+				judgeFinalRegistration(t, db, n, f)
 			}
 		}
 	}
 }
 
-func judgeDepartures(t *timeline.Timeline, db *timeline.Database, n *timeline.Node, violate func(int, string, ...any)) {
+// judgeDrops covers the operator's statements that deregistered a node.
+func judgeDrops(t *timeline.Timeline, db *timeline.Database, n *timeline.Node, f *findings) {
 	for _, s := range n.States {
 		was := n.AsOf(s.At - 1)
-		if s.At < t.Start || s.Registered || !was.Registered || !byOperator(s.By) {
+		dropped := was.Registered && !s.Registered
+		if !dropped || s.At < t.Start || !sentByRelease(s.By) {
 			continue
 		}
-		// A member that is to be scaled in may be dropped first. Whether it is shows only later.
-		pod := n.PodAt(s.At)
 		if was.Replicas > 0 {
-			violate(s.At, "%s dropped %s, which held %d replicas", s.By, n.Name(), was.Replicas)
-		} else if was.Alive && pod != nil && !pod.ScaledIn && (t.Ended || t.StepEnd(pod.Deleted) < t.Now()) {
-			violate(s.At, "%s dropped %s, which was live and meant to stay", s.By, n.Name())
+			f.violateAt(t, s.At, fmt.Sprintf("%s: %s dropped %s, which held %d replicas", db.Cluster, s.By, n.Name(), was.Replicas))
+		} else if was.Alive && meantToStay(t, n.PodAt(s.At)) {
+			f.violateAt(t, s.At, fmt.Sprintf("%s: %s dropped %s, which was live and meant to stay", db.Cluster, s.By, n.Name()))
 		}
 	}
+}
+
+// meantToStay reports whether a pod, which may be nil, is known not to have been scaled in. A member may be dropped
+// before it is scaled in, so that is known only once the run, or the step that deleted the pod, is over.
+func meantToStay(t *timeline.Timeline, pod *timeline.Pod) bool {
+	return pod != nil && !pod.ScaledIn && t.StepFinished(pod.Deleted)
+}
+
+// judgeScaleIns covers the pods of a node that were scaled in while their cluster stayed.
+func judgeScaleIns(t *timeline.Timeline, db *timeline.Database, n *timeline.Node, f *findings) {
 	for _, pod := range n.Pods {
 		if !pod.ScaledIn || pod.Deleted < t.Start || t.Objects.Clusters(pod.Deleted)[db.Cluster] == nil {
 			continue
 		}
-		if was := n.AsOf(pod.Deleted - 1); was.Registered && was.Replicas > 0 {
-			violate(pod.Deleted, "%s was scaled in undrained, holding %d replicas", pod.Name, was.Replicas)
+		was := n.AsOf(pod.Deleted - 1)
+		if was.Registered && was.Replicas > 0 {
+			f.violateAt(t, pod.Deleted, fmt.Sprintf("%s: %s was scaled in undrained, holding %d replicas", db.Cluster, pod.Name, was.Replicas))
 		}
+	}
+}
+
+func judgeFinalRegistration(t *timeline.Timeline, db *timeline.Database, n *timeline.Node, f *findings) {
+	end := n.AsOf(t.Now())
+	pod := n.PodAt(t.Now())
+	hasPod := pod != nil && pod.Deleted == timeline.Never
+	switch {
+	case end.Registered && !hasPod:
+		f.violateAt(t, end.At, fmt.Sprintf("%s: %s is still registered, but has no pod", db.Cluster, n.Name()))
+	case hasPod && !end.Registered:
+		f.violateAt(t, end.At, fmt.Sprintf("%s: %s has a pod, but is not registered", db.Cluster, n.Name()))
 	}
 }

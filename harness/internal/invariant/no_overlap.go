@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,50 +10,67 @@ import (
 )
 
 func noOverlap(t *timeline.Timeline, spec trace.Invariant, f *findings) {
-	doubtStrays(t, f)
+	doubtUnassignedRestarts(t, f)
 	budget := 1
 	if spec.Max != nil {
 		budget = *spec.Max
 	}
-	restarts := rollouts(t)
-	slices.SortFunc(restarts, func(a, b *timeline.Restart) int { return a.Begin - b.Begin })
-	cluster := func(r *timeline.Restart) timeline.Group { return r.Pod.Group.Whole() }
-
+	restarts := rolloutRestarts(t)
+	slices.SortFunc(restarts, byBegin)
 	if spec.Across == "clusters" {
-		if rolling := peak(restarts, cluster); len(rolling) > budget {
-			names := list(rolling, func(r *timeline.Restart) string { return cluster(r).String() })
-			reportOverlap(t, fmt.Sprintf("%d clusters roll at once, the budget is %d: %s", len(rolling), budget, names), rolling, f)
-		}
+		judgeClusterOverlap(t, restarts, budget, f)
 		return
 	}
-	for _, within := range groupBy(restarts, cluster) {
-		if rolling := peak(within, func(r *timeline.Restart) timeline.Group { return r.Pod.Group }); len(rolling) > budget {
-			names := list(rolling, func(r *timeline.Restart) string { return r.Pod.Group.Component })
-			reportOverlap(t, fmt.Sprintf("%s: %d components roll at once, the budget is %d: %s", cluster(within[0]), len(rolling), budget, names), rolling, f)
-		}
+	for _, inCluster := range groupBy(restarts, restartCluster) {
+		judgeComponentOverlap(t, inCluster, budget, f)
 	}
 }
 
-// peak returns one restart of each unit, at the first moment at which the most units are rolling.
-// The restarts are in order of Begin.
-func peak(restarts []*timeline.Restart, unit func(*timeline.Restart) timeline.Group) []*timeline.Restart {
-	var open, most []*timeline.Restart
+func byBegin(a, b *timeline.Restart) int { return cmp.Compare(a.Begin, b.Begin) }
+
+func judgeClusterOverlap(t *timeline.Timeline, restarts []*timeline.Restart, budget int, f *findings) {
+	rolling := peakOverlap(restarts, restartCluster)
+	if len(rolling) <= budget {
+		return
+	}
+	names := joinNames(rolling, func(r *timeline.Restart) string { return restartCluster(r).String() })
+	reportOverlap(t, fmt.Sprintf("%d clusters roll at once, the budget is %d: %s", len(rolling), budget, names), rolling, f)
+}
+
+// judgeComponentOverlap takes the restarts of one cluster.
+func judgeComponentOverlap(t *timeline.Timeline, restarts []*timeline.Restart, budget int, f *findings) {
+	rolling := peakOverlap(restarts, restartGroup)
+	if len(rolling) <= budget {
+		return
+	}
+	names := joinNames(rolling, func(r *timeline.Restart) string { return r.Pod.Group.Component })
+	message := fmt.Sprintf("%s: %d components roll at once, the budget is %d: %s", restartCluster(restarts[0]), len(rolling), budget, names)
+	reportOverlap(t, message, rolling, f)
+}
+
+// peakOverlap returns one restart of each unit, at the first moment at which the most units are rolling.
+// The restarts must be in order of Begin.
+func peakOverlap(restarts []*timeline.Restart, unit func(*timeline.Restart) timeline.Group) []*timeline.Restart {
+	var underWay, peak []*timeline.Restart
 	for _, r := range restarts {
-		open = append(slices.DeleteFunc(open, func(o *timeline.Restart) bool { return o.End < r.Begin }), r)
-		if units := groupBy(open, unit); len(units) > len(most) {
-			most = nil
-			for _, rolling := range units {
-				most = append(most, rolling[0])
-			}
+		underWay = filter(underWay, func(earlier *timeline.Restart) bool { return earlier.End >= r.Begin })
+		underWay = append(underWay, r)
+		units := groupBy(underWay, unit)
+		if len(units) <= len(peak) {
+			continue
+		}
+		peak = nil
+		for _, rolling := range units {
+			peak = append(peak, rolling[0])
 		}
 	}
-	return most
+	return peak
 }
 
 func reportOverlap(t *timeline.Timeline, message string, rolling []*timeline.Restart, f *findings) {
-	last := slices.MaxFunc(rolling, func(a, b *timeline.Restart) int { return a.Begin - b.Begin })
-	others := slices.DeleteFunc(slices.Clone(rolling), func(r *timeline.Restart) bool { return r == last })
-	detail := fmt.Sprintf("%s began to restart (event %d) before the recovery of %s",
-		last.Pod.Name, t.Seq(last.Begin), list(others, func(r *timeline.Restart) string { return r.Pod.Name }))
-	f.violate(witness(t, message, []string{detail}, rolling...))
+	last := slices.MaxFunc(rolling, byBegin)
+	others := filter(rolling, func(r *timeline.Restart) bool { return r != last })
+	names := joinNames(others, func(r *timeline.Restart) string { return r.Pod.Name })
+	detail := fmt.Sprintf("%s began to restart (event %d) before the recovery of %s", last.Pod.Name, t.Seq(last.Begin), names)
+	f.violate(restartViolation(t, message, []string{detail}, rolling...))
 }

@@ -13,58 +13,96 @@ import (
 )
 
 func noRestart(t *timeline.Timeline, spec trace.Invariant, f *findings) {
-	restarts := slices.DeleteFunc(slices.Clone(t.Restarts), func(r *timeline.Restart) bool {
-		// A pod that the scenario deleted and that came back different was owing a restart.
-		return r.Injected && (r.Causes == nil || r.InPlace) || allowed(spec.Allow, r.Pod, r.Causes)
+	restarts := filter(t.Restarts, func(r *timeline.Restart) bool {
+		return !isScenarioOnly(r) && !isAllowed(spec.Allow, r.Pod, r.Causes)
 	})
-	for _, group := range groupBy(restarts, func(r *timeline.Restart) timeline.Group { return r.Pod.Group }) {
-		names := list(group, func(r *timeline.Restart) string {
-			if r.InPlace {
-				return r.Pod.Name + " (in place)"
-			}
-			return r.Pod.Name
-		})
-		f.violate(witness(t, fmt.Sprintf("%s: restarted %s", group[0].Pod.Group, names), nil, group...))
+	for _, inGroup := range groupBy(restarts, restartGroup) {
+		message := fmt.Sprintf("%s: restarted %s", inGroup[0].Pod.Group, joinNames(inGroup, restartName))
+		f.violate(restartViolation(t, message, nil, inGroup...))
 	}
-	if t.Ended {
-		debts := groupBy(append(t.Owed(t.Now()), t.HeldBack...), func(d timeline.Debt) *timeline.Pod { return d.Pod })
-		var owed []timeline.Debt
-		for _, same := range debts {
-			if d := same[len(same)-1]; !allowed(spec.Allow, d.Pod, d.Causes) {
-				owed = append(owed, d)
-			}
+	if !t.Ended {
+		return
+	}
+	var owed []timeline.Debt
+	for _, ofPod := range groupBy(finalDebts(t), func(d timeline.Debt) *timeline.Pod { return d.Pod }) {
+		// If a pod has two, the one that a pause held back comes last. It shows what really happened on resuming.
+		debt := ofPod[len(ofPod)-1]
+		if !isAllowed(spec.Allow, debt.Pod, debt.Causes) {
+			owed = append(owed, debt)
 		}
-		reportDebts(owed, f)
 	}
+	reportDebts(owed, f)
+}
+
+// isScenarioOnly reports whether a restart was the scenario's doing alone.
+// A pod that the scenario deleted and that came back different had been owing a restart.
+func isScenarioOnly(r *timeline.Restart) bool { return r.Injected && (r.Causes == nil || r.InPlace) }
+
+func restartName(r *timeline.Restart) string {
+	if r.InPlace {
+		return r.Pod.Name + " (in place)"
+	}
+	return r.Pod.Name
+}
+
+// finalDebts returns the restarts that are owed in the end, and then those that a pause held back.
+func finalDebts(t *timeline.Timeline) []timeline.Debt {
+	return slices.Concat(t.Owed(t.Now()), t.HeldBack)
 }
 
 func reportDebts(debts []timeline.Debt, f *findings) {
-	for _, group := range groupBy(debts, func(d timeline.Debt) timeline.Group { return d.Pod.Group }) {
+	for _, inGroup := range groupBy(debts, func(d timeline.Debt) timeline.Group { return d.Pod.Group }) {
 		var causes []timeline.Cause
-		for _, d := range group {
+		for _, d := range inGroup {
 			causes = append(causes, d.Causes...)
 		}
-		names := list(group, func(d timeline.Debt) string { return d.Pod.Name })
-		f.violate(result.Violation{Message: fmt.Sprintf("%s: left owing a restart: %s", group[0].Pod.Group, names), Changes: changes(causes)})
+		names := joinNames(inGroup, func(d timeline.Debt) string { return d.Pod.Name })
+		f.violate(result.Violation{
+			Message: fmt.Sprintf("%s: left owing a restart: %s", inGroup[0].Pod.Group, names),
+			Changes: describeChanges(causes),
+		})
 	}
 }
 
-// allowed reports whether the list names the pod, or every one of the causes.
-func allowed(allow []string, pod *timeline.Pod, causes []timeline.Cause) bool {
-	for _, pattern := range allow {
+// isAllowed reports whether the allow list names the pod, or every one of the causes.
+func isAllowed(allow []string, pod *timeline.Pod, causes []timeline.Cause) bool {
+	if allowsPod(allow, pod) {
+		return true
+	}
+	for _, cause := range causes {
+		// A config key is allowed through the template field that holds its digest.
+		if !allowsField(allow, cmp.Or(cause.DigestField, cause.Path)) {
+			return false
+		}
+	}
+	return len(causes) > 0
+}
+
+func allowsPod(allow []string, pod *timeline.Pod) bool {
+	for _, entry := range allow {
+		if isField(entry) {
+			continue
+		}
 		for _, name := range []string{pod.Group.Component, pod.Name, pod.Namespace + "/" + pod.Name} {
-			if matched, _ := path.Match(pattern, name); matched && !isField(pattern) {
+			if matches(entry, name) {
 				return true
 			}
 		}
 	}
-	return causes != nil && !slices.ContainsFunc(causes, func(c timeline.Cause) bool {
-		return !slices.ContainsFunc(allow, func(field string) bool {
-			return isField(field) && timeline.Within(cmp.Or(c.DigestField, c.Path), field)
-		})
-	})
+	return false
 }
 
-func isField(pattern string) bool {
-	return strings.HasPrefix(pattern, "spec.") || strings.HasPrefix(pattern, "metadata.")
+func allowsField(allow []string, field string) bool {
+	return slices.ContainsFunc(allow, func(entry string) bool { return isField(entry) && timeline.Within(field, entry) })
+}
+
+// isField reports whether an entry of an allow list is a template field, and not a pattern for pods.
+func isField(entry string) bool {
+	return strings.HasPrefix(entry, "spec.") || strings.HasPrefix(entry, "metadata.")
+}
+
+// matches reports whether a name matches a shell pattern. A malformed pattern matches nothing.
+func matches(pattern, name string) bool {
+	matched, err := path.Match(pattern, name)
+	return err == nil && matched
 }

@@ -12,87 +12,101 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// options returns the options that are set, as name and value.
-func options(spec trace.Invariant) [][2]string {
+// option is one option of an invariant, with its value as text.
+type option struct{ name, value string }
+
+// setOptions returns the options that are set.
+func setOptions(spec trace.Invariant) []option {
 	budget := ""
 	if spec.Max != nil {
 		budget = strconv.Itoa(*spec.Max)
 	}
-	var values []string
+	var fields []string
 	for _, value := range spec.Values {
-		values = append(values, value.Field)
+		fields = append(fields, value.Field)
 	}
-	return slices.DeleteFunc([][2]string{
+	all := []option{
 		{"allow", strings.Join(spec.Allow, ",")},
 		{"across", spec.Across},
 		{"component", spec.Component},
 		{"max", budget},
 		{"of", spec.Of},
-		{"values", strings.Join(values, ",")},
+		{"values", strings.Join(fields, ",")},
 		{"objects", strings.Join(spec.Objects, ",")},
-	}, func(option [2]string) bool { return option[1] == "" })
+	}
+	return slices.DeleteFunc(all, func(o option) bool { return o.value == "" })
 }
 
 func optionText(spec trace.Invariant) string {
 	var words []string
-	for _, option := range options(spec) {
-		words = append(words, option[0]+"="+option[1])
+	for _, o := range setOptions(spec) {
+		words = append(words, o.name+"="+o.value)
 	}
 	return strings.Join(words, " ")
 }
 
 // Validate returns what is wrong with a built-in invariant's name or options. The profile may be nil.
-func Validate(spec trace.Invariant, p *profile.Profile) (faults []string) {
+func Validate(spec trace.Invariant, p *profile.Profile) []string {
 	def, known := definitions[spec.Name]
 	if !known {
 		return []string{input.Unknown("invariant", spec.Name, Names())}
 	}
-	for _, option := range options(spec) {
-		if !slices.Contains(def.options, option[0]) {
-			faults = append(faults, spec.Name+": "+input.Unknown("option", option[0], def.options))
+	var problems []string
+	for _, o := range setOptions(spec) {
+		if !slices.Contains(def.options, o.name) {
+			problems = append(problems, spec.Name+": "+input.Unknown("option", o.name, def.options))
 		}
 	}
-	if across := []string{"components", "clusters"}; spec.Across != "" && !slices.Contains(across, spec.Across) {
-		faults = append(faults, "across: "+input.Unknown("value", spec.Across, across))
+	problems = append(problems, valueProblems(spec)...)
+	if p != nil {
+		problems = append(problems, profileProblems(spec, def, p)...)
 	}
-	if spec.Max != nil && (*spec.Max < 0 || *spec.Max == 0 && spec.Name == "no-overlap") {
-		faults = append(faults, fmt.Sprintf("max: %d is too small", *spec.Max))
+	return problems
+}
+
+// valueProblems returns what is wrong with the values of options, whatever the profile.
+func valueProblems(spec trace.Invariant) []string {
+	var problems []string
+	across := []string{"components", "clusters"}
+	if spec.Across != "" && !slices.Contains(across, spec.Across) {
+		problems = append(problems, "across: "+input.Unknown("value", spec.Across, across))
 	}
-	if spec.Name == "values-survive" && (spec.Values == nil || slices.ContainsFunc(spec.Values, func(v trace.Value) bool { return v.Field == "" })) {
-		faults = append(faults, "values-survive needs values, each with an object and a field")
+	leastBudget := 0
+	if spec.Name == "no-overlap" {
+		leastBudget = 1
 	}
-	for _, pattern := range spec.Allow {
-		if _, err := path.Match(pattern, ""); err != nil && !isField(pattern) || pattern == "" {
-			faults = append(faults, fmt.Sprintf("allow: %q is no component, pod pattern or template field", pattern))
+	if spec.Max != nil && *spec.Max < leastBudget {
+		problems = append(problems, fmt.Sprintf("max: %d is too small", *spec.Max))
+	}
+	lacksField := slices.ContainsFunc(spec.Values, func(v trace.Value) bool { return v.Field == "" })
+	if spec.Name == "values-survive" && (spec.Values == nil || lacksField) {
+		problems = append(problems, "values-survive needs values, each with an object and a field")
+	}
+	for _, entry := range spec.Allow {
+		if !isField(entry) && !isPattern(entry) {
+			problems = append(problems, fmt.Sprintf("allow: %q is no component, pod pattern or template field", entry))
 		}
 	}
-	if p == nil {
-		return faults
-	}
+	return problems
+}
+
+func isPattern(text string) bool {
+	_, err := path.Match(text, "")
+	return text != "" && err == nil
+}
+
+func profileProblems(spec trace.Invariant, def definition, p *profile.Profile) []string {
+	var problems []string
 	var components []string
 	for _, c := range p.Components {
 		components = append(components, c.Name)
 	}
+	// If a profile names no components, they are known only once there are pods.
 	if spec.Component != "" && components != nil && !slices.Contains(components, spec.Component) {
-		faults = append(faults, input.Unknown("component", spec.Component, components))
+		problems = append(problems, input.Unknown("component", spec.Component, components))
 	}
-	if lack := lacks(p, def.needs); lack != "" {
-		faults = append(faults, spec.Name+lack)
+	if !def.needs.metBy(p) {
+		problems = append(problems, def.needs.explain(spec.Name))
 	}
-	return faults
-}
-
-// lacks returns the end of a sentence about a field that a profile does not have, or "".
-func lacks(p *profile.Profile, field string) string {
-	switch {
-	case field == "order" && len(p.Order) < 2:
-		return " needs a profile whose order has two stages or more"
-	case field == "quorum" && !slices.ContainsFunc(p.Components, func(c profile.Component) bool { return c.Quorum != "" }):
-		return ` needs a profile with "quorum: majority" on a component`
-	case field == "database" && p.Database == "", field == "hooks" && len(p.Hooks) == 0,
-		field == "versions" && p.Versions == nil, field == "healthy" && p.Healthy == nil,
-		field == "pause" && p.Pause == nil, field == "config" && len(p.Config) == 0:
-		return fmt.Sprintf(" needs a profile with the field %q", field)
-	}
-	return ""
+	return problems
 }

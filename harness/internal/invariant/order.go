@@ -3,7 +3,6 @@ package invariant
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -12,110 +11,157 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// The directions of a change are the signs by which they multiply a stage's number.
+// direction says which way a change must go through the profile's stages.
+type direction int
+
 const (
-	forward  = 1
-	backward = -1
+	// forward is for an upgrade, and for a change that leaves the product's version alone.
+	forward direction = iota
+	// backward is for a downgrade.
+	backward
 )
 
+// precedes reports whether one stage must finish before another begins.
+func (d direction) precedes(stage, other int) bool {
+	if d == backward {
+		return stage > other
+	}
+	return stage < other
+}
+
+// noStage is the stage of a component that the profile's order leaves out.
+const noStage = -1
+
+func stageOf(stages [][]string, g timeline.Group) int {
+	for i, components := range stages {
+		if slices.Contains(components, g.Component) {
+			return i
+		}
+	}
+	return noStage
+}
+
 func order(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	doubtStrays(t, f)
+	doubtUnassignedRestarts(t, f)
 	startOrder(t, f)
-	present := groupBy(t.Members, func(m *timeline.Member) int { return stage(t, m.Group) })
-	if len(slices.DeleteFunc(present, func(ms []*timeline.Member) bool { return stage(t, ms[0].Group) == 0 })) < 2 {
+	if countStagesWithPods(t) < 2 {
 		f.doubt("fewer than two stages of the profile's order have pods")
 	}
-	staged := slices.DeleteFunc(rollouts(t), func(r *timeline.Restart) bool { return stage(t, r.Pod.Group) == 0 })
+	staged := filter(rolloutRestarts(t), func(r *timeline.Restart) bool { return stageOf(t.Profile.Order, r.Pod.Group) != noStage })
+	// debts holds those at the end of a step, which all clusters share.
 	debts := map[int][]timeline.Debt{}
-	for _, cluster := range groupBy(staged, func(r *timeline.Restart) timeline.Group { return r.Pod.Group.Whole() }) {
-		for _, change := range groupBy(cluster, func(r *timeline.Restart) int { return t.ChangeStart(r.Down) }) {
-			last := change[len(change)-1].Down
+	for _, inCluster := range groupBy(staged, restartCluster) {
+		for _, inChange := range groupByChange(t, inCluster) {
 			// Debts are read at the end of the step, when each workload has been given its new template.
-			end := t.StepEnd(last)
-			if _, known := debts[end]; !known && (t.Ended || end < t.Now()) {
+			end := t.StepEnd(inChange[len(inChange)-1].Down)
+			_, known := debts[end]
+			if !known && t.StepFinished(end) {
 				debts[end] = t.Owed(end)
 			}
-			ways := directions(t, change)
-			var found []result.Violation
-			for _, direction := range ways {
-				if v := outOfOrder(t, change, cluster, debts[end], direction); v != nil {
-					found = append(found, *v)
-				}
-			}
-			if len(found) == len(ways) {
-				f.violate(found[0])
-			} else if found != nil {
-				f.doubt(fmt.Sprintf("%s: the image tags do not say whether this is an upgrade or a downgrade, and the order suits only one", change[0].Pod.Group.Whole()))
-			}
+			orderCheck{t: t, inChange: inChange, inCluster: inCluster, debts: debts[end]}.judge(f)
 		}
 	}
 }
 
-func stage(t *timeline.Timeline, g timeline.Group) int { return stageIn(t.Profile.Order, g) }
-
-// stageIn counts from 1. It is 0 for a component that the stages leave out.
-func stageIn(stages [][]string, g timeline.Group) int {
-	return 1 + slices.IndexFunc(stages, func(names []string) bool { return slices.Contains(names, g.Component) })
+func countStagesWithPods(t *timeline.Timeline) int {
+	stages := map[int]bool{}
+	for _, m := range t.Members {
+		stages[stageOf(t.Profile.Order, m.Group)] = true
+	}
+	delete(stages, noStage)
+	return len(stages)
 }
 
-// outOfOrder returns the first restart of a change that came before an earlier stage was done.
-func outOfOrder(t *timeline.Timeline, change, cluster []*timeline.Restart, debts []timeline.Debt, direction int) *result.Violation {
-	for _, late := range change {
-		earlier := func(g timeline.Group) bool {
-			return g.Whole() == late.Pod.Group.Whole() && stage(t, g) != 0 && direction*stage(t, g) < direction*stage(t, late.Pod.Group)
+// orderCheck judges the restarts of one change in one cluster.
+type orderCheck struct {
+	t *timeline.Timeline
+	// inChange are the restarts to judge. inCluster has those of the cluster's other changes too.
+	inChange, inCluster []*timeline.Restart
+	debts               []timeline.Debt
+}
+
+// judge reports a violation only if the order is wrong in every direction that the change may have.
+func (c orderCheck) judge(f *findings) {
+	directions := possibleDirections(c.t, c.inChange)
+	var violations []result.Violation
+	for _, d := range directions {
+		v, found := c.firstViolation(d)
+		if found {
+			violations = append(violations, v)
 		}
-		report := func(early *timeline.Pod, state string, restarts ...*timeline.Restart) *result.Violation {
-			message := fmt.Sprintf("%s: %s went down before %s had finished", late.Pod.Group.Whole(), late.Pod.Group.Component, early.Group.Component)
-			if direction == backward {
-				message += ", in a downgrade"
-			}
-			detail := fmt.Sprintf("%s %s when %s went down (event %d)", early.Name, state, late.Pod.Name, t.Seq(late.Down))
-			return new(witness(t, message, []string{detail}, restarts...))
-		}
-		for _, early := range cluster {
-			if !earlier(early.Pod.Group) || early.End < late.Down || t.ChangeStart(early.Down) > t.ChangeStart(late.Down) {
+	}
+	if len(violations) == len(directions) {
+		f.violate(violations[0])
+	} else if violations != nil {
+		cluster := restartCluster(c.inChange[0])
+		f.doubt(fmt.Sprintf("%s: the image tags do not say whether this is an upgrade or a downgrade, and the order suits only one", cluster))
+	}
+}
+
+// firstViolation describes the first restart that came before an earlier stage was done.
+func (c orderCheck) firstViolation(d direction) (v result.Violation, found bool) {
+	for _, r := range c.inChange {
+		for _, other := range c.inCluster {
+			if !c.mustWaitFor(r, other.Pod, d) || other.End < r.Down {
 				continue
 			}
-			if early.Down > late.Down {
-				return report(early.Pod, "had yet to restart", late, early)
+			// What a later change restarts is no concern of this one.
+			if c.t.ChangeStart(other.Down) <= c.t.ChangeStart(r.Down) {
+				details := tooEarly(c.t, r, other.Pod, unfinishedState(other, r.Down))
+				return restartViolation(c.t, orderMessage(r, other.Pod, d), details, r, other), true
 			}
-			return report(early.Pod, "was still down", late, early)
 		}
-		if i := slices.IndexFunc(debts, func(d timeline.Debt) bool { return earlier(d.Pod.Group) }); i >= 0 {
-			return report(debts[i].Pod, "was owing a restart", late)
+		for _, debt := range c.debts {
+			if c.mustWaitFor(r, debt.Pod, d) {
+				return restartViolation(c.t, orderMessage(r, debt.Pod, d), tooEarly(c.t, r, debt.Pod, owingState), r), true
+			}
 		}
 	}
-	return nil
+	return result.Violation{}, false
 }
 
-// directions returns those that a change may have. One that leaves the product's images alone goes forward.
-func directions(t *timeline.Timeline, change []*timeline.Restart) []int {
-	var found []int
-	for _, r := range change {
-		before, after := t.Images(r)
-		if imageTag(before) == imageTag(after) {
+// mustWaitFor reports whether a pod is in an earlier stage of the same cluster as a restart.
+func (c orderCheck) mustWaitFor(r *timeline.Restart, pod *timeline.Pod, d direction) bool {
+	stage := stageOf(c.t.Profile.Order, pod.Group)
+	if stage == noStage || pod.Group.Whole() != restartCluster(r) {
+		return false
+	}
+	return d.precedes(stage, stageOf(c.t.Profile.Order, r.Pod.Group))
+}
+
+func orderMessage(r *timeline.Restart, unfinished *timeline.Pod, d direction) string {
+	message := fmt.Sprintf("%s: %s went down before %s had finished", restartCluster(r), r.Pod.Group.Component, unfinished.Group.Component)
+	if d == backward {
+		message += ", in a downgrade"
+	}
+	return message
+}
+
+// possibleDirections returns both directions if a changed tag is no version, or if some pods go up and others down.
+func possibleDirections(t *timeline.Timeline, restarts []*timeline.Restart) []direction {
+	var upgraded, downgraded bool
+	for _, r := range restarts {
+		h := hopOf(t, r)
+		if !h.changed() {
 			continue
 		}
-		from, fromErr := semver.NewVersion(imageTag(before))
-		to, toErr := semver.NewVersion(imageTag(after))
-		if fromErr != nil || toErr != nil || found != nil && found[0] == from.Compare(to) {
-			return []int{forward, backward}
+		// These are parsed loosely, unlike the hop's own versions: even 3.1 and 3.2-rc1 give a direction.
+		from, fromErr := semver.NewVersion(h.before)
+		to, toErr := semver.NewVersion(h.after)
+		switch {
+		case fromErr != nil || toErr != nil:
+			return []direction{forward, backward}
+		case to.GreaterThan(from):
+			upgraded = true
+		case to.LessThan(from):
+			downgraded = true
 		}
-		if direction := to.Compare(from); direction != 0 {
-			found = []int{direction}
-		}
 	}
-	if found == nil {
-		return []int{forward}
+	switch {
+	case upgraded && downgraded:
+		return []direction{forward, backward}
+	case downgraded:
+		return []direction{backward}
 	}
-	return found
-}
-
-// imageTag returns the tag, or the digest of an image that has none.
-func imageTag(image string) string {
-	name, digest, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], "@")
-	if _, tag, ok := strings.Cut(name, ":"); ok {
-		return tag
-	}
-	return digest
+	return []direction{forward}
 }

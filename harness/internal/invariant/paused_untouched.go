@@ -1,63 +1,84 @@
 package invariant
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// inService reports whether an object is part of a resource, and of none that is paused at a moment.
-func inService(t *timeline.Timeline, uid string, at int) bool {
-	chain := t.Objects.Lineage(uid, "")
-	return slices.ContainsFunc(chain, t.Objects.IsCluster) && !slices.ContainsFunc(chain, func(o *timeline.Object) bool { return t.Objects.Paused(o, at) })
-}
-
 func pausedUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	if !slices.ContainsFunc(t.Objects.All, func(o *timeline.Object) bool {
-		return t.Objects.Paused(o, t.Start) || slices.ContainsFunc(o.Versions, func(v timeline.Version) bool { return v.At >= t.Start && t.Objects.Paused(o, v.At) })
-	}) {
+	if !slices.ContainsFunc(t.Objects.All, func(o *timeline.Object) bool { return pausedInJudgedSteps(t, o) }) {
 		f.doubt("no resource was paused in the judged steps")
 	}
-	type breach struct {
-		resource *timeline.Object
-		at       int
-		*trace.Write
+	for _, writes := range groupBy(writesWhilePaused(t), func(w pausedWrite) *timeline.Object { return w.paused }) {
+		v := result.Violation{Message: fmt.Sprintf("%s was paused, but %s wrote to it or its objects", writes[0].paused.Ref(), writes[0].By)}
+		for _, repeats := range groupBy(writes, func(w pausedWrite) string { return w.Verb + w.Resource + w.Name }) {
+			first := repeats[0]
+			v.Details = append(v.Details, fmt.Sprintf("%s %s %s (event %d)", first.Verb, first.Resource, first.Name, t.Seq(first.at)))
+			v.Events = append(v.Events, t.Seq(first.at))
+		}
+		f.violate(v)
 	}
-	var breaches []breach
-	// owners covers the kinds whose objects are not recorded.
+}
+
+func pausedInJudgedSteps(t *timeline.Timeline, o *timeline.Object) bool {
+	if t.Objects.Paused(o, t.Start) {
+		return true
+	}
+	return slices.ContainsFunc(o.Versions, func(v timeline.Version) bool { return v.At >= t.Start && t.Objects.Paused(o, v.At) })
+}
+
+// pausedWrite is an operator's write to a paused resource, or to one of its objects.
+type pausedWrite struct {
+	*trace.Write
+	paused *timeline.Object
+	at     int
+}
+
+func writesWhilePaused(t *timeline.Timeline) []pausedWrite {
+	var found []pausedWrite
+	// owners holds the last owner that a write showed for each UID. It covers the kinds whose objects are not recorded.
 	owners := map[string]string{}
 	for at, e := range t.Events {
 		w := e.Write
 		if w == nil || w.Code >= http.StatusMultipleChoices {
 			continue
 		}
-		owners[w.UID] = cmp.Or(w.Owner, owners[w.UID])
-		if at < t.Start || !strings.HasPrefix(w.By, "operator ") || w.Subresource == "status" || w.Resource == "events" {
-			continue
+		if w.Owner != "" {
+			owners[w.UID] = w.Owner
 		}
-		if slices.ContainsFunc(w.Sharers, func(uid string) bool { return inService(t, uid, at) }) {
+		if at < t.Start || exemptFromPause(t, w, at) {
 			continue
 		}
 		for _, o := range t.Objects.Lineage(w.UID, owners[w.UID]) {
-			// A reconcile that began just before the pause may repeat what is there already.
-			if t.Objects.Paused(o, at) && (w.Changed() || t.Objects.Paused(o, t.StepStart(at))) {
-				breaches = append(breaches, breach{o, at, w})
+			if !t.Objects.Paused(o, at) {
+				continue
+			}
+			// In the step that pauses, a reconcile that began just before may repeat what is there already.
+			if w.Changed() || t.Objects.Paused(o, t.StepStart(at)) {
+				found = append(found, pausedWrite{Write: w, paused: o, at: at})
 				break
 			}
 		}
 	}
-	for _, same := range groupBy(breaches, func(b breach) *timeline.Object { return b.resource }) {
-		v := result.Violation{Message: fmt.Sprintf("%s was paused, but %s wrote to it or its objects", same[0].resource.Ref(), same[0].By)}
-		for _, repeats := range groupBy(same, func(b breach) string { return b.Verb + b.Resource + b.Name }) {
-			b := repeats[0]
-			v.Details, v.Events = append(v.Details, fmt.Sprintf("%s %s %s (event %d)", b.Verb, b.Resource, b.Name, t.Seq(b.at))), append(v.Events, t.Seq(b.at))
-		}
-		f.violate(v)
+	return found
+}
+
+// exemptFromPause reports whether a write is not the operator's, is of status or Events, or is to an object that an unpaused cluster shares.
+func exemptFromPause(t *timeline.Timeline, w *trace.Write, moment int) bool {
+	if trace.RoleOf(w.By) != trace.RoleOperator || w.Subresource == "status" || w.Resource == "events" {
+		return true
 	}
+	return slices.ContainsFunc(w.Sharers, func(uid string) bool { return inUnpausedCluster(t, uid, moment) })
+}
+
+// inUnpausedCluster reports whether an object is part of a cluster, and of no resource that is paused at a moment.
+func inUnpausedCluster(t *timeline.Timeline, uid string, moment int) bool {
+	lineage := t.Objects.Lineage(uid, "")
+	paused := slices.ContainsFunc(lineage, func(o *timeline.Object) bool { return t.Objects.Paused(o, moment) })
+	return !paused && slices.ContainsFunc(lineage, t.Objects.IsCluster)
 }

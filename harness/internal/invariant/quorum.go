@@ -10,98 +10,140 @@ import (
 )
 
 func quorum(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	doubtStrays(t, f)
+	doubtUnassignedRestarts(t, f)
 	for _, c := range t.Profile.Components {
-		if c.Quorum != "" && !slices.ContainsFunc(t.Members, func(m *timeline.Member) bool { return m.Group.Component == c.Name && m.Joined != timeline.Never }) {
+		if c.Quorum != "" && !wasEverUp(t, c.Name) {
 			f.doubt(fmt.Sprintf("no pod of the voting component %q was ever up", c.Name))
 		}
 	}
-	for _, component := range dips(t) {
-		if t.Profile.Component(component[0].group.Component).Quorum == "" {
-			continue
-		}
-		db := t.DatabaseOf(component[0].group.Whole())
-		var losses []dip
-		for _, d := range component {
-			if db != nil && t.Database == trace.Simulated {
-				d = registered(db, d)
-			}
-			up := d.members - len(d.down)
-			if voters := d.members - d.count(timeline.ScaledIn); d.exceeds(voters - majority(voters)) {
-				losses = append(losses, d)
-			} else if up < majority(d.members) && d.count(timeline.ScaledIn) > 0 && d.members-d.count(timeline.Injected) >= majority(d.members) {
-				f.doubt(fmt.Sprintf("%s: quorum is lost unless the scaled-in voters were deregistered, which cannot be seen", d.group))
-			}
-		}
-		if losses != nil {
-			d := worst(losses)
-			voters := d.members - d.count(timeline.ScaledIn)
-			f.violate(d.violation(t, fmt.Sprintf("%s: %d of %d voters up, needs %d", d.group, d.members-len(d.down), voters, majority(voters))))
+	for _, states := range availabilityAtOutages(t) {
+		if t.Votes(states[0].group) {
+			judgeVoterOutages(t, states, f)
 		}
 	}
 	if t.Database == trace.Simulated {
 		for _, db := range t.Databases {
-			judgeRosterChanges(t, db, f)
+			judgeVoterChanges(t, db, f)
 		}
 	}
+}
+
+func wasEverUp(t *timeline.Timeline, component string) bool {
+	return slices.ContainsFunc(t.Members, func(m *timeline.Member) bool {
+		return m.Group.Component == component && m.Joined != timeline.Never
+	})
 }
 
 func majority(voters int) int { return voters/2 + 1 }
 
-// registered recounts a dip over the database's voters. One that was scaled in and not deregistered is simply down.
-func registered(db *timeline.Database, d dip) dip {
-	moment, outages := d.outage.From, d.down
-	d.members, d.down = 0, nil
-	own := d.outage
-	d.outage.Blame = timeline.Injected
+func quorumMessage(group timeline.Group, up, voters int) string {
+	return fmt.Sprintf("%s: %d of %d voters up, needs %d", group, up, voters, majority(voters))
+}
+
+// judgeVoterOutages reports the worst moment at which one component had lost its majority.
+func judgeVoterOutages(t *timeline.Timeline, states []availability, f *findings) {
+	var losses []availability
+	for _, a := range states {
+		a = voterAvailability(t, a)
+		if a.exceeds(a.size() - majority(a.size())) {
+			losses = append(losses, a)
+		} else if dependsOnDeregistration(a) {
+			f.doubt(fmt.Sprintf("%s: quorum is lost unless the scaled-in voters were deregistered, which cannot be seen", a.group))
+		}
+	}
+	if losses != nil {
+		a := worst(losses)
+		f.violate(a.violation(t, quorumMessage(a.group, a.up(), a.size())))
+	}
+}
+
+// dependsOnDeregistration reports whether the majority is lost if the scaled-in members still count as voters,
+// and faults alone would not have lost it.
+func dependsOnDeregistration(a availability) bool {
+	needed := majority(a.members)
+	lostToFaults := a.members-a.count(timeline.Injected) < needed
+	return a.count(timeline.ScaledIn) > 0 && a.up() < needed && !lostToFaults
+}
+
+// voterAvailability recounts a component over the voters that its database has registered, if those are known.
+// A voter that was scaled in and not deregistered is then simply down.
+func voterAvailability(t *timeline.Timeline, pods availability) availability {
+	db := t.DatabaseOf(pods.group.Whole())
+	if db == nil || t.Database != trace.Simulated {
+		return pods
+	}
+	moment := pods.outage.From
+	voters := availability{group: pods.group, outage: pods.outage, surge: pods.surge}
+	// Unless it turns out to be a voter's, the outage that has just begun is not held against the operator.
+	voters.outage.Blame = timeline.Injected
 	for _, n := range db.Nodes {
 		if !n.AsOf(moment).Voter {
 			continue
 		}
-		d.members++
-		i := slices.IndexFunc(outages, func(o timeline.Outage) bool { return o.Pod.Name == n.Name() })
-		switch pod := n.PodAt(moment); {
-		case i < 0 && (pod == nil || pod.Member.Joined > moment):
-			// It has never been up. That is the doing of whoever registered it.
-			absent := timeline.Outage{Blame: timeline.Injected}
-			if slices.ContainsFunc(n.States, func(s timeline.NodeState) bool { return s.Voter && byOperator(s.By) }) {
-				absent.Blame = timeline.Disrupted
+		voters.members++
+		i := slices.IndexFunc(pods.down, func(o timeline.Outage) bool { return o.Pod.Name == n.Name() })
+		if i < 0 {
+			pod := n.PodAt(moment)
+			if pod == nil || pod.Member.Joined > moment {
+				voters.down = append(voters.down, timeline.Outage{Blame: blameForAbsentVoter(n)})
 			}
-			d.down = append(d.down, absent)
-		case i >= 0:
-			o := outages[i]
-			if o.Blame == timeline.ScaledIn {
-				o.Blame = timeline.Disrupted
-			}
-			if d.down = append(d.down, o); outages[i] == own {
-				d.outage = o
-			}
+			continue
+		}
+		outage := pods.down[i]
+		if outage.Blame == timeline.ScaledIn {
+			outage.Blame = timeline.Disrupted
+		}
+		voters.down = append(voters.down, outage)
+		if pods.down[i] == pods.outage {
+			voters.outage = outage
 		}
 	}
-	return d
+	return voters
 }
 
-// judgeRosterChanges covers a majority that is lost to a statement, with no pod going down.
-func judgeRosterChanges(t *timeline.Timeline, db *timeline.Database, f *findings) {
-	for _, changed := range db.Nodes {
-		for _, s := range changed.States {
-			if s.At < t.Start || !byOperator(s.By) || s.Voter == changed.AsOf(s.At-1).Voter {
+// blameForAbsentVoter puts a voter that has never been up down to whoever registered it.
+func blameForAbsentVoter(n *timeline.Node) timeline.Blame {
+	if slices.ContainsFunc(n.States, func(s timeline.NodeState) bool { return s.Voter && sentByRelease(s.By) }) {
+		return timeline.Disrupted
+	}
+	return timeline.Injected
+}
+
+// judgeVoterChanges covers a majority that is lost to a statement, with no pod going down.
+func judgeVoterChanges(t *timeline.Timeline, db *timeline.Database, f *findings) {
+	for _, n := range db.Nodes {
+		for _, s := range n.States {
+			changed := s.Voter != n.AsOf(s.At-1).Voter
+			if !changed || s.At < t.Start || !sentByRelease(s.By) {
 				continue
 			}
-			voters, up := 0, 0
-			for _, n := range db.Nodes {
-				if state := n.AsOf(s.At); state.Voter && state.Alive {
-					voters, up = voters+1, up+1
-				} else if state.Voter {
-					voters++
-				}
+			alive, voters := countVoters(db, s.At)
+			if alive >= majority(voters) {
+				continue
 			}
-			if verb := map[bool]string{true: "added", false: "dropped"}[s.Voter]; up < majority(voters) {
-				f.violate(result.Violation{
-					Message: fmt.Sprintf("%s: %d of %d voters up, needs %d", db.Cluster, up, voters, majority(voters)),
-					Details: []string{fmt.Sprintf("%s %s the voter %s (event %d)", s.By, verb, changed.Name(), t.Seq(s.At))}, Events: []int{t.Seq(s.At)},
-				})
+			verb := "dropped"
+			if s.Voter {
+				verb = "added"
 			}
+			f.violate(result.Violation{
+				Message: quorumMessage(db.Cluster, alive, voters),
+				Details: []string{fmt.Sprintf("%s %s the voter %s (event %d)", s.By, verb, n.Name(), t.Seq(s.At))},
+				Events:  []int{t.Seq(s.At)},
+			})
 		}
 	}
+}
+
+func countVoters(db *timeline.Database, moment int) (alive, voters int) {
+	for _, n := range db.Nodes {
+		state := n.AsOf(moment)
+		if !state.Voter {
+			continue
+		}
+		voters++
+		if state.Alive {
+			alive++
+		}
+	}
+	return alive, voters
 }

@@ -12,9 +12,12 @@ func restartOnce(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		member *timeline.Member
 		change int
 	}
-	for _, group := range groupBy(rollouts(t), func(r *timeline.Restart) key { return key{r.Pod.Member, t.ChangeStart(r.Down)} }) {
-		if pod := group[0].Pod; len(group) > 1 {
-			f.violate(witness(t, fmt.Sprintf("%s: %s restarted %d times for one change", pod.Group, pod.Name, len(group)), nil, group...))
+	memberAndChange := func(r *timeline.Restart) key { return key{r.Pod.Member, t.ChangeStart(r.Down)} }
+	for _, restarts := range groupBy(rolloutRestarts(t), memberAndChange) {
+		if len(restarts) > 1 {
+			pod := restarts[0].Pod
+			message := fmt.Sprintf("%s: %s restarted %d times for one change", pod.Group, pod.Name, len(restarts))
+			f.violate(restartViolation(t, message, nil, restarts...))
 		}
 	}
 }

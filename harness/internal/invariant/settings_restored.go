@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,59 +13,86 @@ import (
 )
 
 func settingsRestored(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	if !witnessed(t, false, f) || !t.Ended {
+	if !sqlWasRecorded(t, f) {
+		return
+	}
+	if !t.Ended {
 		return
 	}
 	for _, db := range t.Databases {
-		// wrong holds, by setting and then by what is wrong with it, the FEs that it is wrong on.
-		wrong := map[[2]string][]string{}
-		for _, n := range db.Nodes {
-			end := n.AsOf(t.Now())
-			for key, value := range end.Settings {
-				if wanted := earlierValues(t, db, n, key); end.Alive && !slices.Contains(wanted, value) {
-					fault := [2]string{key, fmt.Sprintf("%s ends at %s, but was %s", key, value, wanted[0])}
-					wrong[fault] = append(wrong[fault], n.Name())
-				}
-			}
-		}
-		for _, fault := range slices.SortedFunc(maps.Keys(wrong), func(a, b [2]string) int { return strings.Compare(a[1], b[1]) }) {
-			v := result.Violation{Message: fmt.Sprintf("%s: %s", db.Cluster, fault[1]), Details: []string{"on " + strings.Join(wrong[fault], ", ")}}
-			if s, ok := lastSet(db, fault[0]); ok {
-				v.Events = []int{t.Seq(s.At)}
-				v.Details = append(v.Details, fmt.Sprintf("%s last set it to %s (event %d)", s.By, s.Value, t.Seq(s.At)))
-			}
-			f.violate(v)
-		}
+		reportWrongSettings(t, db, f)
 		if t.Database == trace.SingleFE {
-			doubtForgotten(t, db, f)
+			doubtSettingsSurvived(t, db, f)
 		}
 	}
 }
 
-// earlierValues returns those that a setting of one FE may end at. The scenario can move them, by SQL or in the config file.
-func earlierValues(t *timeline.Timeline, db *timeline.Database, n *timeline.Node, key string) []string {
-	start, end := n.AsOf(t.Start), n.AsOf(t.Now())
+// wrongSetting is a setting that ends at another value than it should.
+type wrongSetting struct{ key, message string }
+
+func reportWrongSettings(t *timeline.Timeline, db *timeline.Database, f *findings) {
+	nodes := map[wrongSetting][]string{}
+	for _, n := range db.Nodes {
+		end := n.AsOf(t.Now())
+		if !end.Alive {
+			continue
+		}
+		for key, value := range end.Settings {
+			accepted := acceptedValues(t, db, n, key)
+			if !slices.Contains(accepted, value) {
+				wrong := wrongSetting{key, fmt.Sprintf("%s ends at %s, but was %s", key, value, accepted[0])}
+				nodes[wrong] = append(nodes[wrong], n.Name())
+			}
+		}
+	}
+	byMessage := func(a, b wrongSetting) int { return cmp.Compare(a.message, b.message) }
+	for _, wrong := range slices.SortedFunc(maps.Keys(nodes), byMessage) {
+		v := result.Violation{
+			Message: fmt.Sprintf("%s: %s", db.Cluster, wrong.message),
+			Details: []string{"on " + strings.Join(nodes[wrong], ", ")},
+		}
+		s, wasSet := lastSet(db, wrong.key)
+		if wasSet {
+			v.Events = []int{t.Seq(s.At)}
+			v.Details = append(v.Details, fmt.Sprintf("%s last set it to %s (event %d)", s.By, s.Value, t.Seq(s.At)))
+		}
+		f.violate(v)
+	}
+}
+
+// acceptedValues returns those at which a setting of one FE may end. That is its earlier value,
+// unless the scenario moved it in the config file or by SQL. The FE must have settings in the end.
+func acceptedValues(t *timeline.Timeline, db *timeline.Database, n *timeline.Node, key string) []string {
+	start := n.AsOf(t.Start)
+	joinedLater := start.Settings == nil
+	if joinedLater {
+		first := slices.IndexFunc(n.States, func(s timeline.NodeState) bool { return s.Settings != nil })
+		start = n.States[first]
+	}
+	if n.AsOf(t.Now()).Configured[key] != start.Configured[key] {
+		for _, s := range slices.Backward(n.States) {
+			reconfigured := s.Configured[key] != n.AsOf(s.At - 1).Configured[key]
+			if reconfigured && s.At > start.At {
+				return []string{s.Settings[key]}
+			}
+		}
+	}
+	for _, s := range slices.Backward(db.Statements) {
+		setsKey := s.Key == key && s.Code == 0
+		if setsKey && s.By == trace.ByScenario && s.At >= t.Start {
+			return []string{s.Value}
+		}
+	}
 	values := []string{start.Settings[key]}
-	if start.Settings == nil {
-		// An FE that came later may keep what it started with, or be given what the cluster had.
-		start = n.States[slices.IndexFunc(n.States, func(s timeline.NodeState) bool { return s.Settings != nil })]
-		if values[0] = start.Settings[key]; db.Leader(t.Start) != nil {
-			values = append(values, db.Leader(t.Start).AsOf(t.Start).Settings[key])
-		}
-	}
-	for _, s := range db.Statements {
-		if s.At >= t.Start && s.By == trace.ByScenario && s.Code == 0 && s.Key == key {
-			values = []string{s.Value}
-		}
-	}
-	for _, s := range slices.Backward(n.States) {
-		if s.At > start.At && s.Configured[key] != n.AsOf(s.At - 1).Configured[key] && end.Configured[key] != start.Configured[key] {
-			return []string{s.Settings[key]}
-		}
+	// An FE that came later may keep what it started with, or be given what the cluster had.
+	leader := db.Leader(t.Start)
+	if joinedLater && leader != nil {
+		values = append(values, leader.AsOf(t.Start).Settings[key])
 	}
 	return values
 }
 
+// lastSet returns the last successful statement that set a key.
 func lastSet(db *timeline.Database, key string) (timeline.Statement, bool) {
 	for _, s := range slices.Backward(db.Statements) {
 		if s.Key == key && s.Code == 0 {
@@ -74,10 +102,15 @@ func lastSet(db *timeline.Database, key string) (timeline.Statement, bool) {
 	return timeline.Statement{}, false
 }
 
-func doubtForgotten(t *timeline.Timeline, db *timeline.Database, f *findings) {
+// doubtSettingsSurvived adds a doubt for each setting that real FEs might have forgotten in a restart.
+func doubtSettingsSurvived(t *timeline.Timeline, db *timeline.Database, f *findings) {
 	for _, s := range db.Statements {
-		if last, ok := lastSet(db, s.Key); s.Key != "" && ok && votersRestarted(t, db, last.At, timeline.Never) {
-			f.doubt(fmt.Sprintf(neverRestarts, db.Cluster, s.Key))
+		if s.Key == "" {
+			continue
+		}
+		last, wasSet := lastSet(db, s.Key)
+		if wasSet {
+			doubtIfVotersRestarted(t, db, s.Key, last.At, timeline.Never, f)
 		}
 	}
 }

@@ -10,26 +10,37 @@ import (
 
 // startOrder is the part of order that judges clusters made in the judged steps.
 func startOrder(t *timeline.Timeline, f *findings) {
-	for _, members := range groupBy(t.Members, func(m *timeline.Member) timeline.Group { return m.Group.Whole() }) {
-		if members[0].Pods[0].Created() < t.Start {
+	for _, members := range groupBy(t.Members, memberCluster) {
+		if members[0].Pods[0].Created() >= t.Start {
+			judgeClusterStart(t, members, f)
+		}
+	}
+}
+
+// judgeClusterStart reports the first member that was created before a component of an earlier stage had a pod up.
+func judgeClusterStart(t *timeline.Timeline, members []*timeline.Member, f *findings) {
+	firstUp := map[string]int{}
+	for _, m := range members {
+		at, seen := firstUp[m.Group.Component]
+		if !seen || m.Joined < at {
+			firstUp[m.Group.Component] = m.Joined
+		}
+	}
+	for _, m := range members {
+		stage := stageOf(t.Profile.StartOrder, m.Group)
+		if stage == noStage {
 			continue
 		}
-		firstUp := map[string]int{}
-		for _, m := range members {
-			if at, seen := firstUp[m.Group.Component]; !seen || m.Joined < at {
-				firstUp[m.Group.Component] = m.Joined
-			}
-		}
-		for _, late := range members {
-			pod := late.Pods[0]
-			earlier := slices.Concat(t.Profile.StartOrder[:max(0, stageIn(t.Profile.StartOrder, late.Group)-1)]...)
-			if i := slices.IndexFunc(earlier, func(c string) bool { return firstUp[c] > pod.Created() }); i >= 0 {
+		pod := m.Pods[0]
+		for _, earlier := range slices.Concat(t.Profile.StartOrder[:stage]...) {
+			at, hasPods := firstUp[earlier]
+			if hasPods && at > pod.Created() {
 				f.violate(result.Violation{
-					Message: fmt.Sprintf("%s: %s was started before %s was up", late.Group.Whole(), late.Group.Component, earlier[i]),
-					Details: []string{fmt.Sprintf("%s was created (event %d) when no pod of %s was ready", pod.Name, t.Seq(pod.Created()), earlier[i])},
+					Message: fmt.Sprintf("%s: %s was started before %s was up", m.Group.Whole(), m.Group.Component, earlier),
+					Details: []string{fmt.Sprintf("%s was created (event %d) when no pod of %s was ready", pod.Name, t.Seq(pod.Created()), earlier)},
 					Events:  []int{t.Seq(pod.Created())},
 				})
-				break
+				return
 			}
 		}
 	}

@@ -1,161 +1,180 @@
 package invariant
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/rolldrill/rolldrill/harness/internal/explain"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
+// preflight holds what a preflight found, by component.
+type preflight struct {
+	t *timeline.Timeline
+	// restarts are those of the upgrade, and debts those that it left owing.
+	restarts map[timeline.Group][]*timeline.Restart
+	debts    map[timeline.Group][]timeline.Debt
+	// unstable are the restarts that the old release causes by itself, and rollback those of going back to it.
+	unstable, rollback map[timeline.Group][]*timeline.Restart
+	availability       map[timeline.Group][]availability
+}
+
 // tenants describes a preflight, cluster by cluster.
-func tenants(tr *trace.Trace, t *timeline.Timeline) (found []result.Tenant) {
-	all := timeline.Unjudged(tr)
-	unstable, rollback := all.RestartsFor(trace.ForControl), all.RestartsFor(trace.ForRollback)
-	byGroup := map[timeline.Group][]dip{}
-	for _, component := range dips(t) {
-		byGroup[component[0].group] = component
-	}
-	debts := append(t.Owed(t.Now()), t.HeldBack...)
-	restarts := map[timeline.Group][]*timeline.Restart{}
-	for _, r := range rollouts(t) {
-		restarts[r.Pod.Group.Whole()] = append(restarts[r.Pod.Group.Whole()], r)
-	}
-	for _, cluster := range groupBy(t.Members, func(m *timeline.Member) timeline.Group { return m.Group.Whole() }) {
-		whole := cluster[0].Group.Whole()
-		tenant := result.Tenant{Namespace: whole.Namespace, Cluster: whole.Cluster}
-		for _, members := range groupBy(cluster, func(m *timeline.Member) timeline.Group { return m.Group }) {
-			group := members[0].Group
-			c := result.Component{Name: group.Component, Members: len(members), Rollback: len(within(rollback, group))}
-			if t.Profile.Component(c.Name).Quorum != "" {
-				c.Quorum = majority(c.Members)
-			}
-			var causes []timeline.Cause
-			for _, r := range within(restarts[whole], group) {
-				if causes = append(causes, r.Causes...); r.InPlace {
-					c.InPlace++
-				} else {
-					c.Recreated++
-				}
-			}
-			for _, debt := range debts {
-				if debt.Pod.Group == group {
-					c.Owing, causes = c.Owing+1, append(causes, debt.Causes...)
-				}
-			}
-			for _, d := range byGroup[group] {
-				c.PeakDown = max(c.PeakDown, len(d.down)-d.spare)
-			}
-			for _, r := range within(unstable, group) {
-				c.Unstable = append(c.Unstable, describe(all, r).Causes...)
-			}
-			slices.Sort(c.Unstable)
-			c.Unstable, c.Changes = slices.Compact(c.Unstable), changes(causes)
-			tenant.Components = append(tenant.Components, c)
+func tenants(tr *trace.Trace, t *timeline.Timeline) []result.Tenant {
+	p := newPreflight(tr, t)
+	byCluster := indexRestarts(rolloutRestarts(t), restartCluster)
+	var found []result.Tenant
+	for _, members := range groupBy(t.Members, memberCluster) {
+		cluster := members[0].Group.Whole()
+		overlapping := overlappingComponents(byCluster[cluster])
+		tenant := result.Tenant{
+			Namespace:     cluster.Namespace,
+			Cluster:       cluster.Cluster,
+			RollsWith:     rollsWith(cluster, byCluster),
+			WindowSeconds: windowSeconds(byCluster[cluster], overlapping, tr.Preflight.StartSeconds),
 		}
-		tenant.Overlaps = overlaps(restarts[whole])
-		for other, theirs := range restarts {
-			if other != whole && slices.ContainsFunc(restarts[whole], func(r *timeline.Restart) bool { return slices.ContainsFunc(theirs, concurrent(r)) }) {
-				tenant.RollsWith = append(tenant.RollsWith, other.String())
-			}
+		for _, pair := range overlapping {
+			tenant.Overlaps = append(tenant.Overlaps, [2]string{pair.first, pair.second})
 		}
-		slices.Sort(tenant.RollsWith)
-		tenant.WindowSeconds = window(restarts[whole], tenant.Overlaps, tr.Preflight.StartSeconds)
+		for _, component := range groupBy(members, memberGroup) {
+			tenant.Components = append(tenant.Components, p.component(component[0].Group, len(component)))
+		}
 		found = append(found, tenant)
 	}
 	slices.SortFunc(found, func(a, b result.Tenant) int {
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Cluster, b.Cluster))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Cluster, b.Cluster))
 	})
 	return found
 }
 
-func within(restarts []*timeline.Restart, group timeline.Group) []*timeline.Restart {
-	return slices.DeleteFunc(slices.Clone(restarts), func(r *timeline.Restart) bool { return r.Pod.Group != group })
+func newPreflight(tr *trace.Trace, t *timeline.Timeline) preflight {
+	allSteps := timeline.Unjudged(tr)
+	p := preflight{
+		t:            t,
+		restarts:     indexRestarts(rolloutRestarts(t), restartGroup),
+		debts:        map[timeline.Group][]timeline.Debt{},
+		unstable:     indexRestarts(allSteps.RestartsFor(trace.ForControl), restartGroup),
+		rollback:     indexRestarts(allSteps.RestartsFor(trace.ForRollback), restartGroup),
+		availability: map[timeline.Group][]availability{},
+	}
+	for _, debt := range finalDebts(t) {
+		p.debts[debt.Pod.Group] = append(p.debts[debt.Pod.Group], debt)
+	}
+	for _, states := range availabilityAtOutages(t) {
+		p.availability[states[0].group] = states
+	}
+	return p
 }
 
-func concurrent(r *timeline.Restart) func(*timeline.Restart) bool {
-	return func(other *timeline.Restart) bool { return r.Begin <= other.End && other.Begin <= r.End }
+func indexRestarts(restarts []*timeline.Restart, key func(*timeline.Restart) timeline.Group) map[timeline.Group][]*timeline.Restart {
+	index := map[timeline.Group][]*timeline.Restart{}
+	for _, r := range restarts {
+		index[key(r)] = append(index[key(r)], r)
+	}
+	return index
 }
 
-// overlaps returns each pair of components that had restarts under way at once.
-func overlaps(restarts []*timeline.Restart) (pairs [][2]string) {
-	for _, a := range restarts {
-		for _, b := range restarts {
-			if pair := [2]string{a.Pod.Group.Component, b.Pod.Group.Component}; pair[0] < pair[1] && concurrent(a)(b) && !slices.Contains(pairs, pair) {
+func (p preflight) component(group timeline.Group, members int) result.Component {
+	c := result.Component{Name: group.Component, Members: members, Owing: len(p.debts[group]), Rollback: len(p.rollback[group])}
+	if p.t.Votes(group) {
+		c.Quorum = majority(members)
+	}
+	var causes []timeline.Cause
+	for _, r := range p.restarts[group] {
+		causes = append(causes, r.Causes...)
+		if r.InPlace {
+			c.InPlace++
+		} else {
+			c.Recreated++
+		}
+	}
+	for _, debt := range p.debts[group] {
+		causes = append(causes, debt.Causes...)
+	}
+	c.Changes = describeChanges(causes)
+
+	for _, a := range p.availability[group] {
+		c.PeakDown = max(c.PeakDown, len(a.down)-a.surge)
+	}
+	for _, r := range p.unstable[group] {
+		c.Unstable = append(c.Unstable, causeTexts(r)...)
+	}
+	slices.Sort(c.Unstable)
+	c.Unstable = slices.Compact(c.Unstable)
+	return c
+}
+
+// concurrent reports whether two restarts were under way at the same time.
+func concurrent(a, b *timeline.Restart) bool { return a.Begin <= b.End && b.Begin <= a.End }
+
+func anyConcurrent(ours, theirs []*timeline.Restart) bool {
+	for _, a := range ours {
+		for _, b := range theirs {
+			if concurrent(a, b) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// rollsWith names, in order, the other clusters that had a restart under way together with one of this cluster.
+func rollsWith(cluster timeline.Group, byCluster map[timeline.Group][]*timeline.Restart) []string {
+	var names []string
+	for other, theirs := range byCluster {
+		if other != cluster && anyConcurrent(byCluster[cluster], theirs) {
+			names = append(names, other.String())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// componentPair is the names of two components, in alphabetical order.
+type componentPair struct{ first, second string }
+
+func componentsOf(a, b *timeline.Restart) componentPair {
+	x, y := a.Pod.Group.Component, b.Pod.Group.Component
+	return componentPair{first: min(x, y), second: max(x, y)}
+}
+
+// overlappingComponents returns, in order, each pair of components that had restarts under way at once.
+func overlappingComponents(restarts []*timeline.Restart) []componentPair {
+	var pairs []componentPair
+	for i, a := range restarts {
+		for _, b := range restarts[:i] {
+			pair := componentsOf(a, b)
+			if pair.first != pair.second && concurrent(a, b) && !slices.Contains(pairs, pair) {
 				pairs = append(pairs, pair)
 			}
 		}
 	}
-	slices.SortFunc(pairs, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	slices.SortFunc(pairs, func(a, b componentPair) int {
+		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.second, b.second))
+	})
 	return pairs
 }
 
-// window is the longest chain of restarts that waited for one another, or 0 if a start time is missing.
+// windowSeconds is the length of the longest chain of restarts that waited for one another, or 0 if a start time is missing.
 // Components that overlap are taken to roll independently.
-func window(restarts []*timeline.Restart, overlapping [][2]string, seconds map[string]int) (longest int) {
-	ends := make([]int, len(restarts))
+func windowSeconds(restarts []*timeline.Restart, overlapping []componentPair, startSeconds map[string]int) int {
+	longest := 0
+	// endsAfter holds, for each restart, the seconds from the start of the rollout to its end.
+	endsAfter := make([]int, len(restarts))
 	for i, r := range restarts {
-		own := r.Pod.Group.Component
-		length := cmp.Or(seconds[own], seconds[""])
-		if length == 0 {
+		seconds := cmp.Or(startSeconds[r.Pod.Group.Component], startSeconds[""])
+		if seconds == 0 {
 			return 0
 		}
+		waited := 0
 		for j, earlier := range restarts[:i] {
-			other := earlier.Pod.Group.Component
-			if earlier.End < r.Down && !slices.Contains(overlapping, [2]string{min(own, other), max(own, other)}) {
-				ends[i] = max(ends[i], ends[j])
+			if earlier.End < r.Down && !slices.Contains(overlapping, componentsOf(r, earlier)) {
+				waited = max(waited, endsAfter[j])
 			}
 		}
-		ends[i] += length
-		longest = max(longest, ends[i])
+		endsAfter[i] = waited + seconds
+		longest = max(longest, endsAfter[i])
 	}
 	return longest
-}
-
-// importNote says what the first operator made of the children that setup had applied, or is "" if it applied none.
-func importNote(t *timeline.Timeline) string {
-	imported, by := 0, ""
-	var changed []string
-	for _, o := range t.Objects.All {
-		if o.Created() >= t.Start || o.Versions[0].By != trace.ByScenario || o.Versions[0].Owner == "" {
-			continue
-		}
-		imported++
-		first, last := o.Versions[0], o.AsOf(t.Start)
-		var fields []string
-		if !bytes.Equal(first.Spec, last.Spec) {
-			for _, change := range explain.Diff(first.Rooted(), last.Rooted()) {
-				fields = append(fields, change.Cause())
-			}
-		}
-		for name, file := range last.Files {
-			if first.Files[name].Digest != file.Digest {
-				fields = append(fields, name)
-			}
-		}
-		if slices.Sort(fields); o.Deleted < t.Start {
-			fields = []string{"deleted"}
-		}
-		if fields != nil {
-			changed = append(changed, fmt.Sprintf("%s (%s)", o.Ref(), strings.Join(fields[:min(len(fields), 3)], ", ")))
-		}
-	}
-	for _, e := range t.Events[:min(t.Start, len(t.Events))] {
-		if e.Write != nil && by == "" && strings.HasPrefix(e.Write.By, "operator ") {
-			by = e.Write.By
-		}
-	}
-	switch by = cmp.Or(by, "the old operator"); {
-	case imported == 0 || t.Start == timeline.Never:
-		return ""
-	case changed == nil:
-		return fmt.Sprintf("%s left the %d imported objects as they were", by, imported)
-	}
-	return fmt.Sprintf("%s changed %d of the %d imported objects, so the run did not start from the dump's state: %s",
-		by, len(changed), imported, strings.Join(changed[:min(len(changed), 5)], "; "))
 }

@@ -16,40 +16,50 @@ func valuesSurvive(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		return
 	}
 	for _, value := range spec.Values {
-		read := func(field string, moment int) string {
-			for _, o := range t.Objects.All {
-				if o.Ref() == value.Object && o.Created() <= moment && moment < o.Deleted {
-					return explain.Text(document(o.AsOf(moment).Object), field)
-				}
-			}
-			return ""
-		}
 		target := cmp.Or(value.MovesTo, value.Field)
-		was, is, left := read(value.Field, t.Start), read(target, t.Now()), read(value.Field, t.Now())
+		before := fieldAt(t, value.Object, value.Field, t.Start)
+		after := fieldAt(t, value.Object, target, t.Now())
+		leftBehind := fieldAt(t, value.Object, value.Field, t.Now())
 		switch {
-		case was == "":
+		case before == "":
 			f.doubt(fmt.Sprintf("%s had no %s when the judged steps began", value.Object, value.Field))
-		case is != was:
-			f.violate(result.Violation{Message: fmt.Sprintf("%s: %s was %s, and %s is now %s", value.Object, value.Field, was, target, cmp.Or(is, "absent"))})
-		case left != "" && left != is:
-			f.violate(result.Violation{Message: fmt.Sprintf("%s: %s is %s, but %s is %s", value.Object, target, is, value.Field, left)})
+		case after != before:
+			message := fmt.Sprintf("%s: %s was %s, and %s is now %s", value.Object, value.Field, before, target, cmp.Or(after, "absent"))
+			f.violate(result.Violation{Message: message})
+		case leftBehind != "" && leftBehind != after:
+			message := fmt.Sprintf("%s: %s is %s, but %s is %s", value.Object, target, after, value.Field, leftBehind)
+			f.violate(result.Violation{Message: message})
 		}
 	}
 }
 
-// document puts back together what is recorded of an object. Of data, that is the digests.
-func document(o *trace.Object) json.RawMessage {
-	var d struct {
+// fieldAt returns a field of the object that had a Kind/namespace/name at a moment. It returns "" if either is absent.
+func fieldAt(t *timeline.Timeline, ref, field string, moment int) string {
+	for _, o := range t.Objects.All {
+		if o.Ref() == ref && o.ExistsAt(moment) {
+			return explain.Text(asManifest(o.AsOf(moment).Object), field)
+		}
+	}
+	return ""
+}
+
+// asManifest puts what is recorded of an object back into the shape of its manifest. Digests stand for its data.
+func asManifest(o *trace.Object) json.RawMessage {
+	manifest := struct {
 		Metadata map[string]map[string]string `json:"metadata"`
 		Spec     json.RawMessage              `json:"spec"`
 		Status   json.RawMessage              `json:"status"`
 		Data     map[string]string            `json:"data"`
+	}{
+		Metadata: map[string]map[string]string{"labels": o.Labels, "annotations": o.Annotations},
+		Spec:     o.Spec,
+		Status:   o.Status,
+		Data:     map[string]string{},
 	}
-	d.Metadata, d.Spec, d.Status = map[string]map[string]string{"labels": o.Labels, "annotations": o.Annotations}, o.Spec, o.Status
-	d.Data = map[string]string{}
 	for name, file := range o.Files {
-		d.Data[name] = file.Digest
+		manifest.Data[name] = file.Digest
 	}
-	raw, _ := json.Marshal(d)
+	// The spec and status of a trace are valid JSON, and nothing else here can fail.
+	raw, _ := json.Marshal(manifest)
 	return raw
 }

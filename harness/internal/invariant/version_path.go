@@ -3,95 +3,70 @@ package invariant
 import (
 	"cmp"
 	"fmt"
-	"strings"
-
-	"github.com/Masterminds/semver/v3"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// A hop is a restart's change of the product's image tag. from and to are nil for a tag that is no full version.
-type hop struct {
-	before, after string
-	from, to      *semver.Version
-}
-
-func hopOf(t *timeline.Timeline, r *timeline.Restart) hop {
-	before, after := t.Images(r)
-	h := hop{before: imageTag(before), after: imageTag(after)}
-	h.from, h.to = release(h.before), release(h.after)
-	return h
-}
-
-// release ignores a suffix, which would exempt a version from every constraint.
-func release(tag string) *semver.Version {
-	number, _, _ := strings.Cut(strings.TrimPrefix(tag, "v"), "-")
-	v, _ := semver.StrictNewVersion(number)
-	return v
-}
-
-func (h hop) changed() bool { return h.before != h.after }
-
-// minors is the least number of minor releases that the hop crosses, and negative on the way down.
-func (h hop) minors() int {
-	if h.to.LessThan(h.from) {
-		return -hop{from: h.to, to: h.from}.minors()
-	}
-	if majors := h.to.Major() - h.from.Major(); majors > 0 {
-		return int(majors + h.to.Minor())
-	}
-	return int(h.to.Minor() - h.from.Minor())
-}
-
-// reason returns that of the first rule that covers the hop.
-func (h hop) reason(rules []profile.Hop, f *findings) (string, bool) {
-	for _, rule := range rules {
-		from, fromErr := semver.NewConstraint(cmp.Or(rule.From, "*"))
-		to, toErr := semver.NewConstraint(cmp.Or(rule.To, "*"))
-		if err := cmp.Or(fromErr, toErr); err != nil {
-			f.doubt("the profile's versions: " + err.Error())
-		} else if from.Check(h.from) && to.Check(h.to) {
-			return rule.Reason, true
-		}
-	}
-	return "", false
-}
-
+// versionPath judges each distinct hop of each cluster once, at its first restart.
 func versionPath(t *timeline.Timeline, _ trace.Invariant, f *findings) {
-	doubtStrays(t, f)
+	doubtUnassignedRestarts(t, f)
 	type key struct {
 		cluster       timeline.Group
 		before, after string
 	}
-	for _, same := range groupBy(t.Restarts, func(r *timeline.Restart) key {
+	judged := map[key]bool{}
+	for _, r := range t.Restarts {
 		h := hopOf(t, r)
-		return key{r.Pod.Group.Whole(), h.before, h.after}
-	}) {
-		h, rules := hopOf(t, same[0]), t.Profile.Versions
-		subject := fmt.Sprintf("%s: %s to %s", same[0].Pod.Group.Whole(), cmp.Or(h.before, "latest"), cmp.Or(h.after, "latest"))
-		if !h.changed() {
-			continue
-		}
-		if h.from == nil || h.to == nil {
-			f.doubt(subject + ": a tag is no version of three numbers")
-			continue
-		}
-		reason, forbidden := h.reason(rules.Forbidden, f)
-		limit, crossed := rules.MinorsUp, h.minors()
-		if crossed < 0 {
-			limit, crossed = rules.MinorsDown, -crossed
-		}
-		if !forbidden && limit > 0 && crossed > limit {
-			reason, forbidden = fmt.Sprintf("it crosses %d minor releases, and the limit is %d", crossed, limit), true
-		}
-		if forbidden {
-			f.violate(witness(t, subject+" is not permitted: "+reason, nil, same[0]))
-		} else if reason, discouraged := h.reason(rules.Discouraged, f); discouraged {
-			f.notes = append(f.notes, subject+" is discouraged: "+reason)
-		} else if crossed > 1 {
-			f.notes = append(f.notes, subject+" skips a minor release")
+		k := key{restartCluster(r), h.before, h.after}
+		if h.changed() && !judged[k] {
+			judged[k] = true
+			judgeHop(t, r, h, f)
 		}
 	}
+}
+
+func judgeHop(t *timeline.Timeline, r *timeline.Restart, h hop, f *findings) {
+	subject := fmt.Sprintf("%s: %s to %s", restartCluster(r), cmp.Or(h.before, "latest"), cmp.Or(h.after, "latest"))
+	if !h.hasVersions() {
+		f.doubt(subject + ": a tag is no version of three numbers")
+		return
+	}
+	forbid := func(reason string) { f.violate(restartViolation(t, subject+" is not permitted: "+reason, nil, r)) }
+	rules := t.Profile.Versions
+	rule, forbidden := firstRuleFor(h, rules.Forbidden, f)
+	if forbidden {
+		forbid(rule.Reason)
+		return
+	}
+	crossed := h.minors()
+	limit := rules.MinorsUp
+	if crossed < 0 {
+		crossed = -crossed
+		limit = rules.MinorsDown
+	}
+	if limit > 0 && crossed > limit {
+		forbid(fmt.Sprintf("it crosses %d minor releases, and the limit is %d", crossed, limit))
+		return
+	}
+	rule, discouraged := firstRuleFor(h, rules.Discouraged, f)
+	if discouraged {
+		f.notes = append(f.notes, subject+" is discouraged: "+rule.Reason)
+	} else if crossed > 1 {
+		f.notes = append(f.notes, subject+" skips a minor release")
+	}
+}
+
+// firstRuleFor returns the first rule that covers a hop. It adds a doubt for each malformed rule before that.
+func firstRuleFor(h hop, rules []profile.Hop, f *findings) (profile.Hop, bool) {
+	for _, rule := range rules {
+		covered, err := h.coveredBy(rule)
+		if err != nil {
+			f.doubt("the profile's versions: " + err.Error())
+		} else if covered {
+			return rule, true
+		}
+	}
+	return profile.Hop{}, false
 }
