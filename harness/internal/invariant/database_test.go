@@ -16,55 +16,19 @@ var (
 // database is a cluster whose pods are all registered. a-fe-0 leads, each be holds data, and balance is on.
 func database() *story {
 	s := running("a")
-	s.Database, s.Profile.Database = trace.Simulated, "starrocks"
+	s.Database = trace.Simulated
+	s.Profile.Database = "starrocks"
 	s.Profile.Hooks = []profile.Hook{{Setting: "balance", Value: "off", When: "minor", During: []string{"be"}}}
 	for _, pod := range voters {
-		s.member("", pod, func(m *trace.Member) {
-			m.Voter, m.Leader, m.Settings = true, pod == "a-fe-0", map[string]string{"balance": "on"}
+		s.db().member("", pod, func(m *trace.Member) {
+			m.Voter = true
+			m.Leader = pod == "a-fe-0"
+			m.Settings = map[string]string{"balance": "on"}
 		})
 	}
 	for _, pod := range backends {
-		s.member("", pod, func(m *trace.Member) { m.Replicas = 4 })
+		s.db().member("", pod, func(m *trace.Member) { m.Replicas = 4 })
 	}
-	return s
-}
-
-func (s *story) member(by, pod string, change func(*trace.Member)) *story {
-	m := trace.Member{Database: "ns/a", Host: pod + ".ns", Pod: pod, Registered: true, Alive: true}
-	for _, e := range s.Events {
-		if e.Member != nil && e.Member.Pod == pod {
-			m = *e.Member
-		}
-	}
-	m.By, m.Settings = by, nil
-	change(&m)
-	return s.add(trace.Event{Member: &m})
-}
-
-func (s *story) drop(by, pod string) *story {
-	return s.member(by, pod, func(m *trace.Member) { *m = trace.Member{Database: m.Database, Host: m.Host, Pod: pod, By: by} })
-}
-
-func (s *story) sql(statement trace.SQL) *story {
-	statement.Database = "ns/a"
-	return s.add(trace.Event{SQL: &statement})
-}
-
-func (s *story) has(value string, pods ...string) *story {
-	for _, pod := range pods {
-		s.member("", pod, func(m *trace.Member) { m.Settings = map[string]string{"balance": value} })
-	}
-	return s
-}
-
-func (s *story) setBy(by, value string) *story {
-	return s.sql(trace.SQL{By: by, Text: "SET", Key: "balance", Value: value}).has(value, voters...)
-}
-
-func (s *story) set(value string) *story { return s.setBy(operator, value) }
-
-func (s *story) mode(database string) *story {
-	s.Database = database
 	return s
 }
 
@@ -77,30 +41,30 @@ func TestHooks(t *testing.T) {
 		return s.step("patch").image("0.9.0", "a-fe")
 	}
 	judge(t, trace.Invariant{Name: "hooks"}, []example{
-		{"around the rollout", upgrading("1.1.0").set("off").roll("a-be").set("on"), pass, ""},
+		{"around the rollout", upgrading("1.1.0").db().set("off").roll("a-be").db().set("on"), pass, ""},
 		{"never", upgrading("1.1.0").roll("a-be"), fail, "no hook ran"},
 		{"never, with nothing to do", database().step("operator"), fail, "no restart called for one"},
-		{"by the scenario", upgrading("1.1.0").setBy(trace.ByScenario, "off").roll("a-be").setBy(trace.ByScenario, "on"), fail, "no hook ran"},
-		{"refused", upgrading("1.1.0").sql(trace.SQL{By: operator, Key: "balance", Value: "off", Code: 1064, Message: "no"}).roll("a-be").set("on"),
+		{"by the scenario", upgrading("1.1.0").db().setBy(trace.ByScenario, "off").roll("a-be").db().setBy(trace.ByScenario, "on"), fail, "no hook ran"},
+		{"refused", upgrading("1.1.0").db().sql(trace.SQL{By: operator, Key: "balance", Value: "off", Code: 1064, Message: "no"}).roll("a-be").db().set("on"),
 			fail, "was not sent before a-be-2"},
-		{"just after the first deletion", upgrading("1.1.0").down("a-be-2").set("off").roll("a-be").set("on"), fail, "it was sent later"},
-		{"no post-hook", upgrading("1.1.0").set("off").roll("a-be"), fail, "had no post-hook after a-be-0"},
-		{"post-hook just before the last recovery", upgrading("1.1.0").set("off").down("a-be-2").back("a-be-2").down("a-be-1").back("a-be-1").
-			down("a-be-0").pending("a-be-0").set("on").ready("a-be-0", true), fail, "not in force while a-be-0 was down"},
-		{"the leader forgets", upgrading("1.1.0").set("off").has("on", "a-fe-0").roll("a-be").set("on"), fail, "the leader a-fe-0 had on"},
-		{"a follower forgets", upgrading("1.1.0").set("off").has("on", "a-fe-1").roll("a-be").set("on"), pass, ""},
-		{"the user keeps it off", database().has("off", voters...).step("patch").image("1.1.0", "a-be").set("off").roll("a-be").set("off"), pass, ""},
-		{"a revert goes on under the same hooks", upgrading("1.1.0").set("off").down("a-be-2").pending("a-be-2").
-			step("patch").image("1.0", "a-be").down("a-be-2").back("a-be-2").set("on"), pass, ""},
-		{"a second upgrade needs them again", upgrading("1.1.0").set("off").roll("a-be").set("on").step("patch").image("1.2.0", "a-be").roll("a-be"),
+		{"just after the first deletion", upgrading("1.1.0").down("a-be-2").db().set("off").roll("a-be").db().set("on"), fail, "it was sent later"},
+		{"no post-hook", upgrading("1.1.0").db().set("off").roll("a-be"), fail, "had no post-hook after a-be-0"},
+		{"post-hook just before the last recovery", upgrading("1.1.0").db().set("off").down("a-be-2").back("a-be-2").down("a-be-1").back("a-be-1").
+			down("a-be-0").pending("a-be-0").db().set("on").ready("a-be-0", true), fail, "not in force while a-be-0 was down"},
+		{"the leader forgets", upgrading("1.1.0").db().set("off").db().reports("on", "a-fe-0").roll("a-be").db().set("on"), fail, "the leader a-fe-0 had on"},
+		{"a follower forgets", upgrading("1.1.0").db().set("off").db().reports("on", "a-fe-1").roll("a-be").db().set("on"), pass, ""},
+		{"the user keeps it off", database().db().reports("off", voters...).step("patch").image("1.1.0", "a-be").db().set("off").roll("a-be").db().set("off"), pass, ""},
+		{"a revert goes on under the same hooks", upgrading("1.1.0").db().set("off").down("a-be-2").pending("a-be-2").
+			step("patch").image("1.0", "a-be").down("a-be-2").back("a-be-2").db().set("on"), pass, ""},
+		{"a second upgrade needs them again", upgrading("1.1.0").db().set("off").roll("a-be").db().set("on").step("patch").image("1.2.0", "a-be").roll("a-be"),
 			fail, "was not sent before"},
-		{"a statement", checkpoint().sql(trace.SQL{By: operator, Text: "CREATE  IMAGE"}).roll("a-fe"), pass, ""},
-		{"a statement, late", checkpoint().roll("a-fe").sql(trace.SQL{By: operator, Text: "CREATE IMAGE"}), fail, "was not sent before a-fe-2"},
-		{"an unknown statement", upgrading("1.1.0").set("off").sql(trace.SQL{By: operator, Text: "HM", Code: 1064, Unsupported: true}).roll("a-be").set("on"),
+		{"a statement", checkpoint().db().sql(trace.SQL{By: operator, Text: "CREATE  IMAGE"}).roll("a-fe"), pass, ""},
+		{"a statement, late", checkpoint().roll("a-fe").db().sql(trace.SQL{By: operator, Text: "CREATE IMAGE"}), fail, "was not sent before a-fe-2"},
+		{"an unknown statement", upgrading("1.1.0").db().set("off").db().sql(trace.SQL{By: operator, Text: "HM", Code: 1064, Unsupported: true}).roll("a-be").db().set("on"),
 			unsure, "does not know: HM"},
-		{"no sandbox", upgrading("1.1.0").roll("a-be").mode(""), unsure, "without the sandbox"},
-		{"a single FE", upgrading("1.1.0").set("off").roll("a-be").set("on").mode(trace.SingleFE), pass, ""},
-		{"a single FE, after FE restarts", upgrading("1.1.0").set("off").roll("a-fe", "a-be").set("on").mode(trace.SingleFE), unsure, "never restarts"},
+		{"no sandbox", upgrading("1.1.0").roll("a-be").db().playedBy(""), unsure, "without the sandbox"},
+		{"a single FE", upgrading("1.1.0").db().set("off").roll("a-be").db().set("on").db().playedBy(trace.SingleFE), pass, ""},
+		{"a single FE, after FE restarts", upgrading("1.1.0").db().set("off").roll("a-fe", "a-be").db().set("on").db().playedBy(trace.SingleFE), unsure, "never restarts"},
 	})
 }
 
@@ -109,52 +73,54 @@ func TestSettingsRestored(t *testing.T) {
 		m.Settings, m.Configured = map[string]string{"balance": "slow"}, map[string]string{"balance": "slow"}
 	}
 	judge(t, trace.Invariant{Name: "settings-restored"}, []example{
-		{"restored", upgrading("1.1.0").set("off").set("on"), pass, ""},
-		{"left", upgrading("1.1.0").set("off"), fail, "balance ends at off, but was on"},
-		{"one FE missed it", upgrading("1.1.0").set("off").set("on").has("off", "a-fe-2"), fail, "on a-fe-2"},
-		{"the user's value is lost", database().setBy(trace.ByScenario, "slow").step("operator").has("on", "a-fe-1"), fail, "but was slow"},
-		{"the scenario moves it", upgrading("1.1.0").setBy(trace.ByScenario, "slow"), pass, ""},
-		{"the config file moves it", upgrading("1.1.0").member("", "a-fe-1", configured), pass, ""},
-		{"no sandbox", upgrading("1.1.0").mode(""), unsure, "without the sandbox"},
-		{"a single FE, after FE restarts", upgrading("1.1.0").set("on").roll("a-fe").mode(trace.SingleFE), unsure, "never restarts"},
+		{"restored", upgrading("1.1.0").db().set("off").db().set("on"), pass, ""},
+		{"left", upgrading("1.1.0").db().set("off"), fail, "balance ends at off, but was on"},
+		{"one FE missed it", upgrading("1.1.0").db().set("off").db().set("on").db().reports("off", "a-fe-2"), fail, "on a-fe-2"},
+		{"the user's value is lost", database().db().setBy(trace.ByScenario, "slow").step("operator").db().reports("on", "a-fe-1"), fail, "but was slow"},
+		{"the scenario moves it", upgrading("1.1.0").db().setBy(trace.ByScenario, "slow"), pass, ""},
+		{"the config file moves it", upgrading("1.1.0").db().member("", "a-fe-1", configured), pass, ""},
+		{"no sandbox", upgrading("1.1.0").db().playedBy(""), unsure, "without the sandbox"},
+		{"a single FE, after FE restarts", upgrading("1.1.0").db().set("on").roll("a-fe").db().playedBy(trace.SingleFE), unsure, "never restarts"},
 	})
 }
 
 func shrinking(set string, replicas int) *story { return database().step("patch").scale(set, replicas) }
 
 func TestMembership(t *testing.T) {
+	noMembers := swap().db().playedBy(trace.Simulated)
+	noMembers.Profile.Database = "starrocks"
 	judge(t, trace.Invariant{Name: "membership"}, []example{
 		{"a rollout", upgrading("1.1.0").roll("a-be"), pass, ""},
-		{"drained first", shrinking("a-be", 2).drop("", "a-be-2").remove("", "a-be-2"), pass, ""},
-		{"drained just too late", shrinking("a-be", 2).down("a-be-2").drop("", "a-be-2").remove("", "a-be-2"), fail, "scaled in undrained"},
-		{"dropped with its data", shrinking("a-be", 2).drop(operator, "a-be-2").remove("", "a-be-2"), fail, "which held 4 replicas"},
-		{"dropped, then scaled in", shrinking("a-fe", 2).drop(operator, "a-fe-2").remove("", "a-fe-2"), pass, ""},
-		{"the wrong one", shrinking("a-fe", 2).drop(operator, "a-fe-1").remove("", "a-fe-2"), fail, "dropped a-fe-1, which was live"},
+		{"drained first", shrinking("a-be", 2).db().drop("", "a-be-2").remove("", "a-be-2"), pass, ""},
+		{"drained just too late", shrinking("a-be", 2).down("a-be-2").db().drop("", "a-be-2").remove("", "a-be-2"), fail, "scaled in undrained"},
+		{"dropped with its data", shrinking("a-be", 2).db().drop(operator, "a-be-2").remove("", "a-be-2"), fail, "which held 4 replicas"},
+		{"dropped, then scaled in", shrinking("a-fe", 2).db().drop(operator, "a-fe-2").remove("", "a-fe-2"), pass, ""},
+		{"the wrong one", shrinking("a-fe", 2).db().drop(operator, "a-fe-1").remove("", "a-fe-2"), fail, "dropped a-fe-1, which was live"},
 		{"left registered", shrinking("a-fe", 2).remove("", "a-fe-2"), fail, "a-fe-2 is still registered"},
-		{"a pod that is no member", upgrading("1.0").drop("", "a-fe-2"), fail, "a-fe-2 has a pod, but is not registered"},
-		{"a single FE", upgrading("1.0").mode(trace.SingleFE), unsure, "cannot witness"},
-		{"no pod joined", func() *story { s := swap().mode(trace.Simulated); s.Profile.Database = "starrocks"; return s }(), unsure, "joined a database"},
+		{"a pod that is no member", upgrading("1.0").db().drop("", "a-fe-2"), fail, "a-fe-2 has a pod, but is not registered"},
+		{"a single FE", upgrading("1.0").db().playedBy(trace.SingleFE), unsure, "cannot witness"},
+		{"no pod joined", noMembers, unsure, "joined a database"},
 	})
 }
 
 func TestQuorumOfRegisteredVoters(t *testing.T) {
 	dead := func(m *trace.Member) { m.Alive = false }
 	judge(t, trace.Invariant{Name: "quorum"}, []example{
-		{"dropped one by one", shrinking("a-fe", 1).drop(operator, "a-fe-2").remove("", "a-fe-2").drop(operator, "a-fe-1").remove("", "a-fe-1"), pass, ""},
+		{"dropped one by one", shrinking("a-fe", 1).db().drop(operator, "a-fe-2").remove("", "a-fe-2").db().drop(operator, "a-fe-1").remove("", "a-fe-1"), pass, ""},
 		{"one left registered", shrinking("a-fe", 2).remove("", "a-fe-2"), pass, ""},
 		{"two left registered", shrinking("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1"), fail, "1 of 3 voters up, needs 2"},
-		{"a voter with no pod", database().member("", "ghost", func(m *trace.Member) { m.Voter, m.Alive, m.Pod = true, false, "" }).step("operator").roll("a-fe"),
+		{"a voter with no pod", database().db().member("", "ghost", func(m *trace.Member) { m.Voter, m.Alive, m.Pod = true, false, "" }).step("operator").roll("a-fe"),
 			fail, "2 of 4 voters up, needs 3"},
-		{"voters that have yet to start", database().step("patch").pending("a-fe-3").member(operator, "a-fe-3", func(m *trace.Member) { m.Voter, m.Alive = true, false }).
+		{"voters that have yet to start", database().step("patch").pending("a-fe-3").db().member(operator, "a-fe-3", func(m *trace.Member) { m.Voter, m.Alive = true, false }).
 			down("a-fe-2").back("a-fe-2"), fail, "2 of 4 voters up, needs 3"},
-		{"a live one dropped beside a dead one", database().fault("a-fe-1").member("", "a-fe-1", dead).drop(operator, "a-fe-2"), fail, "dropped the voter a-fe-2"},
-		{"a single FE", shrinking("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1").mode(trace.SingleFE), unsure, "cannot be seen"},
+		{"a live one dropped beside a dead one", database().fault("a-fe-1").db().member("", "a-fe-1", dead).db().drop(operator, "a-fe-2"), fail, "dropped the voter a-fe-2"},
+		{"a single FE", shrinking("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1").db().playedBy(trace.SingleFE), unsure, "cannot be seen"},
 	})
 }
 
 func TestLeaderLast(t *testing.T) {
 	lead := func(s *story, pod string) *story {
-		return s.member("", "a-fe-0", func(m *trace.Member) { m.Leader = false }).member("", pod, func(m *trace.Member) { m.Leader = pod != "a-be-0" })
+		return s.db().member("", "a-fe-0", func(m *trace.Member) { m.Leader = false }).db().member("", pod, func(m *trace.Member) { m.Leader = pod != "a-be-0" })
 	}
 	fe := func(s *story) *story { return s.step("patch").image("1.1.0", "a-fe") }
 	judge(t, trace.Invariant{Name: "leader-last"}, []example{
@@ -163,7 +129,7 @@ func TestLeaderLast(t *testing.T) {
 		{"last, but too soon", fe(database()).down("a-fe-2").back("a-fe-2").down("a-fe-1", "a-fe-0").back("a-fe-1", "a-fe-0"), fail, "a-fe-1 was still down"},
 		{"alone", fe(database()).down("a-fe-0").back("a-fe-0"), fail, "was owing a restart"},
 		{"no leader", fe(lead(database(), "a-be-0")).roll("a-fe"), unsure, "had no leader"},
-		{"a single FE", fe(database()).roll("a-fe").mode(trace.SingleFE), unsure, "cannot witness"},
+		{"a single FE", fe(database()).roll("a-fe").db().playedBy(trace.SingleFE), unsure, "cannot witness"},
 	})
 }
 

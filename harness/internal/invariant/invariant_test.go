@@ -113,6 +113,8 @@ func TestRestartOnce(t *testing.T) {
 }
 
 func TestQuorum(t *testing.T) {
+	noVoters := swap()
+	noVoters.Profile.Components[0].Selector["role"] = "typo"
 	judge(t, trace.Invariant{Name: "quorum"}, []example{
 		{"a bare majority", swap().roll("a-fe"), pass, ""},
 		{"two terminating, though Ready", swap().down("a-fe-2", "a-fe-1").back("a-fe-2", "a-fe-1"), fail, "ns/a fe: 1 of 3 voters up, needs 2"},
@@ -127,7 +129,7 @@ func TestQuorum(t *testing.T) {
 		{"a new pod is no voter until it has been up", patched().scale("a-fe", 5).pending("a-fe-3").pending("a-fe-4").down("a-fe-0"), pass, ""},
 		{"scaled in within the majority", patched().scale("a-fe", 2).remove("", "a-fe-2"), pass, ""},
 		{"scaled in past it", patched().scale("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1"), unsure, "deregistered"},
-		{"no voters", func() *story { s := swap(); s.Profile.Components[0].Selector["role"] = "typo"; return s }(), unsure, `voting component "fe"`},
+		{"no voters", noVoters, unsure, `voting component "fe"`},
 	})
 }
 
@@ -163,6 +165,8 @@ func TestNoOverlap(t *testing.T) {
 }
 
 func TestOrder(t *testing.T) {
+	emptyStage := swap()
+	emptyStage.Profile.Order[0][0] = "cn"
 	to := func(tag string) *story { return patched().image(tag, "a-be", "a-fe") }
 	judge(t, trace.Invariant{Name: "order"}, []example{
 		{"upgrade", to("1.10").roll("a-be", "a-fe"), pass, ""},
@@ -175,7 +179,7 @@ func TestOrder(t *testing.T) {
 		{"separate changes", patched().image("2.0", "a-fe").roll("a-fe").step("patch").image("2.0", "a-be").roll("a-be"), pass, ""},
 		{"tags that say nothing", to("main").roll("a-be", "a-fe"), unsure, "upgrade or a downgrade"},
 		{"tags that say nothing, wrong either way", to("main").down("a-be-0", "a-fe-0"), fail, ""},
-		{"one stage has no pods", func() *story { s := swap(); s.Profile.Order[0][0] = "cn"; return s }(), unsure, "fewer than two stages"},
+		{"one stage has no pods", emptyStage, unsure, "fewer than two stages"},
 	})
 }
 

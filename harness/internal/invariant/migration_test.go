@@ -2,6 +2,7 @@ package invariant_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/rolldrill/rolldrill/harness/profile"
@@ -11,7 +12,8 @@ import (
 const tool = "tool x"
 
 func (s *story) write(by string, w trace.Write) *story {
-	w.By, w.Code = by, max(w.Code, 200)
+	w.By = by
+	w.Code = max(w.Code, 200)
 	return s.add(trace.Event{Write: &w})
 }
 
@@ -48,7 +50,10 @@ func TestIdempotent(t *testing.T) {
 
 func TestCRDSafe(t *testing.T) {
 	crd := func(s *story, by, name string, change func(*trace.CRD)) *story {
-		return s.edit(by, name, func(o *trace.Object) { o.CRD = new(*o.CRD); change(o.CRD) })
+		return s.edit(by, name, func(o *trace.Object) {
+			o.CRD = new(*o.CRD)
+			change(o.CRD)
+		})
 	}
 	view := func(s *story, spec string) *story {
 		return s.add(trace.Event{View: &trace.View{Of: s.live["a"].UID, Version: "v1", Generation: s.live["a"].Generation, Spec: json.RawMessage(spec)}})
@@ -98,6 +103,8 @@ func TestPausedUntouched(t *testing.T) {
 		return s
 	}
 	again := func(s *story) *story { return s.write(operator, trace.Write{Verb: "patch", UID: s.live["a-be"].UID}) }
+	neverPaused := swap()
+	neverPaused.Profile.Pause = &profile.Switch{Label: "paused"}
 	unrecorded := paused()
 	unrecorded.write(operator, trace.Write{Verb: "create", Resource: "poddisruptionbudgets", UID: "x", Owner: unrecorded.live["a"].UID, Made: 999})
 	sharedWith := func(other string) *story {
@@ -114,7 +121,7 @@ func TestPausedUntouched(t *testing.T) {
 		{"just after the resume", paused().annotate(trace.ByScenario, nil).image("2", "a-be"), pass, ""},
 		{"no change, as the pause lands", again(paused()), pass, ""},
 		{"no change, later", again(paused().step("operator")), fail, "was paused"},
-		{"no pause", func() *story { s := swap(); s.Profile.Pause = &profile.Switch{Label: "paused"}; return s }(), unsure, "no resource was paused"},
+		{"no pause", neverPaused, unsure, "no resource was paused"},
 	})
 }
 
@@ -128,13 +135,20 @@ func TestConfigValid(t *testing.T) {
 			o.Spec = json.RawMessage(`{"template":{"spec":{"volumes":[{"name":"v","configMap":{"name":"conf"}}]}}}`)
 		})
 	}
-	with := func(entries ...[2]string) *story { return mounting(trace.File{Entries: entries}) }
+	with := func(settings ...string) *story {
+		var file trace.File
+		for _, setting := range settings {
+			key, value, _ := strings.Cut(setting, "=")
+			file.Entries = append(file.Entries, [2]string{key, value})
+		}
+		return mounting(file)
+	}
 	judge(t, trace.Invariant{Name: "config-valid"}, []example{
-		{"valid", with([2]string{"fs[S3].name", "S3"}, [2]string{"fs[S3].backend", "DISK"}, [2]string{"fs[S3].s3-like", "x"}), pass, ""},
-		{"by case", with([2]string{"fs[a].name", "a"}, [2]string{"fs[A].name", "A"}), fail, "fs[a] and fs[A] both mean"},
-		{"by alias", with([2]string{"fs[shared].name", "shared"}, [2]string{"fs[S3].name", "S3"}), fail, "both mean SHARED"},
-		{"nameless", with([2]string{"fs[#1].backend", "MEM"}), fail, "fs[#1] has no name"},
-		{"stale", with([2]string{"fs[a].name", "a"}, [2]string{"fs[a].backend", "DISK"}, [2]string{"fs[a].s3.bucket", "x"}), fail, "fs[a].s3 is stale"},
+		{"valid", with("fs[S3].name=S3", "fs[S3].backend=DISK", "fs[S3].s3-like=x"), pass, ""},
+		{"by case", with("fs[a].name=a", "fs[A].name=A"), fail, "fs[a] and fs[A] both mean"},
+		{"by alias", with("fs[shared].name=shared", "fs[S3].name=S3"), fail, "both mean SHARED"},
+		{"nameless", with("fs[#1].backend=MEM"), fail, "fs[#1] has no name"},
+		{"stale", with("fs[a].name=a", "fs[a].backend=DISK", "fs[a].s3.bucket=x"), fail, "fs[a].s3 is stale"},
 		{"malformed", mounting(trace.File{Malformed: true}), fail, "does not parse"},
 		{"unread", mounting(trace.File{}), unsure, "no keys"},
 	})

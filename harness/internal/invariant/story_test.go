@@ -39,13 +39,15 @@ func running(clusters ...string) *story {
 }
 
 func (s *story) add(e trace.Event) *story {
-	e.Seq, e.Rev = len(s.Events)+1, int64(len(s.Events)+1)
+	e.Seq = len(s.Events) + 1
+	e.Rev = int64(e.Seq)
 	s.Events = append(s.Events, e)
 	return s
 }
 
 func (s *story) create(by string, o trace.Object) *story {
-	o.Namespace, o.UID = "ns", fmt.Sprint("uid-", len(s.Events))
+	o.Namespace = "ns"
+	o.UID = fmt.Sprint("uid-", len(s.Events))
 	s.live[o.Name] = o
 	return s.edit(by, o.Name, func(*trace.Object) {})
 }
@@ -53,7 +55,8 @@ func (s *story) create(by string, o trace.Object) *story {
 // edit records a new state, and the write behind it unless by is "". A write raises the generation.
 func (s *story) edit(by, name string, change func(*trace.Object)) *story {
 	o := s.live[name]
-	if o.Labels = maps.Clone(o.Labels); o.Workload != nil {
+	o.Labels = maps.Clone(o.Labels)
+	if o.Workload != nil {
 		o.Workload = new(*o.Workload)
 	}
 	if by != "" {
@@ -123,7 +126,8 @@ func (s *story) ready(pod string, ready bool) *story {
 
 // pending replaces a pod with one from its workload's template that is not ready yet.
 func (s *story) pending(pod string) *story {
-	if old, ok := s.live[pod]; ok && !old.Gone {
+	old, existed := s.live[pod]
+	if existed && !old.Gone {
 		s.remove("", pod)
 	}
 	set := s.live[pod[:strings.LastIndex(pod, "-")]]
