@@ -27,15 +27,20 @@ func Diagnose(ctx context.Context, options Options, report func(subject, detail 
 		report("sandbox", "user, mount, network and PID namespaces work", trySandbox())
 	}
 	dir, err := options.binaries().Find(ctx, options.progress())
-	if report("binaries", dir, err); err != nil {
+	report("binaries", dir, err)
+	if err != nil {
 		return
 	}
-	plane, err := envtest.Start(ctx, dir)
-	if err == nil {
-		defer func() { _ = plane.Stop() }()
-		err = plane.StartControllers(ctx)
+	report("control plane", "etcd, the API server and the controllers start", tryControlPlane(ctx, dir))
+}
+
+func tryControlPlane(ctx context.Context, binariesDir string) error {
+	plane, err := envtest.Start(ctx, binariesDir)
+	if err != nil {
+		return err
 	}
-	report("control plane", "etcd, the API server and the controllers start", err)
+	defer func() { _ = plane.Stop() }()
+	return plane.StartControllers(ctx)
 }
 
 func trySandbox() error {
@@ -45,8 +50,9 @@ func trySandbox() error {
 	}
 	defer os.RemoveAll(scratch)
 	p, err := sandbox.Prepare(sandbox.Spec{Isolate: true, Hostname: "doctor", Root: scratch, Log: filepath.Join(scratch, "log")})
-	if err == nil {
-		p.Stop()
+	if err != nil {
+		return err
 	}
-	return err
+	p.Stop()
+	return nil
 }

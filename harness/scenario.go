@@ -4,13 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/rolldrill/rolldrill/harness/internal/dump"
-	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/plan"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -32,20 +29,9 @@ type Scenario struct {
 	Steps      []Step      `json:"steps,omitempty"`
 	Invariants []Invariant `json:"invariants,omitempty"`
 
-	origin origin
-}
-
-// origin is where a loaded scenario came from.
-type origin struct {
-	files    fs.FS
-	document *input.Document
-	problems input.Problems
-
-	// These are for a scenario that was made of a Fleet.
-	dump      *dump.Dump
-	generic   []byte
-	preflight *trace.Preflight
-	notes     []string
+	origin plan.Origin
+	// notes are set for a scenario that was made of a Fleet.
+	notes []string
 }
 
 // Step is one action: set exactly one of the fields before Copies. The system settles before the next.
@@ -133,42 +119,3 @@ type Invariant struct {
 
 // ErrInconclusive is for an Invariant's Check to say that it lacks the evidence to judge.
 var ErrInconclusive = errors.New("inconclusive")
-
-// Options say how to run. The zero value is fine.
-type Options struct {
-	// Dir gets trace.jsonl and the process logs. Without it they are not kept.
-	Dir string
-	// Seed picks the order in which pods come and go. With 0, all that can go at a time do.
-	Seed int64
-	// Kubernetes is a version such as "1.34". It defaults to $ROLLDRILL_KUBERNETES, then to 1.34.3.
-	Kubernetes string
-	// Binaries is a folder with etcd, kube-apiserver and kube-controller-manager. It defaults to
-	// $ROLLDRILL_BINARIES; with neither, they are provisioned.
-	Binaries string
-	// Kubeconfig attaches to the disposable cluster of that file's current context, in place of envtest.
-	// Only one run at a time can use a cluster. See docs/backends.md.
-	Kubeconfig string
-	// Cluster boots a cluster to attach to, and is given Kubernetes. Its stop deletes that, after writing its
-	// logs to a folder if given one. Package clusters/kind has one.
-	Cluster func(ctx context.Context, kubernetes string, progress func(string)) (kubeconfig string, stop func(logs string) error, err error)
-	// FEPods sends SQL to the FEs in the pods of such a cluster, through port-forwards, in place of the simulator.
-	FEPods bool
-	// NoSandbox runs the operator on the host's network, as does ROLLDRILL_NO_SANDBOX=1.
-	NoSandbox bool
-	// FE starts an FE to which SQL goes in place of the simulator, and returns its MySQL address.
-	// Package clusters/fecontainer has one.
-	FE func(context.Context) (address string, stop func() error, err error)
-	// Images takes the operator out of an image, for image: and helm: releases. Package clusters/images has one.
-	Images func(ctx context.Context, image, command string, progress func(string)) (dir string, err error)
-	// Keep, if set, is called with the result while the control plane is still up, and Run returns only when its context ends.
-	// It gets the path of a kubeconfig, and the MySQL address of each database.
-	Keep func(run result.Run, kubeconfig string, databases map[string]string)
-	// WaitTimers waits out the profile's timer horizon even where no timer is evident.
-	WaitTimers bool
-	// Patience is how long a step may go without progress. It defaults to a minute, and on real nodes to ten.
-	Patience time.Duration
-	// Progress gets a line for each thing that happens. Those within a step are indented.
-	Progress func(line string)
-	// Command is the command line that repeats the run, for the report.
-	Command string
-}

@@ -36,11 +36,13 @@ func anyOf(schemas ...input.Schema) input.Schema { return input.Schema{AnyOf: sc
 
 // strict turns the schema of a Go type into plain JSON Schema, in which unknown fields are errors.
 func strict(s input.Schema) input.Schema {
-	if s.Format = ""; s.XIntOrString {
+	s.Format = ""
+	if s.XIntOrString {
 		return anyOf(input.Schema{Type: "integer"}, input.Schema{Type: "string"})
 	}
 	for name, field := range s.Properties {
-		s.Properties[name], s.AdditionalProperties = strict(field), &apiextensionsv1.JSONSchemaPropsOrBool{}
+		s.Properties[name] = strict(field)
+		s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{}
 	}
 	if s.Items != nil {
 		*s.Items.Schema = strict(*s.Items.Schema)
@@ -59,7 +61,8 @@ func scenarioSchema() input.Schema {
 	s.Properties["setup"] = s.Properties["steps"]
 
 	_, invariants := harness.Builtins()
-	names, options := slices.Sorted(maps.Keys(invariants)), *s.Properties["invariants"].Items.Schema
+	names := slices.Sorted(maps.Keys(invariants))
+	options := *s.Properties["invariants"].Items.Schema
 	named := input.Schema{Type: "object", MaxProperties: new(int64(1)), AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &options}}
 	*s.Properties["invariants"].Items.Schema = anyOf(oneOf(names...), named, options)
 	return s
@@ -74,9 +77,13 @@ func TestSchemasForEditors(t *testing.T) {
 		"Profile":  {strict(*input.SchemaFor[profile.Profile]()), "internal/profiles/*.yaml"},
 		"Matrix":   {strict(*input.SchemaFor[matrix.Matrix]()), "../.github/nightly.yaml"},
 	} {
-		g, s := NewWithT(t), c.schema
-		s.Schema, s.Title, s.Required = "http://json-schema.org/draft-07/schema#", "rolldrill "+kind, []string{"apiVersion", "kind"}
-		s.Properties["apiVersion"], s.Properties["kind"] = oneOf("rolldrill/v1"), oneOf(kind)
+		g := NewWithT(t)
+		s := c.schema
+		s.Schema = "http://json-schema.org/draft-07/schema#"
+		s.Title = "rolldrill " + kind
+		s.Required = []string{"apiVersion", "kind"}
+		s.Properties["apiVersion"] = oneOf("rolldrill/v1")
+		s.Properties["kind"] = oneOf(kind)
 		text, err := json.Marshal(s)
 		g.Expect(err).NotTo(HaveOccurred())
 		file := "../docs/schemas/" + strings.ToLower(kind) + ".json"

@@ -28,9 +28,11 @@ func Test(t testing.TB, s Scenario) result.Run {
 		t.Fatal(err)
 	}
 	s.Name = cmp.Or(s.Name, t.Name())
+	// An error is also among the run's doubts, so the verdict covers it.
 	run, _ := Run(ctx, s, Options{Dir: dir, Progress: func(line string) { t.Log(line) }})
 	if run.Verdict == result.Pass || run.Trace == "" {
-		run.Trace, _ = "", os.RemoveAll(dir)
+		run.Trace = ""
+		_ = os.RemoveAll(dir)
 	}
 	if run.Verdict != result.Pass {
 		t.Errorf("%s: %s\n%s", s.Name, run.Verdict, run)

@@ -59,6 +59,18 @@ func Owners(m input.Manifest) (owners []metav1.OwnerReference) {
 	return owners
 }
 
+// SelectProduct is Select with the custom resources of one product for roots: all those in the API groups of the given kinds.
+// The product's other kinds count because they may feed into its pods, as an AlertmanagerConfig does.
+func SelectProduct(all []input.Manifest, kinds []string, problems *input.Problems) *Dump {
+	groups := map[string]bool{}
+	for _, m := range all {
+		if slices.Contains(kinds, m.GVK.Kind) {
+			groups[m.GVK.Group] = true
+		}
+	}
+	return Select(all, func(m input.Manifest) bool { return IsCustom(m) && groups[m.GVK.Group] }, problems)
+}
+
 // Select keeps the roots, all that they own and all that any of those name.
 func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *input.Problems) *Dump {
 	d := &Dump{}

@@ -44,9 +44,20 @@ func (d *Document) Check(node *yaml.Node, path string, schema *Schema, problems 
 	checker{d, problems, true}.check(node, path, schema)
 }
 
-// CheckPatch is Check for a merge patch, in which no field is required.
-func (d *Document) CheckPatch(node *yaml.Node, path string, schema *Schema, problems *Problems) {
-	checker{d, problems, false}.check(node, path, schema)
+// CheckPatch is Check for a document that is a merge patch, in which no field is required.
+func (d *Document) CheckPatch(schema *Schema, problems *Problems) {
+	checker{d, problems, false}.check(d.Root, "", schema)
+}
+
+// HasMistakeUnder reports whether Check has found a mistake at a path such as "steps[1]", or below it.
+// An unknown field counts for the mapping that holds it. A nil document has no mistakes.
+func (d *Document) HasMistakeUnder(path string) bool {
+	if d == nil {
+		return false
+	}
+	return slices.ContainsFunc(d.mistakes, func(at string) bool {
+		return at == path || strings.HasPrefix(at, path+".") || strings.HasPrefix(at, path+"[")
+	})
 }
 
 type checker struct {
@@ -55,12 +66,17 @@ type checker struct {
 	whole    bool
 }
 
+func (c checker) report(node *yaml.Node, path, message string) {
+	c.problems.Add(c.At(node), message)
+	c.mistakes = append(c.mistakes, path)
+}
+
 func (c checker) check(node *yaml.Node, path string, schema *Schema) {
 	if isNull(node) {
 		return
 	}
 	if want := mismatch(node, schema); want != "" {
-		c.problems.Add(c.At(node), fmt.Sprintf("%s: want %s, got %s", cmp.Or(path, "document"), want, c.describe(node)))
+		c.report(node, path, fmt.Sprintf("%s: want %s, got %s", cmp.Or(path, "document"), want, c.describe(node)))
 		*node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
 		return
 	}
@@ -89,13 +105,13 @@ func (c checker) fields(node *yaml.Node, path string, schema *Schema) {
 		case schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil:
 			c.check(pair[1], inner, schema.AdditionalProperties.Schema)
 		case !open && schema.AdditionalProperties == nil:
-			c.problems.Add(c.At(pair[0]), prefix+Unknown("field", name, slices.Collect(maps.Keys(schema.Properties))))
+			c.report(pair[0], path, prefix+Unknown("field", name, slices.Collect(maps.Keys(schema.Properties))))
 			remove(node, name)
 		}
 	}
 	for _, name := range schema.Required {
-		if c.whole && child(node, name) == nil && schema.Properties[name].Default == nil {
-			c.problems.Add(c.At(node), fmt.Sprintf("%sfield %q is required", prefix, name))
+		if c.whole && Child(node, name) == nil && schema.Properties[name].Default == nil {
+			c.report(node, path, fmt.Sprintf("%sfield %q is required", prefix, name))
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Document struct {
 	Root *yaml.Node
 	// confidential keeps values out of messages.
 	confidential bool
+	// mistakes are the paths at which a check against a schema has found one.
+	mistakes []string
 }
 
 var syntaxError = regexp.MustCompile(`(?s)^yaml: line (\d+): (.*)`)
@@ -184,7 +186,7 @@ func (d *Document) Text(path string) string {
 func (d *Document) walk(path string) (node *yaml.Node, whole bool) {
 	node = d.Root
 	for _, step := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
-		next := child(node, step)
+		next := Child(node, step)
 		if next == nil {
 			return node, false
 		}
@@ -193,7 +195,8 @@ func (d *Document) walk(path string) (node *yaml.Node, whole bool) {
 	return node, true
 }
 
-func child(node *yaml.Node, name string) *yaml.Node {
+// Child returns a mapping's value for a key, or a list's item for an index. It returns nil if there is none.
+func Child(node *yaml.Node, name string) *yaml.Node {
 	if i, err := strconv.Atoi(name); err == nil && node.Kind == yaml.SequenceNode && i >= 0 && i < len(node.Content) {
 		return node.Content[i]
 	}

@@ -30,6 +30,17 @@ func Names() (names []string) {
 	return names
 }
 
+// ForKinds lists the built-in profiles that have one of these kinds among their resources.
+func ForKinds(kinds []string) (names []string) {
+	for _, name := range Names() {
+		p, _ := Load(name, builtin, name, name, &input.Problems{})
+		if slices.ContainsFunc(p.Resources, func(kind string) bool { return slices.Contains(kinds, kind) }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Load reads the built-in profile called name, or else the file. It returns nil if there is nothing to read.
 func Load(name string, files fs.FS, file, place string, problems *input.Problems) (*profile.Profile, *input.Document) {
 	if slices.Contains(Names(), name) {

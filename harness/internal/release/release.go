@@ -101,8 +101,8 @@ func (l Loader) Load(ref, place string) *Release {
 	return r
 }
 
-// Accompany adds default companions, but for those whose kinds the release's own define.
-func (l Loader) Accompany(r *Release, refs []string, place string) {
+// AddCompanions adds default companions, but for those whose kinds the release's own define.
+func (l Loader) AddCompanions(r *Release, refs []string, place string) {
 	own := slices.Clone(r.Companions)
 	for _, ref := range refs {
 		c := l.Load(ref, place)

@@ -1,0 +1,110 @@
+// Package plan checks a scenario and turns it into steps that package drill can play.
+// It reads every file that the scenario names and reports all mistakes at once. It starts no control plane.
+//
+// Throughout the package, a parameter called at is a path within the scenario, such as "steps[1].patch".
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
+	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Plan is a scenario in which no mistake was found.
+type Plan struct {
+	Profile *profile.Profile
+	// Steps begin with those of the setup. Epilogue follows them, and is not judged.
+	Steps, Epilogue []drill.Step
+	Invariants      []trace.Invariant
+	// ExtraKinds are the built-in kinds that must be recorded because an invariant reads them.
+	ExtraKinds []string
+
+	releases map[string]*release.Release
+	// manifests are all that the steps apply, and toolFiles are the programs and scripts that they run.
+	manifests []input.Manifest
+	toolFiles []string
+}
+
+// Options are what planning needs besides the scenario.
+type Options struct {
+	Backend Backend
+	// Progress and Images are given to the release.Loader.
+	Progress func(string)
+	Images   func(ctx context.Context, image, command string, progress func(string)) (string, error)
+}
+
+// New returns either a plan, or every mistake in the scenario and the options.
+// It fetches and builds the releases that are not cached.
+func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problems) {
+	report := &reporter{document: s.Origin.Document, problems: slices.Clone(s.Origin.Problems)}
+	prof, profileFile := s.Origin.LoadProfile(s.Profile, &report.problems)
+
+	known := newCatalog(report)
+	loader := release.Loader{Context: ctx, Progress: options.Progress, Images: options.Images, Problems: &report.problems}
+	known.load(loader, s.Releases, prof, profileFile)
+
+	steps := &stepPlanner{report: report, catalog: known, profile: prof, origin: s.Origin}
+	steps.addAll(s)
+	checkStartTimes(report, s.Origin.Preflight, prof)
+
+	invariants := &invariantPlanner{report: report, catalog: known, profile: prof}
+	invariants.addAll(s.Invariants)
+
+	checkNotEmpty(report, s)
+	if !steps.includes("operator") {
+		report.add("setup", "no step starts an operator")
+	} else if prof != nil {
+		known.checkResources(prof, profileFile)
+	}
+
+	p := &Plan{
+		Profile:    prof,
+		Steps:      steps.steps,
+		Epilogue:   steps.epilogue,
+		Invariants: invariants.invariants,
+		ExtraKinds: invariants.extraKinds,
+		releases:   known.releases,
+		manifests:  steps.manifests,
+		toolFiles:  steps.toolFiles,
+	}
+	options.Backend.check(report, s, p)
+	if len(report.problems) > 0 {
+		return nil, report.problems
+	}
+	return p, nil
+}
+
+func checkNotEmpty(report *reporter, s Scenario) {
+	if len(s.Steps) == 0 {
+		report.add("steps", "there is no step to judge")
+	}
+	if len(s.Invariants) == 0 {
+		report.add("invariants", "there is no invariant, so the scenario could never fail")
+	}
+}
+
+// checkStartTimes reports each start time of a preflight that is for a component that the profile lacks.
+func checkStartTimes(report *reporter, preflight *trace.Preflight, prof *profile.Profile) {
+	if preflight == nil || prof == nil || prof.Components == nil {
+		return
+	}
+	var components []string
+	for _, c := range prof.Components {
+		components = append(components, c.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(preflight.StartSeconds)) {
+		if name != "" && !slices.Contains(components, name) {
+			report.problems.Add("start time", input.Unknown("component", name, components))
+		}
+	}
+}
+
+// itemPath returns the path of a list's item, such as "steps[1]".
+func itemPath(list string, index int) string { return fmt.Sprintf("%s[%d]", list, index) }

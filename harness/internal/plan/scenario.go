@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// Scenario is the part of a harness.Scenario that is planned. Package harness imports this one and documents
+// the fields for users, so it copies its own types into the ones in this file.
+type Scenario struct {
+	Profile      string
+	Releases     map[string]string
+	Setup, Steps []Step
+	Invariants   []trace.Invariant
+	Origin       Origin
+}
+
+// Step has the fields of a harness.Step. Nothing about them has been checked yet.
+type Step struct {
+	Operator string
+	Install  string
+	Apply    string
+	Patch    *Patch
+	Delete   string
+	Pause    string
+	Resume   string
+	Exec     *Exec
+	SQL      *SQL
+	Fault    *trace.FaultSpec
+	Heal     string
+	Do       func(context.Context, client.Client) error
+
+	Copies int
+	Until  *Until
+}
+
+// Patch is a harness.Patch.
+type Patch struct {
+	Object string
+	Merge  json.RawMessage
+}
+
+// Exec is a harness.Exec.
+type Exec struct {
+	Command []string
+	Release string
+}
+
+// SQL is a harness.SQL.
+type SQL struct {
+	Cluster   string
+	Statement string
+}
+
+// Until is a harness.Until.
+type Until struct {
+	Restarts int
+}
