@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,33 +19,37 @@ import (
 // Decode checks the document against the JSON fields of the struct that target points to, and fills it.
 // Faulty values are left at zero, so that the caller can go on looking for other mistakes.
 func Decode[T any](d *Document, target *T, problems *Problems) {
-	d.Check(d.Root, "", schemaOf(reflect.TypeFor[T]()), problems)
+	d.Check(SchemaFor[T](), problems)
 	if err := json.Unmarshal(d.JSON(), target); err != nil {
 		problems.Add(d.Place(""), err.Error())
 	}
 }
 
-// CheckKind checks and removes the apiVersion and kind of one of rolldrill's own files.
+// CheckKind checks and removes the apiVersion and kind of one of rolldrill's own files. It reports whether both were right.
 func (d *Document) CheckKind(kind string, problems *Problems) bool {
-	ok := true
-	for _, field := range [][2]string{{"apiVersion", "rolldrill/v1"}, {"kind", kind}} {
-		if got := d.Text(field[0]); got != field[1] {
-			problems.Add(d.Place(field[0]), fmt.Sprintf("%s is %q, want %q", field[0], got, field[1]))
-			ok = false
-		}
-		remove(d.Root, field[0])
-	}
-	return ok
+	versionOK := d.takeField("apiVersion", "rolldrill/v1", problems)
+	kindOK := d.takeField("kind", kind, problems)
+	return versionOK && kindOK
 }
 
-// Check reports where a node departs from a schema, and cuts those parts out of it.
-func (d *Document) Check(node *yaml.Node, path string, schema *Schema, problems *Problems) {
-	checker{d, problems, true}.check(node, path, schema)
+// takeField removes a top-level field, and reports whether it had the wanted value.
+func (d *Document) takeField(field, want string, problems *Problems) bool {
+	got := d.Text(field)
+	if got != want {
+		problems.Add(d.Place(field), fmt.Sprintf("%s is %q, want %q", field, got, want))
+	}
+	remove(d.Root, field)
+	return got == want
+}
+
+// Check reports where the document departs from a schema, and cuts those parts out of it.
+func (d *Document) Check(schema *Schema, problems *Problems) {
+	checker{Document: d, problems: problems}.check(d.Root, "", schema)
 }
 
 // CheckPatch is Check for a document that is a merge patch, in which no field is required.
 func (d *Document) CheckPatch(schema *Schema, problems *Problems) {
-	checker{d, problems, false}.check(d.Root, "", schema)
+	checker{Document: d, problems: problems, partial: true}.check(d.Root, "", schema)
 }
 
 // HasMistakeUnder reports whether Check has found a mistake at a path such as "steps[1]", or below it.
@@ -60,10 +63,12 @@ func (d *Document) HasMistakeUnder(path string) bool {
 	})
 }
 
+// A checker walks a document and a schema side by side.
 type checker struct {
 	*Document
 	problems *Problems
-	whole    bool
+	// partial says that required fields may be absent, as they may in a merge patch.
+	partial bool
 }
 
 func (c checker) report(node *yaml.Node, path, message string) {
@@ -81,42 +86,47 @@ func (c checker) check(node *yaml.Node, path string, schema *Schema) {
 		return
 	}
 	if node.Kind == yaml.MappingNode && schema.Type == "object" {
-		c.fields(node, path, schema)
+		c.checkFields(node, path, schema)
 	}
 	if node.Kind == yaml.SequenceNode && schema.Items != nil && schema.Items.Schema != nil {
+		// A merge patch replaces a list as a whole, so each item must be complete.
+		c.partial = false
 		for i, item := range node.Content {
-			checker{c.Document, c.problems, true}.check(item, fmt.Sprintf("%s[%d]", path, i), schema.Items.Schema)
+			c.check(item, fmt.Sprintf("%s[%d]", path, i), schema.Items.Schema)
 		}
 	}
 }
 
-func (c checker) fields(node *yaml.Node, path string, schema *Schema) {
+func (c checker) checkFields(node *yaml.Node, path string, schema *Schema) {
 	prefix := ""
 	if path != "" {
 		prefix = path + ": "
 	}
-	open := schema.XEmbeddedResource || schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
+	preservesUnknown := schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
+	takesUnknown := preservesUnknown || schema.XEmbeddedResource || schema.AdditionalProperties != nil
 	for pair := range slices.Chunk(slices.Clone(node.Content), 2) {
-		name := pair[0].Value
+		key, value := pair[0], pair[1]
+		name := key.Value
 		inner := strings.TrimPrefix(path+"."+name, ".")
-		switch field, known := schema.Properties[name]; {
+		field, known := schema.Properties[name]
+		switch {
 		case known:
-			c.check(pair[1], inner, &field)
+			c.check(value, inner, &field)
 		case schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil:
-			c.check(pair[1], inner, schema.AdditionalProperties.Schema)
-		case !open && schema.AdditionalProperties == nil:
-			c.report(pair[0], path, prefix+Unknown("field", name, slices.Collect(maps.Keys(schema.Properties))))
+			c.check(value, inner, schema.AdditionalProperties.Schema)
+		case !takesUnknown:
+			c.report(key, path, prefix+Unknown("field", name, slices.Collect(maps.Keys(schema.Properties))))
 			remove(node, name)
 		}
 	}
 	for _, name := range schema.Required {
-		if c.whole && Child(node, name) == nil && schema.Properties[name].Default == nil {
+		if !c.partial && Child(node, name) == nil && schema.Properties[name].Default == nil {
 			c.report(node, path, fmt.Sprintf("%sfield %q is required", prefix, name))
 		}
 	}
 }
 
-// mismatch says what the schema wants, or "" if the node itself fits.
+// mismatch says what the schema wants, or "" if the node itself fits. It rewrites a boolean as true or false.
 func mismatch(node *yaml.Node, schema *Schema) string {
 	tag := node.ShortTag()
 	text := tag == "!!str" || tag == "!!timestamp"
@@ -126,7 +136,8 @@ func mismatch(node *yaml.Node, schema *Schema) string {
 	case schema.Type == "array" && node.Kind != yaml.SequenceNode:
 		return "a list"
 	case schema.Format == goDuration:
-		if d, err := time.ParseDuration(node.Value); err != nil || d < 0 || !text {
+		d, err := time.ParseDuration(node.Value)
+		if err != nil || d < 0 || !text {
 			return "a duration such as 30s"
 		}
 	case schema.Type == "string" && !text:
@@ -143,13 +154,18 @@ func mismatch(node *yaml.Node, schema *Schema) string {
 		if node.Style != 0 || node.Decode(&value) != nil {
 			return "true or false"
 		}
-		node.Tag, node.Value = "!!bool", strconv.FormatBool(value)
+		node.Tag = "!!bool"
+		node.Value = strconv.FormatBool(value)
 	case node.Kind == yaml.ScalarNode:
-		return cmp.Or(outOfRange(node, schema), misformatted(node.Value, schema.Format))
+		if want := outOfRange(node, schema); want != "" {
+			return want
+		}
+		return misformatted(node.Value, schema.Format)
 	}
 	return ""
 }
 
+// outOfRange is mismatch for a schema's enum, bounds and pattern.
 func outOfRange(node *yaml.Node, schema *Schema) string {
 	var allowed []string
 	for _, value := range schema.Enum {
@@ -166,12 +182,14 @@ func outOfRange(node *yaml.Node, schema *Schema) string {
 			return fmt.Sprint("at most ", *schema.Maximum)
 		}
 	}
-	if pattern, err := regexp.Compile(schema.Pattern); err == nil && node.ShortTag() == "!!str" && !pattern.MatchString(node.Value) {
+	pattern, err := regexp.Compile(schema.Pattern)
+	if err == nil && node.ShortTag() == "!!str" && !pattern.MatchString(node.Value) {
 		return "a match for " + schema.Pattern
 	}
 	return ""
 }
 
+// misformatted is mismatch for a schema's format.
 func misformatted(value, format string) string {
 	switch format {
 	case quantity:
@@ -186,6 +204,7 @@ func misformatted(value, format string) string {
 	return ""
 }
 
+// describe names a node's value in a message.
 func (d *Document) describe(node *yaml.Node) string {
 	switch {
 	case node.Kind == yaml.MappingNode:

@@ -15,7 +15,7 @@ import (
 // Schema is a CRD's schema. Go types are translated to it, so that one checker serves every file.
 type Schema = apiextensionsv1.JSONSchemaProps
 
-// Formats of Go types that no CRD uses.
+// These formats stand for Go types. No CRD uses them.
 const (
 	goDuration = "go-duration"
 	quantity   = "go-quantity"
@@ -56,7 +56,8 @@ func schemaOf(t reflect.Type) *Schema {
 func structSchema(t reflect.Type) *Schema {
 	schema := &Schema{Type: "object", Properties: map[string]Schema{}}
 	for field := range t.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
 		case name == "" && field.Anonymous:
 			maps.Copy(schema.Properties, schemaOf(field.Type).Properties)
 		case name != "" && name != "-":
@@ -66,5 +67,5 @@ func structSchema(t reflect.Type) *Schema {
 	return schema
 }
 
-// SchemaFor returns the schema that Decode holds a file to.
+// SchemaFor returns the schema against which Decode checks a file.
 func SchemaFor[T any]() *Schema { return schemaOf(reflect.TypeFor[T]()) }

@@ -21,54 +21,81 @@ const (
 	maxExpansion = 1_000_000
 )
 
+var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", maxSize>>20)
+
 // prompt matches a line of a shell session, with or without a command: sh, zsh and PowerShell. A Markdown fence counts as one.
 var prompt = regexp.MustCompile(`(?m)^(?:\([\w.-]+\) )?(?:[$%❯➜]|PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\[?[\w.-]+@[\w.-]+[: ][^\n$#%"']*[$#%])(?:[ \t]*\r?$|[ \t][^\n]*$|(?:kubectl|oc) [^\n]*$)|^(?:kubectl|oc) get [^\n]*$|^\x60{3}\w*\r?$`)
 
-// ReadFile refuses a file that is over the limit without reading it.
+// ReadFile is fs.ReadFile with a limit on the size. If the size is known beforehand, it does not read a file that is too large.
 func ReadFile(files fs.FS, name string) ([]byte, error) {
 	file, err := files.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var data []byte
 	info, err := file.Stat()
-	if err == nil && info.Size() <= maxSize {
-		data, err = io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && max(info.Size(), int64(len(data))) > maxSize {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", maxSize>>20)
+	if info.Size() > maxSize {
+		return nil, errTooLarge
 	}
-	return data, err
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxSize {
+		return nil, errTooLarge
+	}
+	return data, nil
 }
 
-// clean returns UTF-8 in which a pasted prompt ends a document, as does each JSON value of several. Lines keep their numbers.
-func clean(data []byte) []byte {
-	if len(data) > 1 && data[0] != 0 && data[1] == 0 {
+// normalize turns a file as people save it into YAML. A pasted shell prompt ends a document. Lines keep their numbers.
+func normalize(data []byte) []byte {
+	data = prompt.ReplaceAll(toUTF8(data), []byte("---"))
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return splitJSON(data)
+	}
+	return data
+}
+
+// toUTF8 decodes UTF-16, which PowerShell writes, and drops byte order marks.
+func toUTF8(data []byte) []byte {
+	isUnmarkedUTF16 := len(data) > 1 && data[0] != 0 && data[1] == 0
+	if isUnmarkedUTF16 {
 		data = append([]byte{0xff, 0xfe}, data...)
 	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err == nil {
 		data = decoded
 	}
-	// Files that were joined each bring their mark.
-	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
-	data = prompt.ReplaceAll(data, []byte("---"))
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return data
-	}
+	// If files were concatenated, each has brought its own mark.
+	return bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
+}
+
+// splitJSON makes a YAML document of each value in a stream of JSON. It returns anything else as it is.
+func splitJSON(data []byte) []byte {
 	var split []byte
-	done := 0
-	for values := json.NewDecoder(bytes.NewReader(data)); ; {
+	previousEnd := 0
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	for {
 		var value json.RawMessage
-		if err := values.Decode(&value); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
 			return split
-		} else if err != nil {
+		}
+		if err != nil {
 			return data
 		}
-		end := int(values.InputOffset())
-		if gap := bytes.Count(data[done:end-len(value)], []byte("\n")); gap > 0 || done > 0 {
-			split = append(split, bytes.Repeat([]byte("\n"), max(gap, 1))...)
+		end := int(decoder.InputOffset())
+		newlines := bytes.Count(data[previousEnd:end-len(value)], []byte("\n"))
+		if previousEnd > 0 {
+			// A document's marker must start a line.
+			newlines = max(newlines, 1)
 		}
-		split, done = append(append(split, "--- "...), value...), end
+		split = append(split, bytes.Repeat([]byte("\n"), newlines)...)
+		split = append(split, "--- "...)
+		split = append(split, value...)
+		previousEnd = end
 	}
 }

@@ -1,0 +1,59 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// JSON returns the document as JSON.
+func (d *Document) JSON() json.RawMessage { return appendJSON(nil, d.Root) }
+
+func appendJSON(out []byte, node *yaml.Node) []byte {
+	switch node.Kind {
+	case yaml.MappingNode:
+		out = append(out, '{')
+		for pair := range slices.Chunk(node.Content, 2) {
+			key, _ := json.Marshal(pair[0].Value)
+			out = append(out, key...)
+			out = append(out, ':')
+			out = appendJSON(out, pair[1])
+			out = append(out, ',')
+		}
+		return append(bytes.TrimSuffix(out, []byte(",")), '}')
+	case yaml.SequenceNode:
+		out = append(out, '[')
+		for _, item := range node.Content {
+			out = appendJSON(out, item)
+			out = append(out, ',')
+		}
+		return append(bytes.TrimSuffix(out, []byte(",")), ']')
+	}
+	var text []byte
+	switch node.ShortTag() {
+	case "!!null":
+		text = []byte("null")
+	case "!!bool":
+		text = scalarJSON[bool](node)
+	case "!!int":
+		text = scalarJSON[int64](node)
+	case "!!float":
+		text = scalarJSON[float64](node)
+	}
+	if text == nil {
+		text, _ = json.Marshal(node.Value)
+	}
+	return append(out, text...)
+}
+
+// scalarJSON returns nil for what JSON cannot hold, such as .inf.
+func scalarJSON[T bool | int64 | float64](node *yaml.Node) []byte {
+	var value T
+	if node.Decode(&value) != nil {
+		return nil
+	}
+	text, _ := json.Marshal(value)
+	return text
+}
