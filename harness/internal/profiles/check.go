@@ -17,134 +17,195 @@ import (
 )
 
 var (
-	fieldPath  = regexp.MustCompile(`^spec(\.[\w-]+)+$`)
+	specPath   = regexp.MustCompile(`^spec(\.[\w-]+)+$`)
 	statusPath = regexp.MustCompile(`^status(\.[\w-]+(\[[^\].]+\])?)+$`)
 )
 
-// A complaint takes a path that is relative to the part being checked.
-type complaint func(path, message string)
-
-func (c complaint) at(format string, index int) complaint {
-	return func(path, message string) { c(fmt.Sprintf(format, index)+path, message) }
+// A reporter reports the mistakes in one part of a profile, such as a component.
+type reporter struct {
+	document *input.Document
+	problems *input.Problems
+	// path leads to that part. It is "" for the whole profile.
+	path string
 }
 
-func (c complaint) oneOf(path, what, value string, valid ...string) {
+// field returns the reporter for a field of this part.
+func (r reporter) field(name string) reporter {
+	r.path = strings.TrimPrefix(r.path+"."+name, ".")
+	return r
+}
+
+// index returns the reporter for an item of this part, which is a list.
+func (r reporter) index(i int) reporter {
+	r.path = fmt.Sprintf("%s[%d]", r.path, i)
+	return r
+}
+
+func (r reporter) add(message string) { r.problems.Add(r.document.Place(r.path), r.path+": "+message) }
+
+// oneOf reports a value that is set and is not among the valid ones.
+func (r reporter) oneOf(what, value string, valid ...string) {
 	if value != "" && !slices.Contains(valid, value) {
-		c(path, input.Unknown(what, value, valid))
+		r.add(input.Unknown(what, value, valid))
 	}
 }
 
-func check(p *profile.Profile, complain complaint) {
+// check finds the mistakes that the schema cannot show.
+func check(p *profile.Profile, r reporter) {
 	if len(p.Resources) == 0 {
-		complain("resources", "name at least one custom kind")
+		r.field("resources").add("name at least one custom kind")
 	}
-	var names []string
+	var components []string
 	for i, c := range p.Components {
-		at := complain.at("components[%d].", i)
-		if c.Name == "" || slices.Contains(names, c.Name) {
-			at("name", fmt.Sprintf("%q: each component needs a name of its own", c.Name))
+		at := r.field("components").index(i)
+		if c.Name == "" || slices.Contains(components, c.Name) {
+			at.field("name").add(fmt.Sprintf("%q: each component needs a name of its own", c.Name))
 		}
-		names = append(names, c.Name)
+		components = append(components, c.Name)
 		checkComponent(c, at)
 	}
-	checkStages("order", p.Order, names, complain)
-	checkStages("startOrder", p.StartOrder, names, complain)
-	complain.oneOf("database", "database", p.Database, "starrocks")
+	checkStages(p.Order, components, r.field("order"))
+	checkStages(p.StartOrder, components, r.field("startOrder"))
+	r.field("database").oneOf("database", p.Database, "starrocks")
 	if p.Hooks != nil && p.Database == "" {
-		complain("hooks", "hooks need a database to be sent to")
+		r.field("hooks").add("hooks need a database to be sent to")
 	}
 	for i, hook := range p.Hooks {
-		checkHook(hook, names, complain.at("hooks[%d]", i))
+		checkHook(hook, components, r.field("hooks").index(i))
 	}
-	if v := p.Versions; v != nil {
-		if min(v.MinorsUp, v.MinorsDown) < 0 {
-			complain("versions", "minorsUp and minorsDown cannot be negative")
-		}
-		checkHops("versions.forbidden[%d].", v.Forbidden, complain)
-		checkHops("versions.discouraged[%d].", v.Discouraged, complain)
-	}
-	if s := p.Pause; s != nil && (len(slices.DeleteFunc([]string{s.Field, s.Annotation, s.Label}, func(v string) bool { return v == "" })) != 1 ||
-		s.Field != "" && !fieldPath.MatchString(s.Field)) {
-		complain("pause", "want one of field (a path such as spec.paused), annotation and label")
-	}
-	for i, rule := range p.Config {
-		if _, err := path.Match(rule.Files, ""); err != nil || rule.Files == "" || rule.List == "" {
-			complain.at("config[%d]", i)("", "want files, a pattern such as *.toml, and list, the key of a list in them")
-		}
-		for j, stale := range rule.Stale {
-			if stale.Field == "" || stale.When == "" || stale.Is == nil {
-				complain.at("config[%d]", i).at(".stale[%d]", j)("", "want field, when and is")
-			}
-		}
-	}
+	checkVersions(p, r.field("versions"))
+	checkPause(p, r.field("pause"))
+	checkConfigRules(p, r.field("config"))
 	for i, ref := range p.Companions {
 		if !strings.HasPrefix(ref, "builtin:") {
-			complain.at("companions[%d]", i)("", fmt.Sprintf("%q: want a builtin: release; others belong in release.yaml", ref))
+			r.field("companions").index(i).add(fmt.Sprintf("%q: want a builtin: release; others belong in release.yaml", ref))
 		}
 	}
-	if h := p.Healthy; h != nil && (!statusPath.MatchString(h.Field) || h.Value == "") {
-		complain("healthy", fmt.Sprintf("field %q, value %q: want a path such as status.phase, and its value when all is well", h.Field, h.Value))
+	checkHealthy(p, r.field("healthy"))
+}
+
+func checkComponent(c profile.Component, r reporter) {
+	if len(c.Selector) == 0 {
+		r.field("selector").add("give at least one pod label")
+	} else if _, err := labels.ValidatedSelectorFromSet(c.Selector); err != nil {
+		r.field("selector").add(err.Error())
+	}
+	r.field("quorum").oneOf("rule", c.Quorum, "majority")
+	if c.MaxUnavailable != nil {
+		n, err := intstr.GetScaledValueFromIntOrPercent(c.MaxUnavailable, 100, false)
+		if err != nil || n < 0 {
+			r.field("maxUnavailable").add(fmt.Sprintf("%q: want a count or a percentage", c.MaxUnavailable))
+		}
+	}
+	checkSpecPath("replicas", c.Replicas, r)
+	checkSpecPath("image", c.Image, r)
+}
+
+func checkSpecPath(field, value string, r reporter) {
+	if value != "" && !specPath.MatchString(value) {
+		r.field(field).add(fmt.Sprintf("%q: want a path such as spec.%s", value, field))
 	}
 }
 
-func checkStages(field string, stages [][]string, components []string, complain complaint) {
+func checkStages(stages [][]string, components []string, r reporter) {
 	var staged []string
 	for i, stage := range stages {
 		for j, name := range stage {
-			at := fmt.Sprintf("%s[%d][%d]", field, i, j)
+			at := r.index(i).index(j)
 			if !slices.Contains(components, name) {
-				complain(at, input.Unknown("component", name, components))
+				at.add(input.Unknown("component", name, components))
 			} else if slices.Contains(staged, name) {
-				complain(at, fmt.Sprintf("%q is listed twice", name))
+				at.add(fmt.Sprintf("%q is listed twice", name))
 			}
 			staged = append(staged, name)
 		}
 	}
 }
 
-func checkHook(h profile.Hook, components []string, complain complaint) {
-	if setting := h.Setting != ""; setting == (h.Pre+h.Post != "") || setting != (h.Value != "") || !setting && h.During != nil {
-		complain("", "a hook has either setting, value and perhaps during, or pre and post")
+func checkHook(h profile.Hook, components []string, r reporter) {
+	hasStatement := h.Pre != "" || h.Post != ""
+	isSettingHook := h.Setting != "" && h.Value != "" && !hasStatement
+	isStatementHook := hasStatement && h.Setting == "" && h.Value == "" && h.During == nil
+	if !isSettingHook && !isStatementHook {
+		r.add("a hook has either setting, value and perhaps during, or pre and post")
 	}
-	for _, field := range [][2]string{{".pre", h.Pre}, {".post", h.Post}} {
-		if _, err := regexp.Compile(field[1]); err != nil {
-			complain(field[0], err.Error())
-		}
-	}
-	complain.oneOf(".when", "value", h.When, "minor", "downgrade")
+	checkRegexp(h.Pre, r.field("pre"))
+	checkRegexp(h.Post, r.field("post"))
+	r.field("when").oneOf("value", h.When, "minor", "downgrade")
 	for _, name := range h.During {
-		complain.oneOf(".during", "component", name, components...)
+		r.field("during").oneOf("component", name, components...)
 	}
 	for _, name := range h.Components {
-		complain.oneOf(".components", "component", name, components...)
+		r.field("components").oneOf("component", name, components...)
 	}
 }
 
-func checkHops(format string, hops []profile.Hop, complain complaint) {
+func checkRegexp(pattern string, r reporter) {
+	if _, err := regexp.Compile(pattern); err != nil {
+		r.add(err.Error())
+	}
+}
+
+func checkVersions(p *profile.Profile, r reporter) {
+	if p.Versions == nil {
+		return
+	}
+	if p.Versions.MinorsUp < 0 || p.Versions.MinorsDown < 0 {
+		r.add("minorsUp and minorsDown cannot be negative")
+	}
+	checkHops(p.Versions.Forbidden, r.field("forbidden"))
+	checkHops(p.Versions.Discouraged, r.field("discouraged"))
+}
+
+func checkHops(hops []profile.Hop, r reporter) {
 	for i, hop := range hops {
-		for _, field := range [][2]string{{"from", hop.From}, {"to", hop.To}} {
-			if _, err := semver.NewConstraint(cmp.Or(field[1], "*")); err != nil {
-				complain.at(format, i)(field[0], fmt.Sprintf("%q: want versions such as \">=3.3.9 <3.4\"", field[1]))
+		checkVersionRange(hop.From, r.index(i).field("from"))
+		checkVersionRange(hop.To, r.index(i).field("to"))
+	}
+}
+
+func checkVersionRange(versions string, r reporter) {
+	if _, err := semver.NewConstraint(cmp.Or(versions, "*")); err != nil {
+		r.add(fmt.Sprintf("%q: want versions such as \">=3.3.9 <3.4\"", versions))
+	}
+}
+
+func checkPause(p *profile.Profile, r reporter) {
+	if p.Pause == nil {
+		return
+	}
+	ways := 0
+	for _, way := range []string{p.Pause.Field, p.Pause.Annotation, p.Pause.Label} {
+		if way != "" {
+			ways++
+		}
+	}
+	badField := p.Pause.Field != "" && !specPath.MatchString(p.Pause.Field)
+	if ways != 1 || badField {
+		r.add("want one of field (a path such as spec.paused), annotation and label")
+	}
+}
+
+func checkConfigRules(p *profile.Profile, r reporter) {
+	for i, rule := range p.Config {
+		_, err := path.Match(rule.Files, "")
+		if err != nil || rule.Files == "" || rule.List == "" {
+			r.index(i).add("want files, a pattern such as *.toml, and list, the key of a list in them")
+		}
+		for j, stale := range rule.Stale {
+			if stale.Field == "" || stale.When == "" || stale.Is == nil {
+				r.index(i).field("stale").index(j).add("want field, when and is")
 			}
 		}
 	}
 }
 
-func checkComponent(c profile.Component, complain complaint) {
-	if len(c.Selector) == 0 {
-		complain("selector", "give at least one pod label")
-	} else if _, err := labels.ValidatedSelectorFromSet(c.Selector); err != nil {
-		complain("selector", err.Error())
+func checkHealthy(p *profile.Profile, r reporter) {
+	h := p.Healthy
+	if h == nil {
+		return
 	}
-	complain.oneOf("quorum", "rule", c.Quorum, "majority")
-	if c.MaxUnavailable != nil {
-		if n, err := intstr.GetScaledValueFromIntOrPercent(c.MaxUnavailable, 100, false); err != nil || n < 0 {
-			complain("maxUnavailable", fmt.Sprintf("%q: want a count or a percentage", c.MaxUnavailable))
-		}
-	}
-	for _, field := range [][2]string{{"replicas", c.Replicas}, {"image", c.Image}} {
-		if field[1] != "" && !fieldPath.MatchString(field[1]) {
-			complain(field[0], fmt.Sprintf("%q: want a path such as spec.%s", field[1], field[0]))
-		}
+	if !statusPath.MatchString(h.Field) || h.Value == "" {
+		r.add(fmt.Sprintf("field %q, value %q: want a path such as status.phase, and its value when all is well", h.Field, h.Value))
 	}
 }

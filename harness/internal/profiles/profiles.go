@@ -41,7 +41,7 @@ func ForKinds(kinds []string) (names []string) {
 	return names
 }
 
-// Load reads the built-in profile called name, or else the file. It returns nil if there is nothing to read.
+// Load reads the built-in profile called name, or else the file. If there is nothing to read, it reports that at place and returns nil.
 func Load(name string, files fs.FS, file, place string, problems *input.Problems) (*profile.Profile, *input.Document) {
 	if slices.Contains(Names(), name) {
 		files, file = builtin, name+".yaml"
@@ -63,7 +63,7 @@ func Generic(kinds []string) []byte {
 	return fmt.Appendf(nil, "apiVersion: rolldrill/v1\nkind: Profile\nname: generic\nresources: [%s]\n", strings.Join(kinds, ", "))
 }
 
-// Parse checks a profile file.
+// Parse checks a profile file. It returns nil if the file is no mapping, and otherwise all that could be decoded.
 func Parse(file string, data []byte, problems *input.Problems) (*profile.Profile, *input.Document) {
 	d := input.ParseOne(file, data, problems)
 	if d == nil {
@@ -75,6 +75,6 @@ func Parse(file string, data []byte, problems *input.Problems) (*profile.Profile
 	if p.TimerHorizon == nil {
 		p.TimerHorizon = &metav1.Duration{Duration: defaultHorizon}
 	}
-	check(p, func(path, message string) { problems.Add(d.Place(path), path+": "+message) })
+	check(p, reporter{document: d, problems: problems})
 	return p, d
 }

@@ -1,0 +1,86 @@
+package profiles_test
+
+import (
+	"testing"
+	"testing/fstest"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/profiles"
+)
+
+func TestBuiltInProfilesAreValid(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(profiles.Names()).To(ContainElement("starrocks"))
+	for _, name := range profiles.Names() {
+		var problems input.Problems
+		p, _ := profiles.Load(name, fstest.MapFS{}, name, "profile", &problems)
+		g.Expect(problems).To(BeEmpty())
+		g.Expect(p.Name).To(Equal(name))
+	}
+}
+
+func TestAMissingProfileIsANameOrAFile(t *testing.T) {
+	for name, want := range map[string]string{
+		"starrock":  `here: unknown profile "starrock"; did you mean "starrocks"?`,
+		"mine.yaml": `here: cannot read profile "mine.yaml": file does not exist`,
+	} {
+		var problems input.Problems
+		profiles.Load(name, fstest.MapFS{}, name, "here", &problems)
+		NewWithT(t).Expect(problems).To(ConsistOf(want))
+	}
+}
+
+func TestForKinds(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(profiles.ForKinds([]string{"StarRocksWarehouse", "Alertmanager", "Widget"})).To(HaveExactElements("alertmanager", "starrocks"))
+	g.Expect(profiles.ForKinds([]string{"Widget"})).To(BeEmpty())
+}
+
+func TestAGenericProfileIsValid(t *testing.T) {
+	g := NewWithT(t)
+	var problems input.Problems
+	p, _ := profiles.Parse("f", profiles.Generic([]string{"A", "B"}), &problems)
+	g.Expect(problems).To(BeEmpty())
+	g.Expect(p.Resources).To(HaveExactElements("A", "B"))
+	g.Expect(p.TimerHorizon.Duration).To(Equal(5 * time.Second))
+}
+
+func TestMistakesNameTheirLineAndPath(t *testing.T) {
+	const (
+		component = "components: [{name: a, selector: {k: v}"
+		hooks     = "database: starrocks\nhooks: "
+	)
+	for text, want := range map[string]string{
+		"components: [{name: a}]":                     "f:5: components[0].selector: give at least one pod label",
+		component + "}, {name: a, selector: {k: w}}]": `f:5: components[1].name: "a": each component needs a name`,
+		component + ", quorum: most}]":                "f:5: components[0].quorum: unknown rule",
+		component + ", maxUnavailable: -1}]":          "f:5: components[0].maxUnavailable: ",
+		component + ", image: status.image}]":         `f:5: components[0].image: "status.image": want a path such as spec.image`,
+		component + "}]\norder: [[a], [a]]":           `f:6: order[1][0]: "a" is listed twice`,
+		"startOrder: [[b]]":                           `f:5: startOrder[0][0]: unknown component "b"`,
+		"database: mysql":                             "f:5: database: unknown database",
+		"hooks: [{pre: a}]":                           "f:5: hooks: hooks need a database",
+		hooks + "[{}]":                                "f:6: hooks[0]: a hook has either",
+		hooks + "[{setting: a}]":                      "f:6: hooks[0]: a hook has either",
+		hooks + "[{setting: a, value: b, post: c}]":   "f:6: hooks[0]: a hook has either",
+		hooks + "[{pre: a, during: []}]":              "f:6: hooks[0]: a hook has either",
+		hooks + "[{post: (}]":                         "f:6: hooks[0].post: error parsing regexp",
+		hooks + "[{pre: a, when: major}]":             "f:6: hooks[0].when: unknown value",
+		hooks + "[{pre: a, components: [b]}]":         "f:6: hooks[0].components: unknown component",
+		"versions: {minorsDown: -1}":                  "f:5: versions: minorsUp and minorsDown",
+		"versions: {forbidden: [{to: new}]}":          `f:5: versions.forbidden[0].to: "new": want versions`,
+		"pause: {label: a, annotation: b}":            "f:5: pause: want one of",
+		"pause: {field: paused}":                      "f:5: pause: want one of",
+		"config: [{files: '[', list: a}]":             "f:5: config[0]: want files",
+		"config: [{files: a, list: b, stale: [{}]}]":  "f:5: config[0].stale[0]: want field, when and is",
+		"companions: [./folder]":                      `f:5: companions[0]: "./folder": want a builtin: release`,
+		"healthy: {field: status.phase}":              "f:5: healthy: field",
+	} {
+		var problems input.Problems
+		profiles.Parse("f", append(profiles.Generic([]string{"A"}), text...), &problems)
+		NewWithT(t).Expect(problems).To(ConsistOf(HavePrefix(want)), text)
+	}
+}
