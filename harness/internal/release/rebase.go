@@ -1,0 +1,68 @@
+package release
+
+import (
+	"path"
+	"strings"
+)
+
+// Rebase puts a folder in front of each relative path in a reference.
+func Rebase(ref, dir string) string {
+	if ref == "" {
+		return ""
+	}
+	if IsFolder(ref) {
+		return path.Clean(prefixPath(dir, ref))
+	}
+	scheme, rest, _ := strings.Cut(ref, ":")
+	location, query, hasQuery := strings.Cut(rest, "?")
+	if locationIsPath(scheme, location) {
+		location = prefixPath(dir, location)
+	}
+	if !hasQuery {
+		return scheme + ":" + location
+	}
+	options := strings.Split(query, "&")
+	for i, option := range options {
+		name, value, _ := strings.Cut(option, "=")
+		if !optionIsPath(scheme, name, value) {
+			continue
+		}
+		paths := strings.Split(value, ",")
+		for j := range paths {
+			paths[j] = prefixPath(dir, paths[j])
+		}
+		options[i] = name + "=" + strings.Join(paths, ",")
+	}
+	return scheme + ":" + location + "?" + strings.Join(options, "&")
+}
+
+// prefixPath is path.Join, except that it keeps the leading dot by which a path differs from an image or a chart.
+func prefixPath(dir, name string) string {
+	if path.IsAbs(name) || name == "" || dir == "." {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + strings.TrimPrefix(name, "./")
+}
+
+func locationIsPath(scheme, location string) bool {
+	switch scheme {
+	case "git":
+		return !isRemote(location)
+	case "image", "helm":
+		return strings.HasPrefix(location, ".")
+	}
+	return false
+}
+
+// optionIsPath reports whether an option names files on this machine. The manifests of go: and git: lie in their source tree.
+func optionIsPath(scheme, name, value string) bool {
+	switch name {
+	case "values", "operator", "manifests":
+		return scheme == "image" || scheme == "helm"
+	case "image":
+		return strings.HasPrefix(value, ".")
+	case "companion":
+		return IsFolder(value)
+	}
+	return false
+}
