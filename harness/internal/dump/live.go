@@ -2,7 +2,6 @@ package dump
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -36,52 +35,85 @@ func (r readOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // Live reads a cluster through a context of a kubeconfig, by default the user's. An empty namespace is all.
+// A kubeconfig that cannot be used is a mistake of the user's, and goes to problems.
 func Live(ctx context.Context, kubeconfig, kubeContext, namespace string, problems *input.Problems) (all []input.Manifest, notes []string, err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	raw, err := rules.Load()
-	var config *rest.Config
-	if err == nil {
-		config, err = clientcmd.NewNonInteractiveClientConfig(*raw, kubeContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	}
+	config, err := readOnlyConfig(kubeconfig, kubeContext)
 	if err != nil {
 		problems.Add("context "+kubeContext, err.Error())
 		return nil, nil, nil
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-	config.Timeout, config.QPS, config.Burst, config.WarningHandler = 2*time.Minute, 20, 40, rest.NoWarnings{}
-	groups, groupsErr := discovery.NewDiscoveryClientForConfig(config)
-	objects, objectsErr := dynamic.NewForConfig(config)
-	if err := errors.Join(groupsErr, objectsErr); err != nil {
+	groups, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, err := dynamic.NewForConfig(config)
+	if err != nil {
 		return nil, nil, err
 	}
 	lists, err := groups.ServerPreferredNamespacedResources()
 	if len(lists) == 0 {
 		return nil, nil, fmt.Errorf("context %s: %w", kubeContext, err)
-	} else if err != nil {
+	}
+	// Discovery may fail for some groups and still return the others.
+	if err != nil {
 		notes = append(notes, err.Error())
 	}
+	for _, resource := range resourcesToRead(lists) {
+		text, err := listAsJSON(ctx, objects.Resource(resource).Namespace(namespace))
+		if apierrors.IsForbidden(err) {
+			notes = append(notes, "the context may not list "+resource.Resource)
+			continue
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("context %s: listing %s: %w", kubeContext, resource.Resource, err)
+		}
+		all = append(all, input.ParseManifests(kubeContext+"/"+resource.Resource, text, problems)...)
+	}
+	return all, notes, nil
+}
+
+func readOnlyConfig(kubeconfig, kubeContext string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	// A migration would write to the user's home folder.
+	rules.MigrationRules = nil
+	raw, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, kubeContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
+	config.Timeout = 2 * time.Minute
+	config.QPS = 20
+	config.Burst = 40
+	config.WarningHandler = rest.NoWarnings{}
+	return config, nil
+}
+
+// resourcesToRead returns every custom resource and the builtinResources, as far as they can be listed.
+func resourcesToRead(lists []*metav1.APIResourceList) []schema.GroupVersionResource {
+	var resources []schema.GroupVersionResource
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		custom := IsCustom(input.Manifest{GVK: version.WithKind("")})
 		for _, r := range list.APIResources {
-			if !slices.Contains(r.Verbs, "list") || !custom && (!slices.Contains(builtinResources, r.Name) || strings.Contains(version.Group, ".")) {
-				continue
+			// The test of the group keeps out namesakes, such as the pods of metrics.k8s.io.
+			builtin := slices.Contains(builtinResources, r.Name) && !strings.Contains(version.Group, ".")
+			if (custom || builtin) && slices.Contains(r.Verbs, "list") {
+				resources = append(resources, version.WithResource(r.Name))
 			}
-			found, err := objects.Resource(version.WithResource(r.Name)).Namespace(namespace).List(ctx, metav1.ListOptions{})
-			if apierrors.IsForbidden(err) {
-				notes = append(notes, "the context may not list "+r.Name)
-				continue
-			}
-			var text []byte
-			if err == nil {
-				text, err = found.MarshalJSON()
-			}
-			if err != nil {
-				return nil, nil, fmt.Errorf("context %s: listing %s: %w", kubeContext, r.Name, err)
-			}
-			all = append(all, input.ParseManifests(kubeContext+"/"+r.Name, text, problems)...)
 		}
 	}
-	return all, notes, nil
+	return resources
+}
+
+func listAsJSON(ctx context.Context, resource dynamic.ResourceInterface) ([]byte, error) {
+	list, err := resource.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return list.MarshalJSON()
 }

@@ -29,23 +29,27 @@ func (d *Dump) Shareable() ([]byte, error) {
 	var objects []input.Manifest
 	names := map[string]bool{}
 	for _, m := range d.Objects {
-		m.Document, names[m.Name], names[m.Namespace] = m.Clone(), true, true
+		names[m.Name] = true
+		names[m.Namespace] = true
+		m.Document = m.Clone()
 		objects = append(objects, m)
 	}
-	for _, m := range slices.Concat(objects, d.unused) {
+	for _, m := range slices.Concat(objects, d.unusedSecrets) {
 		learn(scrubber, m, names)
 	}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	for _, m := range objects {
-		if metadata := m.Find("metadata"); m.Find("metadata.namespace") == nil && m.Namespace != "" {
+		// Select may have given the object a namespace that its document does not have.
+		if m.Namespace != "" && m.Find("metadata.namespace") == nil {
+			metadata := m.Find("metadata")
 			metadata.Content = append(metadata.Content, input.Text("namespace"), input.Text(m.Namespace))
 		}
 		if m.GVK.Kind == "Secret" {
-			emptySecret(scrubber, m)
+			maskSecretData(scrubber, m)
 		}
-		walk(m.Find("binaryData"), "", func(_ string, node *yaml.Node) {
+		walkStrings(m.Find("binaryData"), "", func(_ string, node *yaml.Node) {
 			node.Value = base64.StdEncoding.EncodeToString([]byte(scrubber.Mask(node.Value)))
 		})
 		scrub(scrubber, m.Root, "", m.GVK.Kind)
@@ -53,9 +57,13 @@ func (d *Dump) Shareable() ([]byte, error) {
 			return nil, err
 		}
 	}
-	return out.Bytes(), encoder.Close()
+	if err := encoder.Close(); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
 }
 
+// learn teaches the scrubber the secrets in an object. A value that is among the names of the objects is no secret.
 func learn(s redact.Scrubber, m input.Manifest, names map[string]bool) {
 	var secret corev1.Secret
 	if m.GVK.Kind == "Secret" && json.Unmarshal(m.JSON(), &secret) == nil {
@@ -70,55 +78,62 @@ func learn(s redact.Scrubber, m input.Manifest, names map[string]bool) {
 		s.JSON(sorted)
 	}
 	previous := ""
-	walk(m.Root, "", func(field string, node *yaml.Node) {
+	walkStrings(m.Root, "", func(field string, node *yaml.Node) {
 		s.Learn(node.Value)
 		// A flag's value may be the next argument.
 		if strings.HasPrefix(previous, "--") {
 			s.Setting(previous, node.Value)
 		}
-		if previous = node.Value; m.GVK.Kind == "ConfigMap" || strings.Contains(node.Value, "\n") {
+		previous = node.Value
+		if m.GVK.Kind == "ConfigMap" || strings.Contains(node.Value, "\n") {
 			entries, _ := config.Flatten(field, node.Value)
 			for _, entry := range entries {
-				s.Setting(strings.Replace(entry[0], "value", field, 1), entry[1])
+				// A text of one line has the single key "value", so the field's name must tell whether it is a credential.
+				key, value := strings.Replace(entry[0], "value", field, 1), entry[1]
+				s.Setting(key, value)
 			}
 		}
 	})
 }
 
-func emptySecret(s redact.Scrubber, m input.Manifest) {
+// maskSecretData replaces each value of a Secret. The API server requires that a Docker config is JSON.
+func maskSecretData(s redact.Scrubber, m input.Manifest) {
 	mask := func(value string) string {
 		if m.Text("type") == string(corev1.SecretTypeDockerConfigJson) {
 			return "{}"
 		}
 		return s.Mask(value)
 	}
-	walk(m.Find("data"), "", func(_ string, node *yaml.Node) {
+	walkStrings(m.Find("data"), "", func(_ string, node *yaml.Node) {
 		value, _ := base64.StdEncoding.DecodeString(node.Value)
 		node.Value = base64.StdEncoding.EncodeToString([]byte(mask(string(value))))
 	})
-	walk(m.Find("stringData"), "", func(_ string, node *yaml.Node) { node.Value = mask(node.Value) })
+	walkStrings(m.Find("stringData"), "", func(_ string, node *yaml.Node) { node.Value = mask(node.Value) })
 }
 
-// scrub also drops comments, and the style in which the dump was written.
+// scrub replaces the secrets under a node, which is the value of that field in an object of that kind.
+// It also drops comments, and the style in which the dump was written.
 func scrub(s redact.Scrubber, node *yaml.Node, field, kind string) {
-	node.HeadComment, node.LineComment, node.FootComment, node.Tag, node.Style = "", "", "", node.ShortTag(), 0
-	fixed := slices.Contains([]string{"labels", "matchLabels", "podLabels", "selector", "nodeSelector"}, field) ||
-		kind == "Secret" && (field == "data" || field == "stringData")
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	node.Tag = node.ShortTag()
+	node.Style = 0
 	switch node.Kind {
 	case yaml.MappingNode:
 		name := (&input.Document{Root: node}).Text("name")
 		for pair := range slices.Chunk(node.Content, 2) {
-			inner := pair[0].Value
+			key, value := pair[0], pair[1]
+			inner := key.Value
 			if inner == "value" && name != "" {
 				inner = "value of " + name
 			}
-			if fixed {
-				inner = "name"
+			if keepsValues(field, kind) {
+				inner = keptField
 			} else if field == "data" {
+				// A ConfigMap's keys are the user's own, so none of them is structural.
 				inner = "value of " + inner
 			}
-			scrub(s, pair[0], "name", kind)
-			scrub(s, pair[1], inner, kind)
+			scrub(s, key, keptField, kind)
+			scrub(s, value, inner, kind)
 		}
 	case yaml.SequenceNode:
 		for _, item := range node.Content {
@@ -129,4 +144,19 @@ func scrub(s redact.Scrubber, node *yaml.Node, field, kind string) {
 			node.Value = s.Scrub(field, node.Value)
 		}
 	}
+}
+
+// keptField is a structural field. scrub is given it in place of the real one for a string that must stay as it is.
+const keptField = "name"
+
+// keepsValues reports whether a field is a map whose values stay: labels and selectors, which must go on matching,
+// and a Secret's data, which is masked already.
+func keepsValues(field, kind string) bool {
+	switch field {
+	case "labels", "matchLabels", "podLabels", "selector", "nodeSelector":
+		return true
+	case "data", "stringData":
+		return kind == "Secret"
+	}
+	return false
 }
