@@ -18,7 +18,7 @@ import (
 const maxEntries = 5000
 
 var (
-	// A digest may follow the extension, as in config.toml-eaedff3.
+	// extension finds the format in a name. A digest may follow it, as in config.toml-eaedff3.
 	extension  = regexp.MustCompile(`\.(toml|ya?ml|json|conf|cnf|cfg|ini|env|properties|sh|xml)\b[^.]*$`)
 	assignment = regexp.MustCompile(`^\s*(?:[#!].*|[\w.-]+\s*=.*)?$`)
 )
@@ -33,76 +33,126 @@ type value struct {
 // Flatten returns each key, such as fileservice[S3].s3.bucket, with its value. An entry of a list
 // goes by its name, or by its position if it has none; a name that recurs gets #2, #3 and so on.
 // A file of no known format has no keys. It is an error only if the name promises a format.
+//
+// Each entry is a key and then its value, which is the form in which a trace stores them.
 func Flatten(name, text string) (entries [][2]string, err error) {
-	// The TOML parser panics on some malformed input.
-	defer func() {
-		if cause := recover(); cause != nil {
-			entries, err = nil, fmt.Errorf("%v", cause)
-		}
-	}()
-	var root value
-	switch format := append(extension.FindStringSubmatch(name), "", "")[1]; format {
-	case "toml":
-		root, err = fromTOML(text)
-	case "yaml", "yml", "json":
-		root, err = fromYAML(text)
-	case "properties":
-		root, err = fromProperties(text)
-	case "sh", "xml":
-	default:
-		root = guess(text, format != "")
-	}
-	if root.flatten("", &entries); err != nil || len(entries) > maxEntries {
+	root, err := parse(name, text)
+	if err != nil {
 		return nil, err
+	}
+	settings := root.appendSettings(nil, "")
+	if len(settings) > maxEntries {
+		return nil, nil
+	}
+	for _, s := range settings {
+		entries = append(entries, [2]string{s.key, s.text})
 	}
 	return entries, nil
 }
 
-func guess(text string, conf bool) value {
-	if !conf && !strings.Contains(strings.TrimSpace(text), "\n") && !strings.HasPrefix(text, "{") {
-		return value{items: []value{{key: "value", text: strings.TrimSpace(text)}}}
+func parse(name, text string) (root value, err error) {
+	// The TOML parser panics on some malformed input.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	format := ""
+	if match := extension.FindStringSubmatch(name); match != nil {
+		format = match[1]
 	}
-	read := []func(string) (value, error){fromTOML, fromYAML}
-	if !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return !assignment.MatchString(line) }) {
-		read[0] = fromProperties
+	switch format {
+	case "toml":
+		return fromTOML(text)
+	case "yaml", "yml", "json":
+		return fromYAML(text)
+	case "properties":
+		return fromProperties(text)
+	case "sh", "xml":
+		return value{}, nil
 	}
-	for _, from := range read {
-		if root, err := from(text); err == nil && root.items != nil {
+	// A ConfigMap's key with no extension and one line of text is a single setting.
+	oneLine := !strings.Contains(strings.TrimSpace(text), "\n")
+	if format == "" && oneLine && !strings.HasPrefix(text, "{") {
+		return value{items: []value{{key: "value", text: strings.TrimSpace(text)}}}, nil
+	}
+	return guessFormat(text), nil
+}
+
+// guessFormat returns the text as read by the first parser that finds keys in it.
+func guessFormat(text string) value {
+	parsers := []func(string) (value, error){fromTOML, fromYAML}
+	if onlyAssignments(text) {
+		parsers[0] = fromProperties
+	}
+	for _, parser := range parsers {
+		root, err := parser(text)
+		if err == nil && root.items != nil {
 			return root
 		}
 	}
 	return value{}
 }
 
-func (v value) flatten(path string, entries *[][2]string) {
-	if v.items == nil && path != "" {
-		*entries = append(*entries, [2]string{path, v.text})
+// onlyAssignments reports whether each line is blank, a comment or KEY=VALUE.
+func onlyAssignments(text string) bool {
+	for line := range strings.SplitSeq(text, "\n") {
+		if !assignment.MatchString(line) {
+			return false
+		}
 	}
-	if v.list && !slices.ContainsFunc(v.items, func(item value) bool { return item.items != nil }) {
+	return true
+}
+
+// A setting is the full key of a value that has no parts, with its text.
+type setting struct{ key, text string }
+
+// appendSettings appends the settings in a value, which is at that path.
+func (v value) appendSettings(settings []setting, path string) []setting {
+	switch {
+	case v.items == nil && path == "":
+		return settings
+	case v.items == nil:
+		return append(settings, setting{path, v.text})
+	case v.list:
+		return v.appendList(settings, path)
+	}
+	for _, item := range v.items {
+		settings = item.appendSettings(settings, strings.TrimPrefix(path+"."+item.key, "."))
+	}
+	return settings
+}
+
+// appendList is appendSettings for a list. A list of plain values is one setting.
+func (v value) appendList(settings []setting, path string) []setting {
+	nested := slices.ContainsFunc(v.items, func(item value) bool { return item.items != nil })
+	if !nested {
 		var texts []string
 		for _, item := range v.items {
 			texts = append(texts, item.text)
 		}
-		if v.items != nil {
-			*entries = append(*entries, [2]string{path, "[" + strings.Join(texts, ", ") + "]"})
-		}
-		return
+		return append(settings, setting{path, "[" + strings.Join(texts, ", ") + "]"})
 	}
 	seen := map[string]int{}
 	for i, item := range v.items {
-		if !v.list {
-			item.flatten(strings.TrimPrefix(path+"."+item.key, "."), entries)
-			continue
-		}
-		key := fmt.Sprint("#", i+1)
-		if j := slices.IndexFunc(item.items, func(field value) bool { return field.key == "name" && field.text != "" }); j >= 0 {
-			key = item.items[j].text
-		}
-		if seen[key]++; seen[key] > 1 {
+		key := cmp.Or(item.name(), fmt.Sprint("#", i+1))
+		seen[key]++
+		if seen[key] > 1 {
 			key = fmt.Sprint(key, "#", seen[key])
 		}
-		item.flatten(path+"["+key+"]", entries)
+		settings = item.appendSettings(settings, path+"["+key+"]")
 	}
+	return settings
+}
+
+// name returns the text of a table's field "name", or "".
+func (v value) name() string {
+	for _, field := range v.items {
+		if field.key == "name" && field.text != "" {
+			return field.text
+		}
+	}
+	return ""
 }
 
 func fromProperties(text string) (root value, err error) {
@@ -118,13 +168,16 @@ func fromProperties(text string) (root value, err error) {
 
 func fromYAML(text string) (value, error) {
 	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return value{}, err
+	}
+	if len(document.Content) == 0 {
+		return value{}, nil
 	}
 	return yamlValue(document.Content[0]), nil
 }
 
-// yamlValue does not follow aliases, so it is as large as the text.
+// yamlValue does not follow aliases, so that its result is no larger than the text.
 func yamlValue(node *yaml.Node) value {
 	v := value{text: node.Value, list: node.Kind == yaml.SequenceNode}
 	switch node.Kind {
@@ -156,9 +209,8 @@ func fromTOML(text string) (value, error) {
 
 func tomlTable(tree *toml.Tree) value {
 	keys := tree.Keys()
-	slices.SortFunc(keys, func(a, b string) int {
-		return cmp.Or(tree.GetPositionPath([]string{a}).Line-tree.GetPositionPath([]string{b}).Line, strings.Compare(a, b))
-	})
+	line := func(key string) int { return tree.GetPositionPath([]string{key}).Line }
+	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(line(a)-line(b), strings.Compare(a, b)) })
 	table := value{text: "{}"}
 	for _, key := range keys {
 		var field value

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// The kinds of Change. The last three alter a hash and nothing that runs.
+// These are the kinds of Change. The last three alter a template's hash, but not what runs.
 const (
 	Changed     = "changed"
 	Added       = "added"
@@ -26,7 +26,7 @@ type Change struct {
 	Path, Kind, Old, New string
 }
 
-// Cause is the path, followed by what happened if it was a mere matter of form.
+// Cause is the path. If only the form has changed, it also says how.
 func (c Change) Cause() string {
 	switch c.Kind {
 	case Reordered:
@@ -43,8 +43,8 @@ var listKeys = []string{"name", "mountPath", "containerPort", "conditionType", "
 var (
 	pathPart  = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
 	plainName = regexp.MustCompile(`^[\w-]+$`)
-	// meaningful fields say something by being present, though empty.
-	meaningful = regexp.MustCompile(`\.(emptyDir|labelSelector|namespaceSelector)$`)
+	// meaningfulWhenEmpty matches the fields for which an empty value differs from none.
+	meaningfulWhenEmpty = regexp.MustCompile(`\.(emptyDir|labelSelector|namespaceSelector)$`)
 )
 
 // Diff compares two JSON values. Changes come in path order.
@@ -53,13 +53,13 @@ func Diff(before, after json.RawMessage) []Change {
 }
 
 func diff(path string, before, after json.RawMessage) []Change {
-	if bytes.Equal(before, after) || absent(before) && absent(after) {
+	if bytes.Equal(before, after) || (absent(before) && absent(after)) {
 		return nil
 	}
-	if absent(before) != absent(after) && meaningful.MatchString(path) && hollow(before) && hollow(after) {
-		return []Change{whole(path, before, after)}
-	}
-	if absent(before) != absent(after) && hollow(before) && hollow(after) {
+	if absent(before) != absent(after) && isEmpty(before) && isEmpty(after) {
+		if meaningfulWhenEmpty.MatchString(path) {
+			return []Change{wholeChange(path, before, after)}
+		}
 		return []Change{{path, Empty, orNil(before), orNil(after)}}
 	}
 	var oldFields, newFields map[string]json.RawMessage
@@ -76,36 +76,22 @@ func diff(path string, before, after json.RawMessage) []Change {
 			return changes
 		}
 	}
-	return []Change{whole(path, before, after)}
+	return []Change{wholeChange(path, before, after)}
 }
 
-// diffList declines a list that reads best as one value, such as a command.
+// diffList compares two lists entry by entry. It returns false for lists that read best as one value, such as a command.
 func diffList(path string, before, after []json.RawMessage) ([]Change, bool) {
 	for _, key := range listKeys {
-		oldNames, oldItems := index(before, key)
-		newNames, newItems := index(after, key)
-		if oldItems == nil || newItems == nil {
-			continue
+		old, oldHasKey := indexBy(before, key)
+		now, nowHasKey := indexBy(after, key)
+		if oldHasKey && nowHasKey {
+			return diffKeyedLists(path, old, now), true
 		}
-		var changes []Change
-		for _, name := range union(oldItems, newItems) {
-			if entry := path + "[" + name + "]"; oldItems[name] == nil || newItems[name] == nil {
-				changes = append(changes, whole(entry, oldItems[name], newItems[name]))
-			} else {
-				changes = append(changes, diff(entry, oldItems[name], newItems[name])...)
-			}
-		}
-		oldNames = slices.DeleteFunc(oldNames, func(name string) bool { return newItems[name] == nil })
-		newNames = slices.DeleteFunc(newNames, func(name string) bool { return oldItems[name] == nil })
-		if !slices.Equal(oldNames, newNames) {
-			changes = append(changes, Change{path, Reordered, strings.Join(oldNames, ", "), strings.Join(newNames, ", ")})
-		}
-		return changes, true
 	}
 	if slices.Equal(sorted(before), sorted(after)) {
 		return []Change{{path, Reordered, showList(before), showList(after)}}, true
 	}
-	if len(before) != len(after) || before[0][0] != '{' {
+	if len(before) != len(after) || !isObject(before[0]) {
 		return nil, false
 	}
 	var changes []Change
@@ -115,17 +101,46 @@ func diffList(path string, before, after []json.RawMessage) ([]Change, bool) {
 	return changes, true
 }
 
-// index returns a nil map unless every item has its own value for key.
-func index(items []json.RawMessage, key string) (names []string, byName map[string]json.RawMessage) {
-	byName = map[string]json.RawMessage{}
-	for _, item := range items {
-		name := show(Field(item, key))
-		if name == "" || byName[name] != nil {
-			return nil, nil
+func diffKeyedLists(path string, old, now keyedList) []Change {
+	var changes []Change
+	for _, name := range union(old.items, now.items) {
+		entryPath := path + "[" + name + "]"
+		before, after := old.items[name], now.items[name]
+		if before == nil || after == nil {
+			changes = append(changes, wholeChange(entryPath, before, after))
+		} else {
+			changes = append(changes, diff(entryPath, before, after)...)
 		}
-		names, byName[name] = append(names, name), item
 	}
-	return names, byName
+	oldOrder, newOrder := old.namesAlsoIn(now), now.namesAlsoIn(old)
+	if !slices.Equal(oldOrder, newOrder) {
+		changes = append(changes, Change{path, Reordered, strings.Join(oldOrder, ", "), strings.Join(newOrder, ", ")})
+	}
+	return changes
+}
+
+// A keyedList is a list whose items each have a name of their own.
+type keyedList struct {
+	names []string
+	items map[string]json.RawMessage
+}
+
+// indexBy names each item after one of its fields. It returns false unless every item has its own value there.
+func indexBy(items []json.RawMessage, key string) (keyedList, bool) {
+	list := keyedList{items: map[string]json.RawMessage{}}
+	for _, item := range items {
+		name := Text(item, key)
+		if name == "" || list.items[name] != nil {
+			return keyedList{}, false
+		}
+		list.names = append(list.names, name)
+		list.items[name] = item
+	}
+	return list, true
+}
+
+func (l keyedList) namesAlsoIn(other keyedList) []string {
+	return slices.DeleteFunc(slices.Clone(l.names), func(name string) bool { return other.items[name] == nil })
 }
 
 // Field returns the value at a dotted path, or nil. Brackets take a list's entry by its key, as in
@@ -140,7 +155,7 @@ func Field(value json.RawMessage, path string) json.RawMessage {
 		if json.Unmarshal(value, &fields) == nil {
 			value = fields[name]
 		} else {
-			value = entry(value, name)
+			value = listItem(value, name)
 		}
 	}
 	return value
@@ -149,18 +164,20 @@ func Field(value json.RawMessage, path string) json.RawMessage {
 // Text is Field for reading: a string is bare, and absence is "".
 func Text(value json.RawMessage, path string) string { return show(Field(value, path)) }
 
-func entry(list json.RawMessage, name string) json.RawMessage {
+// listItem returns the item of a list that has that name, or nil.
+func listItem(list json.RawMessage, name string) json.RawMessage {
 	var items []json.RawMessage
 	_ = json.Unmarshal(list, &items)
 	for _, key := range listKeys {
-		if _, byName := index(items, key); byName != nil {
-			return byName[name]
+		if keyed, ok := indexBy(items, key); ok {
+			return keyed.items[name]
 		}
 	}
 	return nil
 }
 
-func whole(path string, before, after json.RawMessage) Change {
+// wholeChange returns the change of a value as a whole, with no look inside it.
+func wholeChange(path string, before, after json.RawMessage) Change {
 	kind := Changed
 	if absent(before) {
 		kind = Added
@@ -170,15 +187,26 @@ func whole(path string, before, after json.RawMessage) Change {
 	return Change{path, kind, show(before), show(after)}
 }
 
-// hollow reports whether a value holds nothing but empty maps and lists.
-func hollow(value json.RawMessage) bool {
+// isEmpty reports whether a value holds nothing but empty maps and lists.
+func isEmpty(value json.RawMessage) bool {
 	if absent(value) || string(value) == "[]" {
 		return true
 	}
 	var fields map[string]json.RawMessage
-	return json.Unmarshal(value, &fields) == nil &&
-		!slices.ContainsFunc(slices.Collect(maps.Values(fields)), func(v json.RawMessage) bool { return !hollow(v) })
+	if json.Unmarshal(value, &fields) != nil {
+		return false
+	}
+	for _, field := range fields {
+		if !isEmpty(field) {
+			return false
+		}
+	}
+	return true
 }
+
+func isObject(value json.RawMessage) bool { return value[0] == '{' }
+
+func isString(value json.RawMessage) bool { return value[0] == '"' }
 
 func absent(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
 
@@ -196,6 +224,7 @@ func orNil(value json.RawMessage) string {
 	return string(value)
 }
 
+// show writes a value for reading: a string is bare, and absence is "".
 func show(value json.RawMessage) string {
 	if absent(value) {
 		return ""
@@ -205,7 +234,7 @@ func show(value json.RawMessage) string {
 		return text
 	}
 	var items []json.RawMessage
-	if json.Unmarshal(value, &items) == nil && len(items) > 0 && items[0][0] == '"' {
+	if json.Unmarshal(value, &items) == nil && len(items) > 0 && isString(items[0]) {
 		return showList(items)
 	}
 	return string(value)
@@ -215,13 +244,15 @@ func show(value json.RawMessage) string {
 func showList(items []json.RawMessage) string {
 	words := make([]string, len(items))
 	for i, item := range items {
-		if words[i] = show(item); item[0] == '"' && strings.ContainsAny(words[i], " \t\n") {
+		words[i] = show(item)
+		if isString(item) && strings.ContainsAny(words[i], " \t\n") {
 			words[i] = strconv.Quote(words[i])
 		}
 	}
 	return strings.Join(words, " ")
 }
 
+// join appends a field to a path. A label, an annotation and a name with odd characters go in brackets.
 func join(path, name string) string {
 	if !plainName.MatchString(name) || strings.HasSuffix(path, "annotations") || strings.HasSuffix(path, "labels") {
 		return path + "[" + name + "]"
