@@ -22,25 +22,25 @@ import (
 )
 
 const (
-	// A value shorter than this is masked only where it is the whole string: "1" is in everything.
+	// A value shorter than minSubstring is masked only where it is the whole string. Masking "1" everywhere would ruin a log.
 	minSubstring = 4
-	// A line of a longer value is a secret of its own from this length on.
+	// Each line of a Secret's value that has at least minLine characters is a secret of its own.
 	minLine = 12
 
 	credential = `(?:passw(?:or)?d|passphrase|pwd|token|(?:access|secret|private|api|shared|account)[_.-]?key|(?:client|key)[_.-]?secret)`
-	// suffix may follow the word in a variable's name, as in PASSWORD_ROOT, but not one that tells where the value is.
+	// suffix may follow the word in a variable's name, as in PASSWORD_ROOT. It leaves out those such as _FILE, which say where the value is.
 	suffix     = `(?:_(?:root|admin|user|db|value|id|hash|\d+))?`
 	jsonString = `"(?:[^"\\]|\\.)*"`
 )
 
 var (
-	// A JSON string, and the colon that follows it if it is a key.
-	token = regexp.MustCompile(jsonString + `:?`)
+	// stringOrKey matches a JSON string, and the colon that follows it if it is a key.
+	stringOrKey = regexp.MustCompile(jsonString + `:?`)
 	// Whatever namedValue matches holds one of these, which are far quicker to look for.
 	stems = []string{"pass", "pwd", "token", "key\"", "key_", "secret", "credential"}
-	// A field named like a credential, or an env entry that is.
+	// namedValue matches a JSON field or an env entry that is named like a credential. Its group is the value.
 	namedValue = regexp.MustCompile(`(?i)(?:` + credential + `":|(?:` + credential + suffix + `|secret|_pass|credentials?)","value":)(` + jsonString + `)`)
-	// The forms of a credential within text. In each, one group is the value.
+	// assignment matches the forms in which text gives a credential. In each form, one group is the value.
 	assignment = regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`(?:PASSWORD\s*\(|IDENTIFIED\s+(?:WITH\s+\w+\s+)?(?:BY|AS)(?:\s+PASSWORD)?)\s*(?:'([^']+)'|"([^"]+)")`,
 		`(?:` + credential + suffix + `|[_.-]secret|[_.-]pass)["']?[ \t]*[=:][ \t]*` +
@@ -61,22 +61,28 @@ type Redactor struct {
 	key []byte
 	// format makes a mask of a digest.
 	format string
-	// infix says whether a value is replaced inside longer text.
-	infix    func(value string) bool
-	masks    map[string]string
+	// masksInside says whether a value is also replaced where it is part of longer text.
+	masksInside func(value string) bool
+	// masks has the mask for each encoding of each secret.
+	masks map[string]string
+	// replacer is built from masks when it is needed, and dropped when they change.
 	replacer *strings.Replacer
 	// written remembers how each string of an object was recorded. A secret that is learnt later
 	// must not make an unchanged field look changed.
-	written   map[string]string
+	written map[string]string
+	// documents caches the results of JSON, since most changes to an object leave its spec as it was.
 	documents map[string]json.RawMessage
 }
 
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
 	return &Redactor{
-		key: []byte(rand.Text()), format: "[masked %x]", masks: map[string]string{}, written: map[string]string{},
-		documents: map[string]json.RawMessage{},
-		infix:     func(value string) bool { return len(value) >= minSubstring },
+		key:         []byte(rand.Text()),
+		format:      "[masked %x]",
+		masks:       map[string]string{},
+		written:     map[string]string{},
+		documents:   map[string]json.RawMessage{},
+		masksInside: func(value string) bool { return len(value) >= minSubstring },
 	}
 }
 
@@ -93,7 +99,8 @@ func (r *Redactor) LearnSecret(secret *corev1.Secret) {
 		r.learn(strings.TrimSpace(value))
 		r.learnAssignments(value)
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= minLine {
+			line = strings.TrimSpace(line)
+			if len(line) >= minLine {
 				r.learn(line)
 			}
 		}
@@ -119,23 +126,32 @@ func (r *Redactor) SQL(text string) string {
 func (r *Redactor) maskAssigned(text string) string {
 	return assignment.ReplaceAllStringFunc(text, func(match string) string {
 		value := strings.Join(assignment.FindStringSubmatch(match)[1:], "")
-		if i := strings.LastIndex(match, value); i >= 0 && (len(value) >= minSubstring || strings.Trim(value, "0123456789") != "") {
-			return match[:i] + r.Mask(value) + match[i+len(value):]
+		start := strings.LastIndex(match, value)
+		isShortNumber := len(value) < minSubstring && strings.Trim(value, "0123456789") == ""
+		if start < 0 || isShortNumber {
+			return match
 		}
-		return match
+		return match[:start] + r.Mask(value) + match[start+len(value):]
 	})
 }
 
 func isCredential(key, value string) bool {
-	return secretName.MatchString(key) && value != "" && value != "true" && value != "false" && !strings.HasPrefix(value, "$(")
+	return secretName.MatchString(key) && !isTrivial(value) && !isVariableReference(value)
 }
+
+// isTrivial reports whether a value is too common to be a secret.
+func isTrivial(value string) bool { return value == "" || value == "true" || value == "false" }
+
+// isVariableReference reports whether a value refers to another variable of a container, as $(PASSWORD) does.
+func isVariableReference(value string) bool { return strings.HasPrefix(value, "$(") }
 
 // Setting masks a value if its key is named like a credential, and otherwise the secrets in it.
 func (r *Redactor) Setting(key, value string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if isCredential(key, value) {
-		if value = strings.TrimSpace(value); len(value) >= minSubstring {
+		value = strings.TrimSpace(value)
+		if len(value) >= minSubstring {
 			r.learn(value)
 		}
 		return r.Mask(value)
@@ -149,20 +165,13 @@ func (r *Redactor) Setting(key, value string) string {
 func (r *Redactor) JSON(raw []byte) json.RawMessage {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Most changes to an object leave its spec as it was.
 	if masked, seen := r.documents[string(raw)]; seen {
 		return masked
 	}
-	if lower := bytes.ToLower(raw); slices.ContainsFunc(stems, func(stem string) bool { return bytes.Contains(lower, []byte(stem)) }) {
-		for _, match := range namedValue.FindAllSubmatch(raw, -1) {
-			var value string
-			if json.Unmarshal(match[1], &value) == nil && !strings.HasPrefix(value, "$(") {
-				r.learn(value)
-			}
-		}
-	}
-	masked := slices.Clip(token.ReplaceAllFunc(raw, func(quoted []byte) []byte {
-		if quoted[len(quoted)-1] == ':' {
+	r.learnNamedValues(raw)
+	masked := slices.Clip(stringOrKey.ReplaceAllFunc(raw, func(quoted []byte) []byte {
+		isKey := quoted[len(quoted)-1] == ':'
+		if isKey {
 			return quoted
 		}
 		return r.maskOnce(quoted)
@@ -171,6 +180,22 @@ func (r *Redactor) JSON(raw []byte) json.RawMessage {
 	return masked
 }
 
+// learnNamedValues learns the values in compact JSON that are named like credentials.
+func (r *Redactor) learnNamedValues(raw []byte) {
+	lower := bytes.ToLower(raw)
+	if !slices.ContainsFunc(stems, func(stem string) bool { return bytes.Contains(lower, []byte(stem)) }) {
+		return
+	}
+	for _, match := range namedValue.FindAllSubmatch(raw, -1) {
+		var value string
+		err := json.Unmarshal(match[1], &value)
+		if err == nil && !isVariableReference(value) {
+			r.learn(value)
+		}
+	}
+}
+
+// maskOnce masks a JSON string in the same way as the first time that it was seen.
 func (r *Redactor) maskOnce(quoted []byte) []byte {
 	masked, seen := r.written[string(quoted)]
 	if !seen {
@@ -203,8 +228,10 @@ func (r *Redactor) learnAssignments(text string) {
 	}
 }
 
+// learn gives a value a mask, which also stands for the value's base64, URL, JSON and Go encodings.
 func (r *Redactor) learn(value string) {
-	if _, known := r.masks[value]; known || value == "" || value == "true" || value == "false" {
+	_, known := r.masks[value]
+	if known || isTrivial(value) {
 		return
 	}
 	asJSON, _ := json.Marshal(value)
@@ -222,9 +249,9 @@ func (r *Redactor) learn(value string) {
 func (r *Redactor) replace(text string) string {
 	if r.replacer == nil {
 		var pairs []string
-		// Longest first, so that a secret that begins with another is masked whole.
+		// The longest go first, so that a secret that begins with another is masked whole.
 		for _, value := range slices.SortedFunc(maps.Keys(r.masks), func(a, b string) int { return len(b) - len(a) }) {
-			if r.infix(value) {
+			if r.masksInside(value) {
 				pairs = append(pairs, value, r.masks[value])
 			}
 		}

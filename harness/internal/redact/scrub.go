@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// minInfix is the length from which a secret is replaced even inside a longer word.
-const minInfix = 8
+// minInsideWord is the length from which a secret is replaced even inside a longer word.
+const minInsideWord = 8
 
 var word = regexp.MustCompile(`\w+`)
 
@@ -18,8 +18,11 @@ type Scrubber struct{ *Redactor }
 func NewScrubber() Scrubber {
 	r := New()
 	r.format = "redacted%x"
-	r.infix = func(value string) bool {
-		return len(value) >= minInfix || len(value) >= minSubstring && word.FindString(value) != value
+	r.masksInside = func(value string) bool {
+		if word.FindString(value) == value {
+			return len(value) >= minInsideWord
+		}
+		return len(value) >= minSubstring
 	}
 	return Scrubber{r}
 }
@@ -38,10 +41,14 @@ func (s Scrubber) Learn(text string) {
 func (s Scrubber) Scrub(field, text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if mask, known := s.masks[text]; known && (len(text) >= minSubstring || isCredential(field, text)) {
+	mask, known := s.masks[text]
+	if known && (len(text) >= minSubstring || isCredential(field, text)) {
 		return mask
 	}
-	return word.ReplaceAllStringFunc(s.replace(s.maskAssigned(text)), func(w string) string {
+	text = s.maskAssigned(text)
+	text = s.replace(text)
+	// Short secrets are left by now, and are replaced where they are whole words.
+	return word.ReplaceAllStringFunc(text, func(w string) string {
 		if mask, known := s.masks[w]; known && len(w) >= minSubstring {
 			return mask
 		}
