@@ -17,6 +17,6 @@ func processAttributes(isolate bool) (*syscall.SysProcAttr, error) {
 	return &syscall.SysProcAttr{Setpgid: true}, nil
 }
 
-func furnish(Spec) error { return errNoNamespaces }
+func setUp(Spec) error { return errNoNamespaces }
 
 func receiveSocket(*net.UnixConn, syscall.RawConn) error { return errNoNamespaces }

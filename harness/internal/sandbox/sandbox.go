@@ -2,7 +2,7 @@
 //
 // The program is started by a supervisor, which is this executable run again under another name.
 // The supervisor builds the sandbox, hands out sockets that belong to its network, and takes the
-// program down with it when its line to the harness closes.
+// program down with it when the harness closes the control socket.
 package sandbox
 
 import (
@@ -49,8 +49,9 @@ type Process struct {
 	isolate bool
 	exited  chan struct{}
 
-	mu   sync.Mutex // one request on the line at a time
-	line *net.UnixConn
+	// mu allows one request on the control socket at a time.
+	mu      sync.Mutex
+	control *net.UnixConn
 }
 
 // Prepare builds the sandbox. The program does not run until Start, so that listeners can be set up first.
@@ -72,28 +73,30 @@ func Prepare(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	line, theirs, err := socketPair()
+	control, supervisorEnd, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{isolate: spec.Isolate, exited: make(chan struct{}), line: line, cmd: &exec.Cmd{
+	supervisor := &exec.Cmd{
 		Path: self, Args: []string{supervisorName}, Env: []string{}, SysProcAttr: attributes,
-		Stdin: bytes.NewReader(encoded), Stdout: log, Stderr: log, ExtraFiles: []*os.File{theirs},
-	}}
+		Stdin: bytes.NewReader(encoded), Stdout: log, Stderr: log, ExtraFiles: []*os.File{supervisorEnd},
+	}
+	p := &Process{cmd: supervisor, isolate: spec.Isolate, exited: make(chan struct{}), control: control}
 	err = p.cmd.Start()
-	_ = theirs.Close()
+	_ = supervisorEnd.Close()
 	if err != nil {
-		_ = line.Close()
+		_ = control.Close()
 		return nil, unavailable(err)
 	}
 	go func() {
 		_ = p.cmd.Wait()
 		close(p.exited)
 	}()
-	if _, err := line.Read(make([]byte, 1)); err != nil {
+	// The supervisor sends a byte when it is ready. If it exits instead, its log says why.
+	if _, err := control.Read(make([]byte, 1)); err != nil {
 		p.Stop()
-		words, _ := os.ReadFile(spec.Log)
-		return nil, unavailable(errors.New(strings.TrimSpace(string(words))))
+		output, _ := os.ReadFile(spec.Log)
+		return nil, unavailable(errors.New(strings.TrimSpace(string(output))))
 	}
 	return p, nil
 }
@@ -107,7 +110,7 @@ func unavailable(err error) error {
 func (p *Process) Start() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_, err := p.line.Write([]byte{requestStart})
+	_, err := p.control.Write([]byte{requestStart})
 	return err
 }
 
@@ -129,27 +132,28 @@ func (p *Process) Stop() {
 	if !p.Exited() {
 		_ = syscall.Kill(-p.Group(), syscall.SIGKILL)
 	}
-	_ = p.line.Close()
+	_ = p.control.Close()
 	<-p.exited
 }
 
 // Listen listens on a TCP address in the sandbox's network.
 func (p *Process) Listen(ctx context.Context, address string) (net.Listener, error) {
-	return (&net.ListenConfig{Control: p.adopt}).Listen(ctx, "tcp4", address)
+	return (&net.ListenConfig{Control: p.moveIntoSandbox}).Listen(ctx, "tcp4", address)
 }
 
 // ListenPacket listens on a UDP address in the sandbox's network.
 func (p *Process) ListenPacket(ctx context.Context, address string) (net.PacketConn, error) {
-	return (&net.ListenConfig{Control: p.adopt}).ListenPacket(ctx, "udp4", address)
+	return (&net.ListenConfig{Control: p.moveIntoSandbox}).ListenPacket(ctx, "udp4", address)
 }
 
 // Dial connects to a TCP address in the sandbox's network.
 func (p *Process) Dial(ctx context.Context, address string) (net.Conn, error) {
-	return (&net.Dialer{Control: p.adopt}).DialContext(ctx, "tcp4", address)
+	return (&net.Dialer{Control: p.moveIntoSandbox}).DialContext(ctx, "tcp4", address)
 }
 
-// adopt swaps a fresh socket for one that the supervisor made: a socket stays in the network of its maker.
-func (p *Process) adopt(network, _ string, conn syscall.RawConn) error {
+// moveIntoSandbox swaps a fresh socket for one that the supervisor made.
+// A socket belongs for good to the network namespace in which it was made.
+func (p *Process) moveIntoSandbox(network, _ string, conn syscall.RawConn) error {
 	if !p.isolate {
 		return nil
 	}
@@ -159,12 +163,13 @@ func (p *Process) adopt(network, _ string, conn syscall.RawConn) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, err := p.line.Write([]byte{request}); err != nil {
+	if _, err := p.control.Write([]byte{request}); err != nil {
 		return err
 	}
-	return receiveSocket(p.line, conn)
+	return receiveSocket(p.control, conn)
 }
 
+// socketPair returns the harness's and the supervisor's end of a new control socket.
 func socketPair() (*net.UnixConn, *os.File, error) {
 	syscall.ForkLock.RLock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -176,11 +181,12 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "line"), os.NewFile(uintptr(fds[1]), "line")
+	ours := os.NewFile(uintptr(fds[0]), "control")
+	supervisorEnd := os.NewFile(uintptr(fds[1]), "control")
 	defer ours.Close()
 	conn, err := net.FileConn(ours)
 	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
+		return nil, nil, errors.Join(err, supervisorEnd.Close())
 	}
-	return conn.(*net.UnixConn), theirs, nil
+	return conn.(*net.UnixConn), supervisorEnd, nil
 }

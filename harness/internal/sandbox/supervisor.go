@@ -10,8 +10,10 @@ import (
 
 const (
 	supervisorName = "rolldrill-sandbox"
-	lineFD         = 3
+	// controlFD is the supervisor's end of the control socket: the first of exec.Cmd's ExtraFiles.
+	controlFD = 3
 
+	// The harness sends each request over the control socket as one byte.
 	requestStart byte = 's'
 	requestTCP   byte = 't'
 	requestUDP   byte = 'u'
@@ -20,13 +22,13 @@ const (
 // The supervisor must take over before main, which in a user's test binary is not ours.
 func init() {
 	if len(os.Args) > 0 && os.Args[0] == supervisorName {
-		finish(supervise())
+		exit(supervise())
 	}
 }
 
-// finish ends the supervisor and the program. As the first process of a PID namespace it is immune
+// exit ends the supervisor and the program. As the first process of a PID namespace it is immune
 // to its own signal, and its exit kills whatever has left the process group.
-func finish(err error) {
+func exit(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
@@ -34,24 +36,28 @@ func finish(err error) {
 	os.Exit(1)
 }
 
+// supervise builds the sandbox and then serves the harness's requests.
 func supervise() error {
 	var spec Spec
 	if err := json.NewDecoder(os.Stdin).Decode(&spec); err != nil {
 		return err
 	}
-	syscall.CloseOnExec(lineFD)
+	syscall.CloseOnExec(controlFD)
 	if spec.Isolate {
-		if err := furnish(spec); err != nil {
+		if err := setUp(spec); err != nil {
 			return err
 		}
 	}
-	line := os.NewFile(lineFD, "line")
+	control := os.NewFile(controlFD, "control")
 	request := make([]byte, 1)
-	if _, err := line.Write(request); err != nil {
+	// The first byte tells the harness that the sandbox is ready.
+	if _, err := control.Write(request); err != nil {
 		return err
 	}
 	for {
-		if n, _ := line.Read(request); n == 0 {
+		n, _ := control.Read(request)
+		if n == 0 {
+			// The harness has closed the socket, or has died.
 			return nil
 		}
 		if request[0] == requestStart {
@@ -62,14 +68,16 @@ func supervise() error {
 	}
 }
 
+// run runs the program, and ends the supervisor with the program's exit status as the last line of the log.
 func run(spec Spec) {
 	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir, Stdout: os.Stdout, Stderr: os.Stderr}
 	if err := cmd.Run(); err != nil {
-		finish(err)
+		exit(err)
 	}
-	finish(fmt.Errorf("%s", cmd.ProcessState))
+	exit(fmt.Errorf("%s", cmd.ProcessState))
 }
 
+// sendSocket sends the harness a new socket that belongs to the sandbox's network.
 func sendSocket(request byte) error {
 	kind := syscall.SOCK_STREAM
 	if request == requestUDP {
@@ -89,5 +97,5 @@ func sendSocket(request byte) error {
 	if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
 		return err
 	}
-	return syscall.Sendmsg(lineFD, []byte{request}, syscall.UnixRights(fd), nil, 0)
+	return syscall.Sendmsg(controlFD, []byte{request}, syscall.UnixRights(fd), nil, 0)
 }
