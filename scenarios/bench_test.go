@@ -76,7 +76,9 @@ func peakMemory() func() (own, all float64) {
 			family, sum := map[int]bool{os.Getpid(): true}, 0
 			for _, p := range procs {
 				if stat, err := p.Stat(); err == nil && (family[p.PID] || family[stat.PPID]) {
-					if family[p.PID], sum = true, sum+stat.ResidentMemory(); p.PID == os.Getpid() {
+					family[p.PID] = true
+					sum += stat.ResidentMemory()
+					if p.PID == os.Getpid() {
 						own = max(own, stat.ResidentMemory())
 					}
 				}
