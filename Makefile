@@ -1,8 +1,9 @@
 GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
+LIBRARY = $(GINKGO) -p --tags exhaustive --timeout 60m $(if $(ONLY),--focus '$(subst +,\+,$(ONLY))') ./scenarios -- -test.run '^TestLibrary$$'
 
-.PHONY: build dist demo test test-race test-attach test-kind test-prometheus test-fe test-real test-modules bench soak lint
+.PHONY: build dist demo check test test-all record test-race apidiff test-attach test-kind test-prometheus test-fe test-real test-modules bench soak lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
@@ -13,17 +14,43 @@ dist:
 demo: build
 	hack/demo.sh bin/rolldrill
 
-# Packages go one at a time: each test that plays a scenario boots a control plane.
-test:
-	go test -p 1 -count 1 -timeout 60m -skip '^TestLibrary$$' ./...
-	$(GINKGO) -p --timeout 60m ./scenarios -- -test.run '^TestLibrary$$'
-	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test runs them"
-	@for tool in mariadb helm kubectl chromium; do command -v $$tool >/dev/null || echo "skipped: what needs $$tool"; done
+# All that needs no control plane. It judges the library from stored traces.
+check:
+	go test -count 1 ./...
+	@for tool in mariadb helm chromium; do command -v $$tool >/dev/null || echo "skipped: what needs $$tool"; done
 
-# The race detector, on the unit tests and on end-to-end tests that between them use every part of a run.
+# These packages have tests that boot a control plane or a container, so they go one at a time.
+LIVE = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build (live|exhaustive)' .)))
+define report-skipped
+	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make $@ runs them"
+	@command -v kubectl >/dev/null || echo "skipped: what needs kubectl"
+endef
+
+# Live runs that play each step, fault, backend path and stand-in at least once.
+test: check
+	go test -tags live -p 1 -count 1 -timeout 30m $(LIVE)
+	$(report-skipped)
+
+# Every live run on the stand-ins.
+test-all: check
+	go test -tags live,exhaustive -p 1 -count 1 -timeout 60m -skip '^TestLibrary$$' $(LIVE)
+	$(LIBRARY)
+	$(report-skipped)
+
+# Plays the library, or the cases whose names contain ONLY, and stores their traces for `make check`.
+record:
+	$(LIBRARY) -record
+
+# The race detector, on the unit tests and on live runs that between them use every part of a run.
 test-race:
-	go test -race -p 1 -count 1 ./harness/internal/... ./fakes/... ./clusters/binaries
-	go test -race -count 1 -timeout 30m ./harness -run 'FollowsTheProcedure|HangingStatement|CopiesAndAnyTool|FEsInPods'
+	go test -race -count 1 ./harness/internal/... ./fakes/... ./clusters/binaries ./cmd/rolldrill/internal/...
+	go test -race -tags live,exhaustive -p 1 -count 1 -timeout 30m ./harness ./scenarios \
+		-run 'FollowsTheProcedure|FEsInPods|TestSample/(hanging_statement|tool_fails|passing_fault)'
+
+# Fails if an importable name of the last release is gone or has changed.
+RELEASED := bfa910a
+apidiff:
+	hack/apidiff.sh $(RELEASED)
 
 # The library and its flaws, through the attach backend.
 test-attach:
@@ -45,7 +72,7 @@ test-prometheus:
 FE_IMAGE ?= starrocks/fe-ubuntu:3.3.11
 test-fe:
 	docker pull $(FE_IMAGE)
-	ROLLDRILL_FE_IMAGE=$(FE_IMAGE) go test -count 1 -timeout 30m -v ./clusters/fecontainer ./cmd/rolldrill -run 'Contract|Scripts/fe-container'
+	ROLLDRILL_FE_IMAGE=$(FE_IMAGE) go test -tags live,exhaustive -count 1 -timeout 30m -v ./clusters/fecontainer ./cmd/rolldrill -run 'Contract|Scripts/fe-container'
 
 # Real operators, from a folder laid out as <product>/<version>/{operator,manifests/}.
 test-real:
@@ -66,5 +93,5 @@ soak: build
 	hack/soak.sh bin/rolldrill $(RUNS)
 
 lint:
-	go vet -tags real ./...
+	go vet -tags live,exhaustive,real ./...
 	$(GOLANGCI_LINT) run
