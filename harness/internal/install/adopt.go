@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 )
 
 // adopt gives an object that was copied from another cluster the UIDs that its owners have here.
@@ -43,8 +45,9 @@ func (i *Installer) adopt(ctx context.Context, object *unstructured.Unstructured
 // fields too, a field that the next release no longer applies would stay, and its restart would go unseen.
 func (i *Installer) Disown(ctx context.Context) error {
 	for _, object := range i.adopted {
+		group := object.GroupVersionKind().Group
 		if err := i.disown(ctx, object); client.IgnoreNotFound(err) != nil {
-			return err
+			return &kube.RequestError{Group: group, Cause: err}
 		}
 	}
 	i.adopted = nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
@@ -40,7 +39,7 @@ type Change int
 const (
 	// Unchanged means that they are as they were.
 	Unchanged Change = iota
-	// Edited means that there are as many as before, but not the same in all.
+	// Edited means that their number is the same, and that at least one of them has changed.
 	Edited
 	// AddedOrRemoved means that their number differs, or that there is no earlier state to compare with.
 	AddedOrRemoved
@@ -97,20 +96,21 @@ func (c *CRDs) Kinds(ctx context.Context) ([]kube.Kind, error) {
 	return kinds, nil
 }
 
-// IsConversionFailure reports whether a request of the harness may have failed in a conversion webhook, which
-// is the release's fault. The server gives that failure no reason of its own: it answers 500, or 429 while its
-// cache cannot be filled.
+// IsConversionFailure reports whether a request of the harness failed in a conversion webhook, which is the
+// release's fault. The server gives that failure no reason of its own: it answers 500, or 429 while its cache
+// cannot be filled. So such an answer is put down to a webhook if the request's API group has one.
 func (c *CRDs) IsConversionFailure(ctx context.Context, failure error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](failure)
+	request, ok := errors.AsType[*kube.RequestError](failure)
 	if !ok {
 		return false
 	}
-	if code := status.Status().Code; code != http.StatusInternalServerError && code != http.StatusTooManyRequests {
+	if !apierrors.IsInternalError(request) && !apierrors.IsTooManyRequests(request) {
 		return false
 	}
 	crds, err := c.List(ctx)
 	return err == nil && slices.ContainsFunc(crds, func(crd apiextensionsv1.CustomResourceDefinition) bool {
-		return crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+		conversion := crd.Spec.Conversion
+		return crd.Spec.Group == request.Group && conversion != nil && conversion.Strategy == apiextensionsv1.WebhookConverter
 	})
 }
 

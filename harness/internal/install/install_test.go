@@ -3,6 +3,7 @@ package install_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -130,16 +131,27 @@ func TestAKindIsReadInItsStorageVersionIfThatIsServed(t *testing.T) {
 	NewWithT(t).Expect(installer.CRDs.Kinds(t.Context())).To(HaveExactElements(HaveField("Resource.Version", "v2"), HaveField("Resource.Version", "v3")))
 }
 
-func TestAServerErrorIsBlamedOnConversionOnlyIfThereIsAWebhook(t *testing.T) {
-	g, converted := NewWithT(t), definition("dbs")
+func TestAServerErrorIsBlamedOnConversionOnlyInAGroupWithAWebhook(t *testing.T) {
+	converted, plain := definition("dbs"), definition("backups")
+	converted.Spec.Group, plain.Spec.Group = "converted", "plain"
 	converted.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter}
-	with, _, _ := newInstaller(t, converted)
-	without, _, _ := newInstaller(t, definition("dbs"))
-	internal := fmt.Errorf("listing dbs: %w", apierrors.NewInternalError(errors.New("connection refused")))
-
-	g.Expect(with.CRDs.IsConversionFailure(t.Context(), internal)).To(BeTrue())
-	g.Expect(with.CRDs.IsConversionFailure(t.Context(), apierrors.NewTooManyRequests("initializing", 1))).To(BeTrue())
-	g.Expect(with.CRDs.IsConversionFailure(t.Context(), apierrors.NewUnauthorized(""))).To(BeFalse())
-	g.Expect(with.CRDs.IsConversionFailure(t.Context(), errors.New("disk full"))).To(BeFalse())
-	g.Expect(without.CRDs.IsConversionFailure(t.Context(), internal)).To(BeFalse())
+	installer, _, _ := newInstaller(t, converted, plain)
+	// The server sends an error that is not one of its own with the code 500 and no reason.
+	unexplained := &apierrors.StatusError{ErrStatus: metav1.Status{Code: http.StatusInternalServerError}}
+	for _, c := range []struct {
+		group string
+		cause error
+		want  bool
+	}{
+		{"converted", unexplained, true},
+		{"converted", apierrors.NewInternalError(errors.New("connection refused")), true},
+		{"converted", apierrors.NewTooManyRequests("initializing", 1), true},
+		{"converted", apierrors.NewUnauthorized(""), false},
+		{"converted", errors.New("connection reset"), false},
+		{"plain", unexplained, false},
+		{"", unexplained, false},
+	} {
+		failure := fmt.Errorf("listing: %w", &kube.RequestError{Group: c.group, Cause: c.cause})
+		NewWithT(t).Expect(installer.CRDs.IsConversionFailure(t.Context(), failure)).To(Equal(c.want), "%+v", c)
+	}
 }

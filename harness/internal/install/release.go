@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -75,7 +76,7 @@ func (i *Installer) Uninstall(ctx context.Context, r *release.Release) error {
 func (i *Installer) Prune(ctx context.Context, old, next *release.Release) error {
 	for _, m := range old.Pruned(next) {
 		if err := i.prune(ctx, i.objectOf(old, m)); err != nil && !isAbsent(err) {
-			return err
+			return &kube.RequestError{Group: m.GVK.Group, Cause: err}
 		}
 	}
 	return nil

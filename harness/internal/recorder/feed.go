@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -73,7 +74,7 @@ func (f *feed) watchAndList(ctx context.Context, revision string) (string, error
 func (f *feed) list(ctx context.Context) (revision string, err error) {
 	list, err := f.watcher.Objects.Resource(f.resource).List(ctx, metav1.ListOptions{FieldSelector: f.selector})
 	if err != nil {
-		return "", err
+		return "", &kube.RequestError{Group: f.resource.Group, Cause: err}
 	}
 	f.mu.Lock()
 	first := f.seen == nil
@@ -113,7 +114,7 @@ func (f *feed) caughtUp(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	if err != nil {
-		return false, err
+		return false, &kube.RequestError{Group: f.resource.Group, Cause: err}
 	}
 	current := map[types.UID]string{}
 	for _, item := range list.Items {
