@@ -97,3 +97,12 @@ func TestALaterStepNeedsNewProofForWhatItChanged(t *testing.T) {
 	o.done = done{"db": 3}
 	g.Expect(tracker.Missing()).To(BeEmpty())
 }
+
+func TestAnOperatorThatStartsAgainInAStepMustLookAgain(t *testing.T) {
+	g := NewWithT(t)
+	tracker, o, _ := start(t)
+	o.touched = []string{"a", "b"}
+	g.Expect(tracker.Missing()).To(BeEmpty())
+	tracker.OperatorStarted("operator v2", &operator{})
+	g.Expect(tracker.Missing()).To(HaveSuffix("DB/default/a"))
+}

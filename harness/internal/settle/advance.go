@@ -70,8 +70,8 @@ func (s *Settler) Advance(ctx context.Context, until int) (Outcome, error) {
 	}
 }
 
-// settle waits until nothing is at work, and reports whether the operator has then had its say. It has
-// not if it was just started again, was just shown what its watches had missed, or has yet to look.
+// settle waits until nothing is at work. It returns false if the operator still has something to react to: it was
+// just started again, or its stale watches have just caught up, or it has not yet looked at a resource.
 func (s *Settler) settle(ctx context.Context) (bool, error) {
 	if err := s.awaitIdle(ctx); err != nil {
 		return false, err
@@ -84,7 +84,8 @@ func (s *Settler) settle(ctx context.Context) (bool, error) {
 	if released {
 		return false, nil
 	}
-	if missing := s.config.MissingProof(); missing != "" {
+	missing := s.config.MissingProof()
+	if missing != "" {
 		s.awaited = missing
 		return false, s.sleep(ctx, idlePoll)
 	}
@@ -137,7 +138,7 @@ func (s *Settler) release(ctx context.Context, transitions []activity.Transition
 		transitions = transitions[:1+s.random.IntN(len(transitions))]
 	}
 	if s.operator != nil {
-		s.operator.markRelease()
+		s.operator.markTransitions()
 	}
 	s.awaited = ""
 	s.config.Progress("  " + describe(transitions))

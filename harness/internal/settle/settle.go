@@ -49,7 +49,8 @@ type Config struct {
 	// MissingProof says what the operator has not yet been seen to look at in this step, or returns "".
 	MissingProof func() string
 	// Supervise is called before every wait. It starts again what a fault has killed, and reports
-	// whether there was anything. Its error ends the step.
+	// whether there was anything. Its error ends the step. It may call OperatorStarted and Await,
+	// so the operator and its counters may be new after any wait.
 	Supervise func(context.Context) (restarted bool, err error)
 	// Progress is told what is released.
 	Progress func(string)

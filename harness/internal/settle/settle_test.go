@@ -193,6 +193,19 @@ func TestAnEarlierStepsTimerCountsOnlyAfterAnUnwatchedChange(t *testing.T) {
 	g.Expect(lengthOfStep()).To(soonAfter(0))
 }
 
+func TestANewOperatorsCountersStartFromZero(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	w.queues.Requeues = 5
+	s := w.settler()
+	g.Expect(s.Advance(t.Context(), 0)).To(BeZero())
+
+	s.OperatorStarted()
+	w.queues.Requeues = 1
+	before := w.elapsed
+	g.Expect(s.Advance(t.Context(), 0)).To(BeZero())
+	g.Expect(w.elapsed-before).To(soonAfter(horizon), "its one timer must not hide behind the five of the old one")
+}
+
 func TestWhyAStepFails(t *testing.T) {
 	for want, setUp := range map[string]func(*world){
 		"the operator exited":                   func(w *world) { w.crash = errors.New("the operator exited") },

@@ -24,8 +24,8 @@ const (
 // was put back with a delay is in no queue, so no signal shows it.
 type operatorTimers struct {
 	reportsQueues bool
-	// These are the counts at the last reading, when the last step came to rest, and at the last release.
-	now, atRest, atRelease activity.Counts
+	// These are the counts at the last reading, when the last step came to rest, and when transitions were last released.
+	now, atRest, atTransitions activity.Counts
 	// failing says that the last reconciles that were seen all ended in errors.
 	failing bool
 	// unwatchedChange says that the step changed something of which no watch tells.
@@ -43,15 +43,17 @@ func (t *operatorTimers) observe(queues activity.Queues) {
 	t.reportsQueues = len(queues.Done) > 0
 }
 
-func (t *operatorTimers) markRelease() { t.atRelease = t.now }
+func (t *operatorTimers) markTransitions() { t.atTransitions = t.now }
 
 func (t *operatorTimers) markRest() {
 	t.atRest = t.now
-	t.atRelease = t.now
+	t.atTransitions = t.now
 	t.unwatchedChange = false
 }
 
-func (t *operatorTimers) errorsSinceRelease() int { return int(t.now.Errors - t.atRelease.Errors) }
+func (t *operatorTimers) errorsSinceTransitions() int {
+	return int(t.now.Errors - t.atTransitions.Errors)
+}
 
 // mayHaveTimer reports whether the operator may have asked to be woken later. Only what it asked in this
 // step counts, unless polling is its only way to learn of the step.
@@ -78,11 +80,12 @@ func (s *Settler) quietNeeded(pending bool) time.Duration {
 		}
 		return wait
 	}
-	wait := s.quietBeforeEnd()
+	converged := s.config.History.Converged()
+	wait := s.quietBeforeEnd(converged)
 	switch {
 	case !s.config.Remote:
 		return wait
-	case !s.config.History.Converged():
+	case !converged:
 		return wait + min(remoteStuckWait, s.config.Patience/2)
 	default:
 		return max(wait, min(remoteWait, s.config.Patience/2))
@@ -99,21 +102,21 @@ func (s *Settler) quietBeforeRelease() time.Duration {
 		return s.config.TimerHorizon
 	case !operator.reportsQueues:
 		return rateLimitWait
-	case operator.errorsSinceRelease() > 0:
-		return min(firstBackoff<<min(operator.errorsSinceRelease(), 10), maxBackoff)
+	case operator.errorsSinceTransitions() > 0:
+		return min(firstBackoff<<min(operator.errorsSinceTransitions(), 10), maxBackoff)
 	default:
 		return 0
 	}
 }
 
 // quietBeforeEnd is the timer horizon if a timer of the operator could still change the verdict.
-func (s *Settler) quietBeforeEnd() time.Duration {
-	operator, history := s.operator, s.config.History
+func (s *Settler) quietBeforeEnd(converged bool) time.Duration {
+	operator := s.operator
 	if operator == nil {
 		return 0
 	}
-	mayActLater := operator.mayHaveTimer() || operator.failing || operator.errorsSinceRelease() > 0
-	if s.config.WaitTimers || (mayActLater && history.HasClusters()) || !history.Converged() {
+	mayActLater := operator.mayHaveTimer() || operator.failing || operator.errorsSinceTransitions() > 0
+	if s.config.WaitTimers || (mayActLater && s.config.History.HasClusters()) || !converged {
 		return s.config.TimerHorizon
 	}
 	return 0
