@@ -58,8 +58,8 @@ func (d *Drill) uninstall(ctx context.Context, p *program.Program) error {
 // their writes to custom resources are held until the recorder is watching.
 func (d *Drill) launch(ctx context.Context, companions []*release.Release, operator *release.Release) error {
 	d.watcher.SuspendCustom()
-	releaseWrites := d.programs.HoldWrites()
-	defer releaseWrites()
+	resumeWrites := d.programs.HoldWrites()
+	defer resumeWrites()
 
 	releases := append(slices.Clone(companions), operator)
 	for _, r := range releases {

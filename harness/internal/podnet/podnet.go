@@ -47,7 +47,7 @@ type connection struct {
 	pods.Session
 }
 
-// A kill is a killAtSQL fault. It fires when its number of statements is left at zero.
+// A kill is a killAtSQL fault. It counts down the statements that may still run, and fires at zero.
 type kill struct{ left atomic.Int64 }
 
 // ServeDNS answers a program's DNS queries until it is stopped.

@@ -53,7 +53,7 @@ func (p *Program) newMetrics(ctx context.Context) (*metrics, error) {
 		return nil, err
 	}
 	transport := &http.Transport{
-		DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return p.Dial(ctx, address) },
+		DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return p.process.Dial(ctx, address) },
 		DisableCompression: true,
 		// The peer is our own child process, and its certificate is self-signed.
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
@@ -61,7 +61,7 @@ func (p *Program) newMetrics(ctx context.Context) (*metrics, error) {
 	p.OnStop(transport.CloseIdleConnections)
 	return &metrics{
 		client: &http.Client{Transport: transport, Timeout: scrapeTimeout}, token: token,
-		listening: func() []string { return probe.Listening(p.Group()) }, timeouts: map[string]int{},
+		listening: func() []string { return probe.Listening(p.process.Group()) }, timeouts: map[string]int{},
 	}, nil
 }
 

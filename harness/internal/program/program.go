@@ -13,6 +13,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,8 +30,9 @@ type Program struct {
 	Name    string
 	Role    trace.Role
 	Release *release.Release
-	*proxy.Server
-	*sandbox.Process
+
+	process *sandbox.Process
+	proxy   *proxy.Server
 
 	config Config
 	admin  client.Client
@@ -56,11 +58,11 @@ func (p *Program) start(ctx context.Context, proxyClient proxy.Client) error {
 	if err != nil {
 		return err
 	}
-	p.Process, err = sandbox.Prepare(spec)
+	p.process, err = sandbox.Prepare(spec)
 	if err != nil {
 		return err
 	}
-	p.OnStop(p.Process.Stop)
+	p.OnStop(p.process.Stop)
 	address, err := p.serveAPI(ctx, proxyClient)
 	if err != nil {
 		return err
@@ -75,7 +77,7 @@ func (p *Program) start(ctx context.Context, proxyClient proxy.Client) error {
 	if err := p.config.SetUp(ctx, p); err != nil {
 		return err
 	}
-	return p.Start()
+	return p.process.Start()
 }
 
 // serveAPI puts the recording proxy within the program's reach, and returns its address there.
@@ -84,15 +86,15 @@ func (p *Program) serveAPI(ctx context.Context, proxyClient proxy.Client) (strin
 	if p.config.Sandbox {
 		address = net.JoinHostPort(proxy.ServiceIP, "443")
 	}
-	listener, err := p.Listen(ctx, address)
+	listener, err := p.process.Listen(ctx, address)
 	if err != nil {
 		return "", err
 	}
-	p.Server, err = proxy.Serve(listener, p.config.Server, proxyClient, p.config.Journal)
+	p.proxy, err = proxy.Serve(listener, p.config.Server, proxyClient, p.config.Journal)
 	if err != nil {
 		return "", errors.Join(err, listener.Close())
 	}
-	p.OnStop(p.Close)
+	p.OnStop(p.proxy.Close)
 	return listener.Addr().String(), nil
 }
 
@@ -121,6 +123,22 @@ func (p *Program) token(ctx context.Context, name string) (string, error) {
 	return request.Status.Token, err
 }
 
+// Listen opens a TCP port in the program's network.
+func (p *Program) Listen(ctx context.Context, address string) (net.Listener, error) {
+	return p.process.Listen(ctx, address)
+}
+
+// ListenPacket opens a UDP port in the program's network.
+func (p *Program) ListenPacket(ctx context.Context, address string) (net.PacketConn, error) {
+	return p.process.ListenPacket(ctx, address)
+}
+
+// TakeTouched returns the UIDs that the program has written, or read by name, since the last call.
+func (p *Program) TakeTouched() []string { return p.proxy.TakeTouched() }
+
+// Watches returns the watches that the program has opened.
+func (p *Program) Watches() []*request.RequestInfo { return p.proxy.Watches() }
+
 // OnStop has a function called when the program is stopped, after those that were given before it.
 func (p *Program) OnStop(f func()) { p.onStop = append(p.onStop, f) }
 
@@ -134,11 +152,11 @@ func (p *Program) stop() {
 // Kill ends the program as a crash would, for a fault. It is safe for concurrent use.
 func (p *Program) Kill() {
 	p.killed.Store(true)
-	p.Process.Stop()
+	p.process.Stop()
 }
 
 // Finished reports whether the program has exited by itself, and not for a fault.
-func (p *Program) Finished() bool { return p.Exited() && !p.killed.Load() }
+func (p *Program) Finished() bool { return p.process.Exited() && !p.killed.Load() }
 
 // Succeeded reports whether a program that has exited did so with status 0.
 func (p *Program) Succeeded() bool {
@@ -148,7 +166,7 @@ func (p *Program) Succeeded() bool {
 
 // DeleteLocks deletes the leader locks of a stopped program, so that its successor need not wait for them to expire.
 func (p *Program) DeleteLocks(ctx context.Context) error {
-	for _, lock := range p.Locks() {
+	for _, lock := range p.proxy.Locks() {
 		object := &metav1.PartialObjectMetadata{
 			TypeMeta:   metav1.TypeMeta{APIVersion: lock.APIVersion, Kind: lock.Kind},
 			ObjectMeta: metav1.ObjectMeta{Namespace: lock.Namespace, Name: lock.Name},

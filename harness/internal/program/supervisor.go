@@ -50,7 +50,7 @@ type Supervisor struct {
 	// running is in the order of starting, and starts counts the programs of each role so far.
 	running []*Program
 	starts  map[trace.Role]int
-	// writable is closed, except between HoldWrites and its release.
+	// writable is closed, except while HoldWrites is in force.
 	writable chan struct{}
 }
 
@@ -67,8 +67,8 @@ func NewSupervisor(config Config) *Supervisor {
 	return s
 }
 
-// HoldWrites has the programs that start from now on wait with their writes to custom resources, until release is called.
-func (s *Supervisor) HoldWrites() (release func()) {
+// HoldWrites has the programs that start from now on wait with their writes to custom resources, until resume is called.
+func (s *Supervisor) HoldWrites() (resume func()) {
 	writable := make(chan struct{})
 	s.writable = writable
 	return func() { close(writable) }
@@ -83,7 +83,7 @@ func (s *Supervisor) Start(ctx context.Context, r *release.Release, role trace.R
 		log:          filepath.Join(s.config.Scratch, fmt.Sprintf("%s-%d.log", role, s.starts[role])),
 		certificates: s.Webhooks.certificates[r],
 	}
-	client := proxy.Client{Name: p.Name, Role: role, Watching: s.writable, Kill: p.Kill}
+	client := proxy.Client{Name: p.Name, Role: role, Writable: s.writable, Kill: p.Kill}
 	if role != trace.RoleCompanion {
 		client.Faults = &s.Faults
 	}
@@ -125,7 +125,7 @@ func (s *Supervisor) Find(role trace.Role) *Program {
 func (s *Supervisor) Processes() []int {
 	var groups []int
 	for _, p := range s.running {
-		groups = append(groups, p.Group())
+		groups = append(groups, p.process.Group())
 	}
 	return groups
 }
@@ -185,7 +185,7 @@ func (s *Supervisor) Read(ctx context.Context) (activity.Reading, error) {
 
 // read does not ask a tool for queues. A step waits for a tool until it exits.
 func (p *Program) read(ctx context.Context) activity.Reading {
-	inFlight, requests := p.Activity()
+	inFlight, requests := p.proxy.Activity()
 	if inFlight > 0 {
 		return activity.Reading{Busy: p.Name + " has a request in flight"}
 	}

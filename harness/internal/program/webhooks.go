@@ -43,7 +43,7 @@ func (w *Webhooks) Prepare(ctx context.Context, r *release.Release) error {
 
 // Connect routes the API server to a program, if that serves all its webhooks by now. If not, awaited says which is missing.
 func (w *Webhooks) Connect(ctx context.Context, p *Program) (awaited string, err error) {
-	addresses, notReady, err := webhook.Routes(ctx, w.clients.Admin, p.Release, p.Dial)
+	addresses, notReady, err := webhook.Routes(ctx, w.clients.Admin, p.Release, p.process.Dial)
 	if err != nil {
 		return "", err
 	}
@@ -53,7 +53,7 @@ func (w *Webhooks) Connect(ctx context.Context, p *Program) (awaited string, err
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for from, to := range addresses {
-		w.routes[from] = route{p.Dial, to}
+		w.routes[from] = route{p.process.Dial, to}
 	}
 	return "", nil
 }

@@ -78,8 +78,8 @@ func (f *Faults) countWrite() bool {
 	return fired != nil
 }
 
-// refusal returns the status with which a fault answers a request in the server's place, or 0.
-func (f *Faults) refusal(info *request.RequestInfo) int {
+// countRequest returns the status with which a fault answers a request in the server's place, or 0.
+func (f *Faults) countRequest(info *request.RequestInfo) int {
 	fired := f.fire(trace.FaultFailAPI, func(active *activeFault) bool {
 		if !isAbout(active.FailAPI, info) {
 			return false

@@ -38,7 +38,7 @@ func TestFaultsCountTheirRequests(t *testing.T) {
 	var codes []int
 	var kills []bool
 	for range 3 {
-		codes = append(codes, faults.refusal(&request.RequestInfo{Verb: "create", Resource: "pods"}))
+		codes = append(codes, faults.countRequest(&request.RequestInfo{Verb: "create", Resource: "pods"}))
 		kills = append(kills, faults.countWrite())
 	}
 	g.Expect(codes).To(Equal([]int{http.StatusForbidden, http.StatusForbidden, 0}))

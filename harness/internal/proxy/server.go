@@ -71,8 +71,8 @@ type Client struct {
 	// Role sets two things apart. An operator has its status updates damped. For a tool, every UID that
 	// it is shown counts as touched, and its leader locks are recorded.
 	Role trace.Role
-	// Watching holds up writes to custom resources until it is closed.
-	Watching <-chan struct{}
+	// Writable is closed once writes to custom resources may pass. Until then they are held.
+	Writable <-chan struct{}
 	// Faults may be nil.
 	Faults *Faults
 	// Kill is for the fault killAtWrite. It must not return before the client is dead.
@@ -144,9 +144,10 @@ func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *requ
 
 	custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io")
 	if custom && r.Method != http.MethodGet {
-		<-s.client.Watching
+		<-s.client.Writable
 	}
-	if code := s.client.Faults.refusal(info); code != 0 {
+	code := s.client.Faults.countRequest(info)
+	if code != 0 {
 		writeRefusal(w, info, code)
 		s.journal.Add(trace.Event{Write: &trace.Write{
 			By: s.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
