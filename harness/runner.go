@@ -105,7 +105,7 @@ func (r *runner) play(ctx context.Context) (err error) {
 			return r.cannotStart(startErr)
 		}
 		defer func() { err = errors.Join(err, stop()) }()
-		config.Database = address
+		config.DatabaseAddress = address
 	}
 	if r.options.Cluster != nil {
 		kubeconfig, stop, startErr := r.options.Cluster(ctx, r.options.Kubernetes, config.Progress)

@@ -78,7 +78,7 @@ func (d *Drill) boot(ctx context.Context) error {
 }
 
 func (d *Drill) startNetwork(ctx context.Context) error {
-	config := products.Config{Client: d.clients.Admin, Journal: d.journal, Address: d.config.Database}
+	config := products.Config{Client: d.clients.Admin, Journal: d.journal, Address: d.config.DatabaseAddress}
 	if d.config.DatabaseInPods {
 		config.PortForward = d.backend.PortForward
 	}

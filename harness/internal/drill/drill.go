@@ -37,8 +37,8 @@ type Config struct {
 	Binaries string
 	// Attach, if not nil, takes the place of Binaries.
 	Attach *plane.Attach
-	// Database, if not "", is the address of a real one that answers in place of the product's model.
-	Database string
+	// DatabaseAddress, if not "", is that of a real database, which answers in place of the product's model.
+	DatabaseAddress string
 	// DatabaseInPods has the pods of an attached cluster answer for themselves.
 	DatabaseInPods bool
 
@@ -80,12 +80,17 @@ type Drill struct {
 
 // Run plays a scenario. Whatever cuts the run short is recorded as a doubt. It is also returned
 // if it was the harness that could not go on.
-func Run(ctx context.Context, config Config) (err error) {
+func Run(ctx context.Context, config Config) error {
 	program.Prepare()
 	backend, err := startBackend(ctx, config)
 	if err != nil {
 		return recordFailure(ctx, config.Journal, err)
 	}
+	return runOn(ctx, backend, config)
+}
+
+// runOn is the flow of a run, on a backend that has been started. It stops the backend in the end.
+func runOn(ctx context.Context, backend plane.Backend, config Config) (err error) {
 	d := &Drill{config: config, journal: config.Journal, backend: backend}
 	// This is deferred because a user's step may panic, or end the goroutine as t.Fatal does.
 	defer func() { err = errors.Join(err, d.close()) }()
@@ -118,10 +123,10 @@ func (d *Drill) play(ctx context.Context) error {
 			return fmt.Errorf("%s: %s %s: %w", step.Place, step.Action, step.Target, err)
 		}
 	}
-	if err := healAtEnd(ctx, d); err != nil {
+	if err := d.healAtEnd(ctx); err != nil {
 		return fmt.Errorf("after the last step: %w", err)
 	}
-	if err := resumeAtEnd(ctx, d); err != nil {
+	if err := d.resumeAtEnd(ctx); err != nil {
 		return fmt.Errorf("after the last step: %w", err)
 	}
 	for _, step := range d.config.Epilogue {
@@ -162,7 +167,7 @@ func (d *Drill) close() error {
 	for _, closer := range slices.Backward(d.closers) {
 		errs = append(errs, closer())
 	}
-	errs = append(errs, d.saveLogs())
+	errs = append(errs, saveLogs(d.backend.Site().Scratch, d.config.Logs, d.journal.Secrets))
 	errs = append(errs, d.backend.Stop())
 	return errors.Join(errs...)
 }

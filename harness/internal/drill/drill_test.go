@@ -3,18 +3,24 @@ package drill
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
+	"github.com/rolldrill/rolldrill/harness/internal/plane"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder/recordertest"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-func TestEveryFailureIsADoubtAndOnlyTheHarnesssIsAnError(t *testing.T) {
+func TestEveryFailureIsADoubtAndSomeAreErrorsToo(t *testing.T) {
 	g, journal := NewWithT(t), recordertest.NewJournal(t)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -24,6 +30,39 @@ func TestEveryFailureIsADoubtAndOnlyTheHarnesssIsAnError(t *testing.T) {
 	g.Expect(recordFailure(cancelled, journal, exited)).To(MatchError(context.Canceled))
 	g.Expect(journal.Trace().Events).To(HaveExactElements(
 		HaveField("Doubt", "it exited"), HaveField("Doubt", "disk full"), HaveField("Doubt", "the run was cut short: context canceled")))
+}
+
+// A brokenBackend has no nodes, because its etcd has exited. Nothing is sent to its address.
+type brokenBackend struct {
+	plane.Backend
+	scratch string
+	stopped bool
+}
+
+func (b *brokenBackend) Site() plane.Site {
+	return plane.Site{Config: &rest.Config{Host: "127.0.0.1:1"}, Scratch: b.scratch}
+}
+
+func (b *brokenBackend) StartNodes(context.Context, client.Client) error {
+	return errors.New("timeout")
+}
+func (b *brokenBackend) Err() error { return errors.New("etcd exited") }
+
+func (b *brokenBackend) Stop() error {
+	b.stopped = true
+	return os.RemoveAll(b.scratch)
+}
+
+func TestAFailedBootNamesItsCauseAndLeavesOnlyMaskedLogs(t *testing.T) {
+	g, journal, logs := NewWithT(t), recordertest.NewJournal(t), t.TempDir()
+	backend := &brokenBackend{scratch: t.TempDir()}
+	journal.Secrets.LearnSecret(&corev1.Secret{Data: map[string][]byte{"key": []byte("planted")}})
+	g.Expect(os.WriteFile(filepath.Join(backend.scratch, "etcd.log"), []byte("put planted"), 0o644)).To(Succeed())
+
+	g.Expect(runOn(t.Context(), backend, Config{Journal: journal, Logs: logs})).To(MatchError("etcd exited"))
+	g.Expect(journal.Trace().Events).To(ConsistOf(HaveField("Doubt", "etcd exited")))
+	g.Expect(backend.stopped).To(BeTrue())
+	g.Expect(os.ReadFile(filepath.Join(logs, "etcd.log"))).To(HavePrefix("put [masked"))
 }
 
 func TestSwitchPatch(t *testing.T) {

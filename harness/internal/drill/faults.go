@@ -67,7 +67,7 @@ func Heal(value string) Action {
 
 // healAtEnd takes one more step if the scenario ends with a fault in force, or in mid-rollout.
 // An operator that waits for a faulty pod has not yet shown what it means to do.
-func healAtEnd(ctx context.Context, d *Drill) error {
+func (d *Drill) healAtEnd(ctx context.Context) error {
 	d.leftInForce = d.faults.Active()
 	last := d.config.Steps[len(d.config.Steps)-1]
 	if len(d.leftInForce) == 0 && last.Until == 0 {

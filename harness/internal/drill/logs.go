@@ -3,15 +3,16 @@ package drill
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
 )
 
-// saveLogs copies the logs of all processes out of the scratch folder, masking the secrets that are known by now.
+// saveLogs copies the logs of all processes from the scratch folder to dir, if there is one. It masks the secrets that are known by now.
 // A log that cannot be read is left out, as the backend may be gone already.
-func (d *Drill) saveLogs() error {
-	if d.config.Logs == "" {
+func saveLogs(scratch, dir string, secrets *redact.Redactor) error {
+	if dir == "" {
 		return nil
 	}
-	scratch := d.backend.Site().Scratch
 	entries, _ := os.ReadDir(scratch)
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".log" {
@@ -21,8 +22,8 @@ func (d *Drill) saveLogs() error {
 		if err != nil {
 			continue
 		}
-		masked := d.journal.Secrets.Text(string(text))
-		if err := os.WriteFile(filepath.Join(d.config.Logs, entry.Name()), []byte(masked), 0o644); err != nil {
+		masked := secrets.Text(string(text))
+		if err := os.WriteFile(filepath.Join(dir, entry.Name()), []byte(masked), 0o644); err != nil {
 			return err
 		}
 	}

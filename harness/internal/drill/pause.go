@@ -23,7 +23,8 @@ func SetPaused(ref Ref, paused bool) Action {
 		if err != nil {
 			return doubt.Step(err)
 		}
-		return setSwitch(ctx, d, resource, paused)
+		patch := setSwitch(resource, d.config.Profile.Pause, paused)
+		return patch(ctx, d)
 	}
 }
 
@@ -48,9 +49,9 @@ func findResource(resources []*trace.Object, kinds []string, ref Ref) (*trace.Ob
 	return nil, errors.New(input.Unknown("resource", namespace+"/"+ref.Name, others))
 }
 
-func setSwitch(ctx context.Context, d *Drill, resource *trace.Object, on bool) error {
-	patch := Patch(Ref{resource.Kind, resource.Namespace, resource.Name}, switchPatch(d.config.Profile.Pause, on))
-	return patch(ctx, d)
+// setSwitch returns the action that turns a resource's switch on or off.
+func setSwitch(resource *trace.Object, s *profile.Switch, on bool) Action {
+	return Patch(Ref{resource.Kind, resource.Namespace, resource.Name}, switchPatch(s, on))
 }
 
 // switchPatch returns the merge patch that turns a switch on, or that removes it.
@@ -83,7 +84,7 @@ func switchPatch(s *profile.Switch, on bool) json.RawMessage {
 
 // resumeAtEnd takes one more step if resources are left paused, to show the restarts that they are holding back.
 // Nothing else that happens in it is judged.
-func resumeAtEnd(ctx context.Context, d *Drill) error {
+func (d *Drill) resumeAtEnd(ctx context.Context) error {
 	paused := d.history.Paused()
 	if len(paused) == 0 || !judges(d.journal, "no-restart") {
 		return nil
@@ -91,7 +92,8 @@ func resumeAtEnd(ctx context.Context, d *Drill) error {
 	d.config.Progress("resuming what is paused, to see whether it owes restarts")
 	resume := func(ctx context.Context, d *Drill) error {
 		for _, resource := range paused {
-			if err := setSwitch(ctx, d, resource, false); err != nil {
+			patch := setSwitch(resource, d.config.Profile.Pause, false)
+			if err := patch(ctx, d); err != nil {
 				return err
 			}
 		}

@@ -33,7 +33,7 @@ func (d *Drill) take(ctx context.Context, step Step) error {
 	if _, gaveUp := errors.AsType[settle.GaveUp](err); gaveUp {
 		err = d.programs.Blame(err)
 	}
-	return errors.Join(err, d.saveLogs())
+	return errors.Join(err, saveLogs(d.backend.Site().Scratch, d.config.Logs, d.journal.Secrets))
 }
 
 // playStep is the way of one step through the parts.
