@@ -94,7 +94,8 @@ func (o *operator) dropFollower(ctx context.Context, c *cluster, fe *component, 
 
 func (c *cluster) decommission(ctx context.Context, surplus []member) {
 	var err error
-	if due := slices.DeleteFunc(surplus, func(m member) bool { return m.draining }); len(due) > 0 {
+	due := slices.DeleteFunc(slices.Clone(surplus), func(m member) bool { return m.draining })
+	if len(due) > 0 {
 		err = c.fe.exec(ctx, "ALTER SYSTEM DECOMMISSION BACKEND "+addresses(due))
 	}
 	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {

@@ -190,7 +190,8 @@ func (l Loader) addExtras(r *Release, extra extras, place string) {
 	}
 	l.loadingCompanion = true
 	for _, ref := range extra.Companions {
-		if companion := l.Load(ref, place); companion != nil {
+		companion := l.Load(ref, place)
+		if companion != nil {
 			r.Companions = append(r.Companions, companion)
 		}
 	}
