@@ -10,6 +10,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness"
 	. "github.com/rolldrill/rolldrill/harness/matchers"
+	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/scenarios"
 )
 
@@ -61,6 +62,11 @@ func patch(spec string) harness.Step {
 
 func causedBy(cause string) types.GomegaMatcher {
 	return HaveField("Restarts", HaveEach(HaveField("Causes", ContainElement(HaveSuffix(cause)))))
+}
+
+// doubted matches a run that is inconclusive for a given reason.
+func doubted(reason string) types.GomegaMatcher {
+	return And(BeInconclusive(), WithTransform(result.Run.String, ContainSubstring(reason)))
 }
 
 func violation(invariant, message string) types.GomegaMatcher {
@@ -135,7 +141,7 @@ var catches = map[string]map[string]types.GomegaMatcher{
 	"matrixone-rollout-windows": {"builtin:matrixone@2": And(violation("no-overlap", "4 components roll at once"), Violate("order"))},
 	"matrixone-rollback":        {"+two-at-once": And(Violate("max-unavailable"), causedBy(" removed"))},
 
-	"storage-preflight":      {"+preflight-writes": Violate("read-only"), "+one-namespace": BeInconclusive()},
+	"storage-preflight":      {"+preflight-writes": Violate("read-only"), "+one-namespace": doubted("saw nothing of any cluster")},
 	"storage-crd-set":        {"+half-applied": violation("crd-safe", "half applied")},
 	"storage-stored-version": {"+skips-rewrite": violation("crd-safe", "StoragePool/default/c was not rewritten")},
 	"storage-conversion": {
