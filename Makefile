@@ -15,8 +15,9 @@ demo: build
 	hack/demo.sh bin/rolldrill
 
 # All that needs no control plane. It judges the library from stored traces.
+# Every test runs each time. Linking takes longer than the tests do, so their binaries are kept for Go to reuse.
 check:
-	go test -count 1 ./...
+	go test -count 1 -ldflags '-s -w' -o bin/tests/ ./...
 	@for tool in mariadb helm chromium; do command -v $$tool >/dev/null || echo "skipped: what needs $$tool"; done
 
 # These packages have tests that boot a control plane or a container, so they go one at a time.
