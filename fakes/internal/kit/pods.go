@@ -31,8 +31,8 @@ func SetGate(ctx context.Context, c client.Client, p *corev1.Pod, gate corev1.Po
 		changed = append(changed, corev1.PodReady)
 	}
 	for _, kind := range changed {
-		others := slices.DeleteFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
-		p.Status.Conditions = append(others, corev1.PodCondition{Type: kind, Status: Truth(open), LastTransitionTime: metav1.Now()})
+		p.Status.Conditions = slices.DeleteFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+		p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: kind, Status: Truth(open), LastTransitionTime: metav1.Now()})
 	}
 	return c.Status().Update(ctx, p)
 }

@@ -15,7 +15,7 @@ func TestAPodsTemplateIsThatOfItsRevision(t *testing.T) {
 		o.Workload = &trace.Workload{Replicas: 3, ObservedGeneration: 1, UpdateRevision: "a-fe-old"}
 	})
 	s.step("operator")
-	s.setImage("a-fe", "db:2")
+	s.setImage("db:2")
 	// The controller has not seen the new template yet, so it makes this pod from the old one.
 	s.replace("a-fe-0")
 	timeline := s.build()

@@ -40,7 +40,7 @@ func TestRestarts(t *testing.T) {
 		want []string
 	}{
 		{"replaced under its name", func(s *script) {
-			s.setImage("a-fe", "db:2")
+			s.setImage("db:2")
 			s.replace("a-fe-2")
 		}, []string{"a-fe-2 to a-fe-2" + newImage}},
 		{"replaced under another name", func(s *script) {
@@ -59,15 +59,15 @@ func TestRestarts(t *testing.T) {
 			s.start("a-fe-0")
 		}, []string{"a-fe-0 to a-fe-0, injected"}},
 		{"scaled in unasked", func(s *script) {
-			s.scale("a-fe", 2)
+			s.scale(2)
 			s.remove("", "a-fe-2")
 		}, []string{"a-fe-2 removed"}},
 		{"scaled in on request, and out again later", func(s *script) {
 			s.request(`{"replicas":2}`)
-			s.scale("a-fe", 2)
+			s.scale(2)
 			s.remove("", "a-fe-2")
 			s.request(`{"replicas":3}`)
-			s.scale("a-fe", 3)
+			s.scale(3)
 			s.start("a-fe-2")
 		}, nil},
 	} {
@@ -100,7 +100,7 @@ func TestAMemberThatIsScaledInWhileDown(t *testing.T) {
 	s := newScript()
 	s.holdUnready("a-fe-2", true)
 	s.request(`{"replicas":2}`)
-	s.scale("a-fe", 2)
+	s.scale(2)
 	s.remove("", "a-fe-2")
 	NewWithT(t).Expect(s.build().Members[2].Outages).To(HaveExactElements(HaveField("Blame", Injected), HaveField("Blame", ScaledIn)))
 }

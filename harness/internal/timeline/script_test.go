@@ -87,12 +87,13 @@ func (s *script) workload(kind, name string, replicas int) {
 	})
 }
 
-func (s *script) setImage(workload, image string) {
-	s.edit(operator, workload, func(o *trace.Object) { o.Spec = workloadSpec(image) })
+// setImage and scale change the workload a-fe.
+func (s *script) setImage(image string) {
+	s.edit(operator, "a-fe", func(o *trace.Object) { o.Spec = workloadSpec(image) })
 }
 
-func (s *script) scale(workload string, replicas int) {
-	s.edit(operator, workload, func(o *trace.Object) { o.Workload.Replicas = replicas })
+func (s *script) scale(replicas int) {
+	s.edit(operator, "a-fe", func(o *trace.Object) { o.Workload.Replicas = replicas })
 }
 
 // request begins a step in which the scenario gives the cluster a new spec.

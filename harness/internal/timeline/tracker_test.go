@@ -28,7 +28,7 @@ func randomRun(random *rand.Rand, actions int) *script {
 		case 1:
 			s.request(`{"image":"` + image + `"}`)
 		case 2:
-			s.setImage("a-fe", image)
+			s.setImage(image)
 			s.edit("", "a-fe", func(o *trace.Object) {
 				o.Workload.ObservedGeneration = o.Generation
 				o.Workload.UpdateRevision = "a-fe-" + image
@@ -47,10 +47,10 @@ func randomRun(random *rand.Rand, actions int) *script {
 			s.remove(deleter, proxy)
 			proxy = next
 		case 7:
-			s.scale("a-fe", 2)
+			s.scale(2)
 			s.remove(deleter, "a-fe-2")
 			s.step("patch")
-			s.scale("a-fe", 3)
+			s.scale(3)
 			s.start("a-fe-2")
 		case 8:
 			s.remove(deleter, "bare-proxy-0")
@@ -160,7 +160,7 @@ func TestALookDoesOnlyWhatTheRunNeeds(t *testing.T) {
 	s := newScript()
 	s.step("operator")
 	s.add(trace.Event{SQL: &trace.SQL{Database: "ns/a"}})
-	s.setImage("a-fe", "db:2")
+	s.setImage("db:2")
 	s.replace("a-fe-2")
 	tracker := s.track()
 	g.Expect(tracker.derived).To(BeNil(), "nothing is derived before a question")
@@ -198,7 +198,7 @@ func TestDesiredState(t *testing.T) {
 	}{
 		{"steady", func(*script) {}, true, ""},
 		{"a finished rollout", func(s *script) {
-			s.setImage("a-fe", "db:2")
+			s.setImage("db:2")
 			s.replace("a-fe-2", "a-fe-1", "a-fe-0")
 		}, true, ""},
 		{"a pod that a fault holds unready", func(s *script) { s.holdUnready("a-fe-0", true) }, true, ""},
@@ -212,7 +212,7 @@ func TestDesiredState(t *testing.T) {
 			s.start("bare-proxy-0")
 			s.remove(operator, "bare-proxy-0")
 		}, false, "ns/a proxy: bare-proxy-0 was removed and not replaced"},
-		{"an outdated template", func(s *script) { s.setImage("a-fe", "db:2") }, false, ""},
+		{"an outdated template", func(s *script) { s.setImage("db:2") }, false, ""},
 		{"an ignored image", func(s *script) { s.request(`{"image":"db:2"}`) }, false, ""},
 		{"a cluster without pods", func(s *script) { s.create(trace.ByScenario, trace.Object{Kind: "DB", Name: "b"}) }, false, ""},
 		{"a restart that has not recovered", func(s *script) {
