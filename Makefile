@@ -1,7 +1,7 @@
 GINKGO := go tool ginkgo
 GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
-LIBRARY = $(GINKGO) -p --tags exhaustive --timeout 60m $(if $(ONLY),--focus '$(subst +,\+,$(ONLY))') ./scenarios -- -test.run '^TestLibrary$$'
+LIBRARY := $(GINKGO) -p --tags exhaustive --timeout 60m
 
 .PHONY: build dist demo check test test-all record test-race apidiff test-attach test-kind test-prometheus test-fe test-real test-modules bench soak lint
 
@@ -22,25 +22,21 @@ check:
 
 # These packages have tests that boot a control plane or a container, so they go one at a time.
 LIVE = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build (live|exhaustive)' .)))
-define report-skipped
-	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make $@ runs them"
-	@command -v kubectl >/dev/null || echo "skipped: what needs kubectl"
-endef
 
-# Live runs that play each step, fault, backend path and stand-in at least once.
+# `make check`, and live runs that play each step, fault, backend path and stand-in at least once.
 test: check
 	go test -tags live -p 1 -count 1 -timeout 30m $(LIVE)
-	$(report-skipped)
+	@test -n "$$ROLLDRILL_FE_IMAGE" || echo "skipped: the tests that need Docker; hack/with-docker.sh make test-all runs them"
+	@command -v kubectl >/dev/null || echo "skipped: what needs kubectl"
 
-# Every live run on the stand-ins.
-test-all: check
-	go test -tags live,exhaustive -p 1 -count 1 -timeout 60m -skip '^TestLibrary$$' $(LIVE)
-	$(LIBRARY)
-	$(report-skipped)
+# `make test`, and every other live run on the stand-ins.
+test-all: test
+	go test -tags exhaustive -p 1 -count 1 -timeout 60m -skip '^TestLibrary$$' $(LIVE)
+	$(LIBRARY) ./scenarios -- -test.run '^TestLibrary$$'
 
 # Plays the library, or the cases whose names contain ONLY, and stores their traces for `make check`.
 record:
-	$(LIBRARY) -record
+	$(LIBRARY) --focus '$(or $(subst +,\+,$(ONLY)),.)' ./scenarios -- -test.run '^TestLibrary$$' -record
 
 # The race detector, on the unit tests and on live runs that between them use every part of a run.
 test-race:
