@@ -33,8 +33,8 @@ func TestAFaultsKindIsItsKeyInAFile(t *testing.T) {
 		g.Expect(spec.Kind()).To(Equal(c.kind))
 		g.Expect(spec.Value()).To(Equal(c.value))
 		g.Expect(spec.String()).To(Equal(string(c.kind) + " " + c.value))
-		g.Expect(spec.NeedsNodes()).To(Equal(c.nodes), c.kind)
-		g.Expect(spec.NeedsDatabase()).To(Equal(c.database), c.kind)
+		g.Expect(spec.NeedsNodes()).To(Equal(c.nodes), string(c.kind))
+		g.Expect(spec.NeedsDatabase()).To(Equal(c.database), string(c.kind))
 	}
 }
 
