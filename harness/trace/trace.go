@@ -4,7 +4,6 @@ package trace
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rolldrill/rolldrill/harness/profile"
@@ -98,6 +97,8 @@ type Event struct {
 	Exit    *Exit    `json:"exit,omitempty"`
 	View    *View    `json:"view,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
+	Attempt *Attempt `json:"attempt,omitempty"`
+	Rest    *Rest    `json:"rest,omitempty"`
 	// Gap names a resource whose watch had to start over, so that changes may be missing.
 	Gap string `json:"gap,omitempty"`
 	// Relisted is Gap for a custom resource. Its writes show whether anything is missing.
@@ -134,6 +135,14 @@ const (
 	// ForRollback goes back to the old release.
 	ForRollback = "rollback"
 )
+
+// Rest says that a step came to rest, and how far ahead the harness looked before it ended the step.
+type Rest struct {
+	// Seconds passed on the operator's clock, in which nothing changed.
+	Seconds int `json:"seconds"`
+	// RealTime, if not "", says why that clock could not be moved, so that the seconds were waited.
+	RealTime string `json:"realTime,omitempty"`
+}
 
 // Object is the state of a Kubernetes object after a change.
 type Object struct {
@@ -207,42 +216,6 @@ type Workload struct {
 	Reserved           []int  `json:"reserved,omitempty"`
 	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
 	UpdateRevision     string `json:"updateRevision,omitempty"`
-}
-
-// The writers that are not operator releases.
-const (
-	ByScenario    = "the scenario"
-	ByControllers = "kube-controller-manager"
-	// ByInstaller installs and prunes releases. Only its deletions, and its refused CRDs, are recorded.
-	ByInstaller = "the installer"
-)
-
-// Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
-type Write struct {
-	// By is a program's role and release, such as "operator v1.11.0", or one of the constants above. RoleOf reads it.
-	By          string `json:"by"`
-	Verb        string `json:"verb"`
-	Resource    string `json:"resource"`
-	Subresource string `json:"subresource,omitempty"`
-	Namespace   string `json:"namespace,omitempty"`
-	Name        string `json:"name,omitempty"`
-	UID         string `json:"uid,omitempty"`
-	// Owner is the UID of the written object's owner, if the answer showed one.
-	Owner string `json:"owner,omitempty"`
-	// Sharers are the UIDs of all its owners, if it has several and no controller.
-	Sharers []string `json:"sharers,omitempty"`
-	// Code is the HTTP status, and Message the server's reason for a refusal.
-	Code    int    `json:"code"`
-	Message string `json:"message,omitempty"`
-	// Made is the revision that the write produced. It is 0 if the write is known to have changed nothing.
-	Made int64 `json:"made,omitempty"`
-	// Injected says that a fault answered, and not the server.
-	Injected bool `json:"injected,omitempty"`
-}
-
-// Changed reports whether the write took effect.
-func (w *Write) Changed() bool {
-	return w.Code < 300 && (w.Made != 0 || strings.HasPrefix(w.Verb, "delete"))
 }
 
 // Exit is the end of a tool.

@@ -71,8 +71,10 @@ type Counts struct {
 // Tally counts what a run has recorded.
 type Tally struct {
 	Events int
-	// Progress counts the changes that bring a rollout on: any change to a pod or a member, a new
-	// generation, a creation or a removal.
+	// Changes counts the events that show a change to an object or a member, however slight.
+	Changes int
+	// Progress counts the changes that bring a rollout on: a change to a member or to a pod's state,
+	// a new generation, a creation or a removal.
 	Progress    int
 	PodsRemoved int
 	// Rev is the highest revision that has been seen.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -110,7 +111,7 @@ func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
 		t.touch(uidForm.FindAllString(string(body), -1)...)
 	}
 	if !req.URL.Query().Has("dryRun") && info.Verb != "list" {
-		t.record(info, resp.StatusCode, body, revBefore)
+		t.record(req, info, resp.StatusCode, body, revBefore)
 	}
 	return resp, nil
 }
@@ -149,10 +150,11 @@ func (t *Tap) touch(uids ...string) {
 }
 
 // record takes the reply to a request about one object. revBefore is the highest revision that was known before the request.
-func (t *Tap) record(info *request.RequestInfo, code int, body []byte, revBefore int64) {
+func (t *Tap) record(req *http.Request, info *request.RequestInfo, code int, body []byte, revBefore int64) {
 	object, status := decode(body)
 	w := t.describe(info, object, status)
 	w.Code = code
+	w.Apply = strings.HasPrefix(req.Header.Get("Content-Type"), "application/apply-patch")
 	// A write that changes nothing echoes the revision that the object already had.
 	if made := recorder.Revision(object.GetResourceVersion()); made > revBefore {
 		w.Made = made

@@ -2,6 +2,7 @@
 package recorder
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"maps"
@@ -68,7 +69,10 @@ func (j *Journal) Add(e trace.Event) {
 	case e.Object != nil:
 		j.track(e.Object)
 	case e.Member != nil:
+		j.tally.Changes++
 		j.tally.Progress++
+	case e.Write != nil && e.Write.Changed() && e.Write.Resource != "events":
+		j.tally.Changes++
 	case e.Step != nil:
 		clear(j.edits)
 	}
@@ -92,7 +96,8 @@ func (j *Journal) Doubt(reason error) {
 // track counts a new state of an object, and keeps it as the current one.
 func (j *Journal) track(o *trace.Object) {
 	before := j.live[o.UID]
-	if before == nil || o.Gone || o.Pod != nil || o.Generation != before.Generation {
+	j.tally.Changes++
+	if isProgress(before, o) {
 		j.tally.Progress++
 	}
 	if before != nil && (o.Generation != before.Generation || o.Owner != before.Owner) {
@@ -113,10 +118,22 @@ func (j *Journal) track(o *trace.Object) {
 	}
 }
 
+// isProgress reports whether a new state of an object brings a rollout on. A pod's labels and annotations
+// do not, since an operator may stamp them each time that it polls. before is nil for a new object.
+func isProgress(before, o *trace.Object) bool {
+	if before == nil || o.Gone || o.Generation != before.Generation {
+		return true
+	}
+	return o.Pod != nil && (*o.Pod != *before.Pod || o.Deleting != before.Deleting || !bytes.Equal(o.Spec, before.Spec))
+}
+
 func (j *Journal) mask(e *trace.Event) {
 	texts := []*string{&e.Doubt, &e.Note}
 	if e.Write != nil {
 		texts = append(texts, &e.Write.Message)
+	}
+	if e.Attempt != nil {
+		e.Attempt.Request = j.Secrets.SQL(e.Attempt.Request)
 	}
 	if s := e.SQL; s != nil {
 		s.Value = j.Secrets.Setting(s.Key, s.Value)

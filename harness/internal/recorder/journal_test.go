@@ -16,18 +16,22 @@ func TestOnlyWhatBringsARolloutOnIsProgress(t *testing.T) {
 	g, journal := NewWithT(t), recordertest.NewJournal(t)
 	db, pod := recordertest.Resource("db"), recordertest.Pod("db-0", "db")
 	recordertest.Add(journal, db, pod)
-	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 2, Progress: 2, Rev: 2}))
+	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 2, Changes: 2, Progress: 2, Rev: 2}))
 
 	recordertest.Add(journal, db)
 	journal.Note("a remark")
-	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 4, Progress: 2, Rev: 3}), "a change of status is no progress")
+	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 4, Changes: 3, Progress: 2, Rev: 3}), "a change of status is no progress")
+
+	pod.Annotations = map[string]string{"checked": "just now"}
+	recordertest.Add(journal, pod)
+	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 5, Changes: 4, Progress: 2, Rev: 4}), "nor is a stamp on a pod")
 
 	db.Gone = true
 	recordertest.Add(journal, db)
 	g.Expect(journal.Orphan()).To(Equal("Pod/default/db-0"))
 	pod.Gone = true
 	recordertest.Add(journal, pod)
-	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 6, Progress: 4, PodsRemoved: 1, Rev: 5}))
+	g.Expect(journal.Tally()).To(Equal(activity.Tally{Events: 7, Changes: 6, Progress: 4, PodsRemoved: 1, Rev: 6}))
 	g.Expect(journal.Orphan()).To(BeEmpty())
 }
 

@@ -1,0 +1,41 @@
+package trace
+
+import "strings"
+
+// The writers that are not operator releases.
+const (
+	ByScenario    = "the scenario"
+	ByControllers = "kube-controller-manager"
+	// ByInstaller installs and prunes releases. Only its deletions, and its refused CRDs, are recorded.
+	ByInstaller = "the installer"
+)
+
+// Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
+type Write struct {
+	// By is a program's role and release, such as "operator v1.11.0", or one of the constants above. RoleOf reads it.
+	By          string `json:"by"`
+	Verb        string `json:"verb"`
+	Resource    string `json:"resource"`
+	Subresource string `json:"subresource,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name,omitempty"`
+	UID         string `json:"uid,omitempty"`
+	// Owner is the UID of the written object's owner, if the answer showed one.
+	Owner string `json:"owner,omitempty"`
+	// Sharers are the UIDs of all its owners, if it has several and no controller.
+	Sharers []string `json:"sharers,omitempty"`
+	// Code is the HTTP status, and Message the server's reason for a refusal.
+	Code    int    `json:"code"`
+	Message string `json:"message,omitempty"`
+	// Made is the revision that the write produced. It is 0 if the write is known to have changed nothing.
+	Made int64 `json:"made,omitempty"`
+	// Apply says that the patch was a server-side apply, in which the sender states all that it wants of the object.
+	Apply bool `json:"apply,omitempty"`
+	// Injected says that a fault answered, and not the server.
+	Injected bool `json:"injected,omitempty"`
+}
+
+// Changed reports whether the write took effect.
+func (w *Write) Changed() bool {
+	return w.Code < 300 && (w.Made != 0 || strings.HasPrefix(w.Verb, "delete"))
+}
