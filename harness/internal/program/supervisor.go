@@ -185,8 +185,9 @@ func (s *Supervisor) Read(ctx context.Context) (activity.Reading, error) {
 
 // read does not ask a tool for queues. A step waits for a tool until it exits.
 func (p *Program) read(ctx context.Context) activity.Reading {
-	inFlight, requests := p.proxy.Activity()
-	if inFlight > 0 {
+	traffic := p.proxy.Traffic()
+	requests := traffic.Total
+	if traffic.InFlight > 0 {
 		return activity.Reading{Busy: p.Name + " has a request in flight"}
 	}
 	if p.Role == trace.RoleTool {

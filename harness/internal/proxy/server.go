@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -59,9 +58,9 @@ func Authority() ([]byte, error) {
 // Server is the API server as one operator sees it. The operator's own credentials pass through.
 type Server struct {
 	*Tap
-	server             *http.Server
-	forward            http.Handler
-	inFlight, activity atomic.Int64
+	meter
+	server  *http.Server
+	forward http.Handler
 }
 
 // Client says whom a proxy serves, and how.
@@ -115,10 +114,6 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 	return s, nil
 }
 
-// Activity returns the number of requests in flight, and a count that grows with every request and
-// every piece of a watch. Leader election, which never rests, is left out.
-func (s *Server) Activity() (inFlight, total int64) { return s.inFlight.Load(), s.activity.Load() }
-
 // Close drops every connection.
 func (s *Server) Close() { _ = s.server.Close() }
 
@@ -127,6 +122,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	info, err := requests.NewRequestInfo(r)
 	switch {
 	case err != nil || slices.Contains(uncounted, info.Resource):
+		landed := s.beginBackground(r)
+		defer landed()
 		s.forward.ServeHTTP(w, r)
 	case slices.Contains(intoContainers, info.Subresource):
 		s.journal.Doubt(fmt.Errorf("%s used %s/%s, which is not passed on to any container", s.client.Name, info.Resource, info.Subresource))
@@ -136,10 +133,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// serveCounted has a request show in Activity, and plays the faults that it meets.
+// serveCounted has a request show in Traffic, and plays the faults that it meets.
 func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *request.RequestInfo) {
-	s.inFlight.Add(1)
-	landed := sync.OnceFunc(func() { s.inFlight.Add(-1) })
+	landed := s.begin(r, info)
 	defer landed()
 
 	custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io")
@@ -165,7 +161,7 @@ func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *requ
 		listing = listing && !bytes.Contains(part, []byte(metav1.InitialEventsAnnotationKey))
 	}
 	afterPart := func() {
-		s.activity.Add(1)
+		s.countPart()
 		// A watch is in flight only until it is open.
 		if info.Verb == "watch" {
 			landed()
