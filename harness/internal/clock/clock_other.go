@@ -1,0 +1,35 @@
+//go:build !linux || !amd64
+
+package clock
+
+import (
+	"errors"
+	"os/exec"
+	"time"
+)
+
+var errUnsupported = errors.New("that needs Linux on amd64")
+
+// Clock is never made on this system.
+type Clock struct{}
+
+// Prove fails.
+func Prove() error { return errUnsupported }
+
+// StartStopped fails, and starts nothing.
+func StartStopped(*exec.Cmd) error { return errUnsupported }
+
+// Redirect fails.
+func Redirect(int) (*Clock, error) { return nil, errUnsupported }
+
+// Check fails.
+func (*Clock) Check() error { return errUnsupported }
+
+// Jump fails.
+func (*Clock) Jump(time.Duration) error { return errUnsupported }
+
+// CPUTime is zero.
+func (*Clock) CPUTime() time.Duration { return 0 }
+
+// Close does nothing.
+func (*Clock) Close() {}
