@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -64,6 +65,22 @@ func (f *Fleet) Expose(ctx context.Context) map[string]string {
 
 // Busy reports whether a statement is waiting for its answer.
 func (s *Site) Busy() bool { return s.inFlight.Load() > 0 }
+
+// Answers reports whether an address leads to the SQL or HTTP port of an FE's pod, whether or not that FE is up.
+func (s *Site) Answers(address netip.AddrPort) bool {
+	db, podPort := s.fleet.route(net.TCPAddrFromAddrPort(address))
+	if db == nil {
+		return false
+	}
+	s.fleet.mu.Lock()
+	defer s.fleet.mu.Unlock()
+	for _, p := range s.fleet.pods {
+		if p.isFE() && p.listensOn(podPort(p)) {
+			return true
+		}
+	}
+	return false
+}
 
 // Detach ends every connection of the site that is attached, if any.
 func (f *Fleet) Detach() {

@@ -65,7 +65,7 @@ func (d *Drill) boot(ctx context.Context) error {
 	d.installer = install.New(clients, d.journal, d.backend, config.timeout())
 	d.programs = program.NewSupervisor(program.Config{
 		Server: site.Config, Clients: clients, Journal: d.journal, Scratch: site.Scratch,
-		Sandbox: config.Sandbox, AnyAddress: site.Remote, NoDatabase: config.Profile.Database == "" || !config.Sandbox,
+		Sandbox: config.Sandbox, NoDatabase: config.Profile.Database == "" || !config.Sandbox,
 		SetUp: d.setUpProgram,
 	})
 	d.closers = append(d.closers, func() error {
@@ -87,7 +87,7 @@ func (d *Drill) startNetwork(ctx context.Context) error {
 		return err
 	}
 	d.closers = append(d.closers, product.Close)
-	d.network = &podnet.Network{Client: d.clients.Admin, Product: product}
+	d.network = &podnet.Network{Client: d.clients.Admin, Product: product, Journal: d.journal}
 	return nil
 }
 
@@ -155,5 +155,5 @@ func (d *Drill) setUpProgram(ctx context.Context, p *program.Program) error {
 	if isOperator {
 		d.network.Connect(ctx, p.Name, p)
 	}
-	return d.network.ServeDNS(ctx, p)
+	return d.network.Join(ctx, p.Name, p.Namespace, p)
 }

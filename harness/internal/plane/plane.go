@@ -58,7 +58,7 @@ type Site struct {
 	Scratch string
 	// Home is the namespace that stands for the one that a scenario calls "default".
 	Home string
-	// Remote says that the controllers and the nodes are out of sight, and that pods may have any address.
+	// Remote says that the controllers and the nodes are out of sight.
 	Remote bool
 }
 

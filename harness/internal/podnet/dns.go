@@ -4,34 +4,107 @@ import (
 	"context"
 	"net"
 	"strings"
+	"sync"
 
 	"github.com/miekg/dns"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
+	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// serveDNS answers queries for Services and their pods, as a cluster's DNS would, until conn is closed.
+// A resolver answers one program's queries for Services and their pods, as a cluster's DNS would.
 // It forwards nothing: every other name does not exist.
-func serveDNS(ctx context.Context, conn net.PacketConn, c client.Reader) {
+type resolver struct {
+	network *Network
+	by      string
+	// search has the suffixes that the program tries with a name, in order.
+	search []string
+
+	mu sync.Mutex
+	// expansions has the queries that follow from an earlier one, as the program goes through its search list.
+	expansions map[string]bool
+}
+
+func newResolver(n *Network, by, namespace string) *resolver {
+	return &resolver{network: n, by: by, search: sandbox.SearchList(namespace), expansions: map[string]bool{}}
+}
+
+// serve answers until conn is closed.
+func (r *resolver) serve(ctx context.Context, conn net.PacketConn) {
 	_ = dns.ActivateAndServe(nil, conn, dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		reply := new(dns.Msg).SetReply(query)
-		reply.Authoritative, reply.RecursionAvailable = true, true
-		question := query.Question[0]
-		addresses, err := lookUp(ctx, c, strings.ToLower(question.Name))
-		switch {
-		case client.IgnoreNotFound(err) != nil:
-			reply.Rcode = dns.RcodeServerFailure
-		case addresses == nil:
-			reply.Rcode = dns.RcodeNameError
-		case question.Qtype == dns.TypeA:
-			for _, address := range addresses {
-				header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
-				reply.Answer = append(reply.Answer, &dns.A{Hdr: header, A: net.ParseIP(address)})
-			}
-		}
-		_ = w.WriteMsg(reply)
+		r.network.lookups.Add(1)
+		defer r.network.lookups.Add(-1)
+		_ = w.WriteMsg(r.answer(ctx, query))
 	}))
+}
+
+func (r *resolver) answer(ctx context.Context, query *dns.Msg) *dns.Msg {
+	reply := new(dns.Msg).SetReply(query)
+	reply.Authoritative, reply.RecursionAvailable = true, true
+	question := query.Question[0]
+	name := strings.ToLower(question.Name)
+	// A program asks for both kinds of address at once, which is one attempt.
+	if question.Qtype != dns.TypeAAAA {
+		r.record(ctx, name, question.Qtype)
+	}
+	addresses, err := lookUp(ctx, r.network.Client, name)
+	switch {
+	case client.IgnoreNotFound(err) != nil:
+		reply.Rcode = dns.RcodeServerFailure
+	case addresses == nil:
+		reply.Rcode = dns.RcodeNameError
+	case question.Qtype == dns.TypeA:
+		for _, address := range addresses {
+			header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
+			reply.Answer = append(reply.Answer, &dns.A{Hdr: header, A: net.ParseIP(address)})
+		}
+	}
+	return reply
+}
+
+// record records whether the name that the program wants resolves. Most queries fail even if it does, since
+// the program tries one suffix after another. So the first query is taken for all of them.
+func (r *resolver) record(ctx context.Context, query string, kind uint16) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.expansions[query] {
+		delete(r.expansions, query)
+		return
+	}
+	name, candidates := r.expand(query)
+	resolves := false
+	for i, candidate := range candidates {
+		if i > 0 {
+			r.expansions[candidate] = true
+		}
+		addresses, _ := lookUp(ctx, r.network.Client, candidate)
+		resolves = addresses != nil
+		if resolves {
+			break
+		}
+	}
+	at := aim{kind: trace.AttemptLookup, target: name}
+	// There are no records but addresses.
+	r.network.attempts.record(r.network.Journal, r.by, at, resolves && kind == dns.TypeA)
+}
+
+// expand takes the first query for a name, and returns that name and all the queries that may be made for it, in order.
+func (r *resolver) expand(query string) (name string, queries []string) {
+	name, suffixFirst := strings.CutSuffix(query, "."+r.search[0]+".")
+	name = strings.TrimSuffix(name, ".")
+	for _, suffix := range r.search {
+		queries = append(queries, name+"."+suffix+".")
+	}
+	switch {
+	case suffixFirst:
+		return name, append(queries, name+".")
+	case strings.Count(name, ".") >= sandbox.SearchDots:
+		return name, append([]string{query}, queries...)
+	}
+	return name, []string{query}
 }
 
 // lookUp returns the addresses of a name of the form [host.]service.namespace.svc.cluster.local.

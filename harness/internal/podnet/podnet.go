@@ -1,10 +1,13 @@
 // Package podnet is the cluster's network as a program in the sandbox sees it. It resolves the names
-// of Services and pods, and leads the operator's connections to the model of the product.
+// of Services and pods, leads the operator's connections to the model of the product, and records each
+// lookup and each dial that gets no real answer.
 package podnet
 
 import (
 	"context"
+	"io"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +17,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/activity"
 	"github.com/rolldrill/rolldrill/harness/internal/fault"
 	"github.com/rolldrill/rolldrill/harness/internal/pods"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -22,6 +26,8 @@ import (
 type Sandbox interface {
 	Listen(ctx context.Context, address string) (net.Listener, error)
 	ListenPacket(ctx context.Context, address string) (net.PacketConn, error)
+	// WatchDials calls a function, from another goroutine, for each connection that is tried in it.
+	WatchDials(func(netip.AddrPort)) (io.Closer, error)
 	// OnStop has a function called when the program is stopped.
 	OnStop(func())
 	// Kill ends the program as a crash would.
@@ -30,9 +36,17 @@ type Sandbox interface {
 
 // Network serves the programs of one run. Its methods are for one goroutine.
 type Network struct {
-	// Client reads the Services and their endpoints.
+	// Client reads the pods, the Services and their endpoints.
 	Client  client.Reader
 	Product pods.Product
+	Journal *recorder.Journal
+
+	attempts attemptLog
+	dials    dialQueue
+	// owners names what has or had each address, as the target of an attempt.
+	owners map[string]string
+	// lookups counts the DNS queries that await their answer.
+	lookups atomic.Int64
 
 	// connection is nil while no program is connected to the product.
 	connection *connection
@@ -50,14 +64,21 @@ type connection struct {
 // A kill is a killAtSQL fault. It counts down the statements that may still run, and fires at zero.
 type kill struct{ left atomic.Int64 }
 
-// ServeDNS answers a program's DNS queries until it is stopped.
-func (n *Network) ServeDNS(ctx context.Context, program Sandbox) error {
+// Join puts a program on the network until it is stopped: its DNS queries are answered, and its dials are watched.
+// The trace knows the program by name, and its pod is in a namespace.
+func (n *Network) Join(ctx context.Context, name, namespace string, program Sandbox) error {
 	conn, err := program.ListenPacket(ctx, net.JoinHostPort(sandbox.Resolver, "53"))
 	if err != nil {
 		return err
 	}
 	program.OnStop(func() { _ = conn.Close() })
-	go serveDNS(ctx, conn, n.Client)
+	go newResolver(n, name, namespace).serve(ctx, conn)
+
+	watch, err := program.WatchDials(func(to netip.AddrPort) { n.dials.add(dial{by: name, to: to}) })
+	if err != nil {
+		return err
+	}
+	program.OnStop(func() { _ = watch.Close() })
 	return nil
 }
 
@@ -76,10 +97,16 @@ func (n *Network) Connect(ctx context.Context, name string, program Sandbox) {
 	})
 }
 
-// Read is the signal of the calls to pods.
-func (n *Network) Read(context.Context) (activity.Reading, error) {
-	if n.connection != nil && n.connection.Busy() {
+// Read is the signal of the calls to pods. It also records the dials since the last reading.
+func (n *Network) Read(ctx context.Context) (activity.Reading, error) {
+	if err := n.recordDials(ctx); err != nil {
+		return activity.Reading{}, err
+	}
+	switch {
+	case n.connection != nil && n.connection.Busy():
 		return activity.Reading{Busy: n.connection.name + " has a statement in flight"}, nil
+	case n.lookups.Load() > 0:
+		return activity.Reading{Busy: "a name is being looked up"}, nil
 	}
 	return activity.Reading{}, nil
 }

@@ -2,7 +2,9 @@ package podnet_test
 
 import (
 	"context"
+	"io"
 	"net"
+	"net/netip"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/podnet"
 	"github.com/rolldrill/rolldrill/harness/internal/pods"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder/recordertest"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -22,6 +25,7 @@ import (
 type program struct {
 	podnet.Sandbox
 	resolver net.PacketConn
+	dial     func(netip.AddrPort)
 	onStop   []func()
 	kills    int
 }
@@ -29,6 +33,11 @@ type program struct {
 func (p *program) ListenPacket(context.Context, string) (conn net.PacketConn, err error) {
 	p.resolver, err = net.ListenPacket("udp", "127.0.0.1:0")
 	return p.resolver, err
+}
+
+func (p *program) WatchDials(dialled func(netip.AddrPort)) (io.Closer, error) {
+	p.dial = dialled
+	return io.NopCloser(nil), nil
 }
 
 func (p *program) OnStop(f func()) { p.onStop = append(p.onStop, f) }
@@ -45,11 +54,14 @@ type product struct {
 	pods.None
 	client pods.Client
 	open   bool
+	// serves is the one address at which it answers.
+	serves netip.AddrPort
 }
 
 func (p *product) Serve(_ context.Context, client pods.Client) pods.Session {
 	p.client, p.open = client, true
-	return pods.Session{Busy: func() bool { return true }, Close: func() { p.open = false }}
+	answers := func(to netip.AddrPort) bool { return to == p.serves }
+	return pods.Session{Busy: func() bool { return true }, Answers: answers, Close: func() { p.open = false }}
 }
 
 func TestAConnectionEndsWithItsProgram(t *testing.T) {
@@ -92,11 +104,11 @@ func TestDNS(t *testing.T) {
 	endpoint := func(host, ip string, ready bool) discoveryv1.Endpoint {
 		return discoveryv1.Endpoint{Hostname: &host, Addresses: []string{ip}, Conditions: discoveryv1.EndpointConditions{Ready: &ready}}
 	}
-	network := &podnet.Network{Client: fake.NewClientBuilder().WithObjects(service("db", "127.1.0.9"), service("peers", "None"), &discoveryv1.EndpointSlice{
+	network := &podnet.Network{Journal: recordertest.NewJournal(t), Client: fake.NewClientBuilder().WithObjects(service("db", "127.1.0.9"), service("peers", "None"), &discoveryv1.EndpointSlice{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "peers-1", Labels: map[string]string{discoveryv1.LabelServiceName: "peers"}},
 		Endpoints:  []discoveryv1.Endpoint{endpoint("db-0", "127.2.0.1", true), endpoint("db-1", "127.2.0.2", false), endpoint("db-2", "127.2.0.3", true)},
 	}).Build()}
-	g.Expect(network.ServeDNS(t.Context(), operator)).To(Succeed())
+	g.Expect(network.Join(t.Context(), "operator v1", "system", operator)).To(Succeed())
 	defer operator.stop()
 
 	client := &dns.Client{Timeout: time.Minute}

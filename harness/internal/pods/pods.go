@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,6 +47,8 @@ type Client struct {
 type Session struct {
 	// Busy reports whether the client is waiting for an answer.
 	Busy func() bool
+	// Answers reports whether a connection to an address gets the answer that the product would give, be that a refusal.
+	Answers func(netip.AddrPort) bool
 	// Close ends the client's connections.
 	Close func()
 }
@@ -60,7 +63,7 @@ func (None) Observe(*unstructured.Unstructured, int64, bool) {}
 
 // Serve opens no port.
 func (None) Serve(context.Context, Client) Session {
-	return Session{Busy: func() bool { return false }, Close: func() {}}
+	return Session{Busy: func() bool { return false }, Answers: func(netip.AddrPort) bool { return false }, Close: func() {}}
 }
 
 // Exec fails.

@@ -68,7 +68,7 @@ func (s *starRocks) Observe(object *unstructured.Unstructured, rev int64, gone b
 
 func (s *starRocks) Serve(ctx context.Context, client pods.Client) pods.Session {
 	site := s.fleet.Attach(ctx, client.Name, client.Listen, client.Executed)
-	return pods.Session{Busy: site.Busy, Close: s.fleet.Detach}
+	return pods.Session{Busy: site.Busy, Answers: site.Answers, Close: s.fleet.Detach}
 }
 
 func (s *starRocks) Exec(ctx context.Context, pod types.NamespacedName, statement string) error {

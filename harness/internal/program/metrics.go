@@ -41,9 +41,9 @@ type metrics struct {
 func (p *Program) newMetrics(ctx context.Context) (*metrics, error) {
 	// Protected metrics want a caller for whom the API server vouches.
 	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: scraper + "-" + p.namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: scraper + "-" + p.Namespace},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:monitoring"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: p.namespace, Name: scraper}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: p.Namespace, Name: scraper}},
 	}
 	if err := p.admin.Create(ctx, binding); client.IgnoreAlreadyExists(err) != nil {
 		return nil, err

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -30,14 +32,14 @@ type Program struct {
 	Name    string
 	Role    trace.Role
 	Release *release.Release
+	// Namespace is what the control plane calls that of the release's pod.
+	Namespace string
 
 	process *sandbox.Process
 	proxy   *proxy.Server
 
 	config Config
 	admin  client.Client
-	// namespace is what the control plane calls that of the release's pod.
-	namespace string
 	// log is the file that gets its output.
 	log string
 	// certificates are the files with which it serves webhooks, if the release has any.
@@ -107,14 +109,14 @@ func (p *Program) writeKubeconfig(home, address, token string) error {
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"drill": {Server: "https://" + address, CertificateAuthorityData: authority}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"drill": {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{"drill": {Cluster: "drill", AuthInfo: "drill", Namespace: p.namespace}},
+		Contexts:       map[string]*clientcmdapi.Context{"drill": {Cluster: "drill", AuthInfo: "drill", Namespace: p.Namespace}},
 		CurrentContext: "drill",
 	}, kubeconfigIn(home))
 }
 
 // token returns a token of a service account in the program's namespace. It makes the account if need be.
 func (p *Program) token(ctx context.Context, name string) (string, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: name}}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name}}
 	if err := p.admin.Create(ctx, account); client.IgnoreAlreadyExists(err) != nil {
 		return "", err
 	}
@@ -131,6 +133,11 @@ func (p *Program) Listen(ctx context.Context, address string) (net.Listener, err
 // ListenPacket opens a UDP port in the program's network.
 func (p *Program) ListenPacket(ctx context.Context, address string) (net.PacketConn, error) {
 	return p.process.ListenPacket(ctx, address)
+}
+
+// WatchDials calls a function with the destination of each connection that is tried in the program's network.
+func (p *Program) WatchDials(dialled func(netip.AddrPort)) (io.Closer, error) {
+	return p.process.WatchDials(dialled)
 }
 
 // TakeTouched returns the UIDs that the program has written, or read by name, since the last call.

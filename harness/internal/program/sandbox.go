@@ -27,14 +27,14 @@ func (p *Program) sandboxSpec(ctx context.Context, token string) (sandbox.Spec, 
 		return sandbox.Spec{}, err
 	}
 	ownPod := pod{Pod: new(p.Release.Pod), client: p.admin, certificates: p.certificates}
-	ownPod.Namespace = p.namespace
+	ownPod.Namespace = p.Namespace
 	env := p.baseEnv(home)
 	if err := ownPod.addEnv(ctx, env); err != nil {
 		return sandbox.Spec{}, err
 	}
 	spec := sandbox.Spec{
 		Path: p.Release.Program, Args: p.args(env), WorkDir: home, Log: p.log,
-		Isolate: p.config.Sandbox, AnyAddress: p.config.AnyAddress,
+		Isolate: p.config.Sandbox,
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		spec.Env = append(spec.Env, name+"="+env[name])
@@ -110,11 +110,10 @@ func (p *Program) addFileSystem(spec *sandbox.Spec, token string) error {
 	spec.Files = map[string][]byte{
 		accountDir + "token":     []byte(token),
 		accountDir + "ca.crt":    authority,
-		accountDir + "namespace": []byte(p.namespace),
+		accountDir + "namespace": []byte(p.Namespace),
 		"/etc/hosts":             fmt.Appendf(nil, "127.0.0.1 localhost %s\n", spec.Hostname),
 		"/etc/nsswitch.conf":     []byte("hosts: files dns\n"),
-		"/etc/resolv.conf": fmt.Appendf(nil, "nameserver %s\nsearch %s.svc.cluster.local svc.cluster.local cluster.local\noptions ndots:5\n",
-			sandbox.Resolver, p.namespace),
+		"/etc/resolv.conf":       sandbox.ResolvConf(p.Namespace),
 	}
 	// What the program puts in /tmp stays its own.
 	spec.Dirs = []string{"/tmp"}

@@ -32,8 +32,6 @@ type Config struct {
 	// Scratch is a folder that is removed after the run. Each program logs to ROLE-N.log in it.
 	Scratch string
 	Sandbox bool
-	// AnyAddress says that pods and Services may have any IP address.
-	AnyAddress bool
 	// NoDatabase says that nothing will answer SQL.
 	NoDatabase bool
 	// SetUp is called for each program when its sandbox is ready, before it starts.
@@ -79,7 +77,7 @@ func (s *Supervisor) Start(ctx context.Context, r *release.Release, role trace.R
 	s.starts[role]++
 	p := &Program{
 		Name: role.Writer(r.Label), Role: role, Release: r,
-		config: s.config, admin: s.config.Clients.Admin, namespace: s.config.Clients.Namespace(r.Pod.Namespace),
+		config: s.config, admin: s.config.Clients.Admin, Namespace: s.config.Clients.Namespace(r.Pod.Namespace),
 		log:          filepath.Join(s.config.Scratch, fmt.Sprintf("%s-%d.log", role, s.starts[role])),
 		certificates: s.Webhooks.certificates[r],
 	}

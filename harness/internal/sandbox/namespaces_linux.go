@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// podRange is made local in the sandbox, so that a listener can take any pod's address.
-const podRange = "198.18.0.1/15"
+// ownAddress is the sandbox's, in the range from which simulated pods get theirs.
+const ownAddress = "198.18.0.1/15"
 
 func processAttributes(isolate bool) (*syscall.SysProcAttr, error) {
 	attributes := &syscall.SysProcAttr{Setpgid: true}
@@ -31,7 +31,7 @@ func processAttributes(isolate bool) (*syscall.SysProcAttr, error) {
 
 // setUp gives the new namespaces their network, host name and files. It runs in the supervisor.
 func setUp(spec Spec) error {
-	if err := setUpNetwork(spec.AnyAddress); err != nil {
+	if err := setUpNetwork(); err != nil {
 		return fmt.Errorf("setting up loopback: %w", err)
 	}
 	if err := unix.Sethostname([]byte(spec.Hostname)); err != nil {
@@ -43,23 +43,22 @@ func setUp(spec Spec) error {
 	return nil
 }
 
-func setUpNetwork(anyAddress bool) error {
+// setUpNetwork makes every IPv4 address local. A listener can then take that of any pod, and every dial can be seen.
+func setUpNetwork() error {
 	lo, err := netlink.LinkByName("lo")
 	if err != nil {
 		return err
 	}
-	pods, err := netlink.ParseAddr(podRange)
+	// A resolver may offer no IPv4 address to a host that has none but loopback's.
+	own, err := netlink.ParseAddr(ownAddress)
 	if err != nil {
 		return err
 	}
 	if err := netlink.LinkSetUp(lo); err != nil {
 		return err
 	}
-	if err := netlink.AddrAdd(lo, pods); err != nil {
+	if err := netlink.AddrAdd(lo, own); err != nil {
 		return err
-	}
-	if !anyAddress {
-		return nil
 	}
 	return netlink.RouteAdd(&netlink.Route{
 		LinkIndex: lo.Attrs().Index, Dst: &net.IPNet{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)},
@@ -175,23 +174,41 @@ func (v view) leadsToPrivate(path string) bool {
 	return slices.ContainsFunc(v.private, func(private string) bool { return strings.HasPrefix(private+"/", path+"/") })
 }
 
-// receiveSocket reads a socket from the supervisor and puts it in the place of conn's own.
-func receiveSocket(supervisor *net.UnixConn, conn syscall.RawConn) error {
+// receiveSocket reads the descriptor of a socket from the supervisor.
+func receiveSocket(supervisor *net.UnixConn) (int, error) {
 	control := make([]byte, unix.CmsgSpace(4))
 	_, n, _, _, err := supervisor.ReadMsgUnix(make([]byte, 1), control)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	messages, err := unix.ParseSocketControlMessage(control[:n])
 	if err != nil || len(messages) != 1 {
-		return errors.New("the sandbox has gone")
+		return 0, errors.New("the sandbox has gone")
 	}
 	fds, err := unix.ParseUnixRights(&messages[0])
 	if err != nil {
-		return err
+		return 0, err
 	}
-	defer unix.Close(fds[0])
+	return fds[0], nil
+}
+
+// replaceSocket puts a copy of a socket in the place of conn's own.
+func replaceSocket(conn syscall.RawConn, socket int) error {
 	var dupErr error
-	err = conn.Control(func(fd uintptr) { dupErr = unix.Dup3(fds[0], int(fd), unix.O_CLOEXEC) })
+	err := conn.Control(func(fd uintptr) { dupErr = unix.Dup3(socket, int(fd), unix.O_CLOEXEC) })
 	return errors.Join(err, dupErr)
+}
+
+// passOnlyDials has a raw TCP socket receive only the packets that open a connection: those with SYN and no ACK.
+func passOnlyDials(socket int) error {
+	const flagsInTCP, syn, ack = 13, 0x02, 0x10
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LDX | unix.BPF_B | unix.BPF_MSH},
+		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_IND, K: flagsInTCP},
+		{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: syn | ack},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: syn, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: maxHeaders},
+		{Code: unix.BPF_RET | unix.BPF_K},
+	}
+	return unix.SetsockoptSockFprog(socket, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
 }

@@ -19,4 +19,8 @@ func processAttributes(isolate bool) (*syscall.SysProcAttr, error) {
 
 func setUp(Spec) error { return errNoNamespaces }
 
-func receiveSocket(*net.UnixConn, syscall.RawConn) error { return errNoNamespaces }
+func receiveSocket(*net.UnixConn) (int, error) { return 0, errNoNamespaces }
+
+func replaceSocket(syscall.RawConn, int) error { return errNoNamespaces }
+
+func passOnlyDials(int) error { return errNoNamespaces }

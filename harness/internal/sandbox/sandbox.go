@@ -19,9 +19,6 @@ import (
 	"syscall"
 )
 
-// Resolver is the address at which a sandboxed program looks for DNS.
-const Resolver = "127.0.0.53"
-
 // Spec describes the program and its surroundings.
 type Spec struct {
 	Path string
@@ -30,8 +27,6 @@ type Spec struct {
 	// Isolate asks for namespaces. Without it, Hostname, Files, Dirs and Hidden are ignored.
 	Isolate  bool
 	Hostname string
-	// AnyAddress makes every IPv4 address local, and not only those that simulated nodes give out.
-	AnyAddress bool
 	// Files and Dirs appear in the sandbox at these absolute paths. The host's stay as they are.
 	Files map[string][]byte
 	Dirs  []string
@@ -114,6 +109,20 @@ func (p *Process) Start() error {
 	return err
 }
 
+// StartStopped is Start, but leaves the program stopped before its first instruction, until it gets SIGCONT.
+// Where that is refused, it returns false and the program runs.
+func (p *Process) StartStopped() (stopped bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, err := p.control.Write([]byte{requestStartStopped}); err != nil {
+		return false, err
+	}
+	// There is no reply if the program cannot be run at all. Its log then says why.
+	reply := make([]byte, 1)
+	_, _ = p.control.Read(reply)
+	return reply[0] == requestStartStopped, nil
+}
+
 // Group is the id of the process group that holds the program.
 func (p *Process) Group() int { return p.cmd.Process.Pid }
 
@@ -161,12 +170,22 @@ func (p *Process) moveIntoSandbox(network, _ string, conn syscall.RawConn) error
 	if strings.HasPrefix(network, "udp") {
 		request = requestUDP
 	}
+	socket, err := p.newSocket(request)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(socket)
+	return replaceSocket(conn, socket)
+}
+
+// newSocket returns the descriptor of a socket that the supervisor has made.
+func (p *Process) newSocket(request byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, err := p.control.Write([]byte{request}); err != nil {
-		return err
+		return 0, err
 	}
-	return receiveSocket(p.control, conn)
+	return receiveSocket(p.control)
 }
 
 // socketPair returns the harness's and the supervisor's end of a new control socket.

@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"testing"
@@ -70,7 +71,7 @@ func TestTheNetworkIsPrivate(t *testing.T) {
 
 func TestAnyAddressLeadsToTheSandboxItself(t *testing.T) {
 	g := NewWithT(t)
-	p, _ := prepare(t, sandbox.Spec{AnyAddress: true}, "true")
+	p, _ := prepare(t, sandbox.Spec{}, "true")
 	inside, err := p.Listen(t.Context(), ":9030")
 	g.Expect(err).NotTo(HaveOccurred())
 	defer inside.Close()
@@ -78,6 +79,26 @@ func TestAnyAddressLeadsToTheSandboxItself(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	defer conn.Close()
 	g.Expect(inside.Accept()).To(HaveField("LocalAddr().String()", "10.96.3.4:9030"))
+}
+
+func TestEachDialIsSeenOnce(t *testing.T) {
+	g := NewWithT(t)
+	p, _ := prepare(t, sandbox.Spec{}, "true")
+	dials := make(chan string, 10)
+	watch, err := p.WatchDials(func(to netip.AddrPort) { dials <- to.String() })
+	g.Expect(err).NotTo(HaveOccurred())
+	defer watch.Close()
+	inside, err := p.Listen(t.Context(), ":9030")
+	g.Expect(err).NotTo(HaveOccurred())
+	defer inside.Close()
+
+	conn, err := p.Dial(t.Context(), "198.18.0.7:9030")
+	g.Expect(err).NotTo(HaveOccurred())
+	defer conn.Close()
+	g.Expect(conn.Write([]byte("data is no dial"))).Error().NotTo(HaveOccurred())
+	g.Expect(p.Dial(t.Context(), "192.0.2.1:7000")).Error().To(MatchError(ContainSubstring("refused")))
+	g.Eventually(dials, time.Minute).Should(Receive(Equal("198.18.0.7:9030")))
+	g.Eventually(dials, time.Minute).Should(Receive(Equal("192.0.2.1:7000")))
 }
 
 func TestASpinningProgramShowsAsRunningUntilStopped(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/rolldrill/rolldrill/harness/internal/clock"
 )
 
 const (
@@ -14,9 +16,11 @@ const (
 	controlFD = 3
 
 	// The harness sends each request over the control socket as one byte.
-	requestStart byte = 's'
-	requestTCP   byte = 't'
-	requestUDP   byte = 'u'
+	requestStart        byte = 's'
+	requestStartStopped byte = 'p'
+	requestTCP          byte = 't'
+	requestUDP          byte = 'u'
+	requestRaw          byte = 'r'
 )
 
 // The supervisor must take over before main, which in a user's test binary is not ours.
@@ -60,18 +64,51 @@ func supervise() error {
 			// The harness has closed the socket, or has died.
 			return nil
 		}
-		if request[0] == requestStart {
-			go run(spec)
-		} else if err := sendSocket(request[0]); err != nil {
+		var err error
+		switch request[0] {
+		case requestStart:
+			err = start(spec)
+		case requestStartStopped:
+			err = startStopped(spec, control)
+		default:
+			err = sendSocket(request[0])
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// run runs the program, and ends the supervisor with the program's exit status as the last line of the log.
-func run(spec Spec) {
-	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir, Stdout: os.Stdout, Stderr: os.Stderr}
-	if err := cmd.Run(); err != nil {
+func command(spec Spec) *exec.Cmd {
+	return &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir, Stdout: os.Stdout, Stderr: os.Stderr}
+}
+
+func start(spec Spec) error {
+	cmd := command(spec)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go exitAfter(cmd)
+	return nil
+}
+
+// startStopped replies with the request that it has carried out, which is requestStart if it may not stop the program.
+func startStopped(spec Spec, control *os.File) error {
+	cmd, done := command(spec), requestStartStopped
+	if err := clock.StartStopped(cmd); err != nil {
+		cmd, done = command(spec), requestStart
+		if err := cmd.Start(); err != nil {
+			return err
+		}
+	}
+	go exitAfter(cmd)
+	_, err := control.Write([]byte{done})
+	return err
+}
+
+// exitAfter waits for the program, and ends the supervisor with the program's exit status as the last line of the log.
+func exitAfter(cmd *exec.Cmd) {
+	if err := cmd.Wait(); err != nil {
 		exit(err)
 	}
 	exit(fmt.Errorf("%s", cmd.ProcessState))
@@ -79,14 +116,17 @@ func run(spec Spec) {
 
 // sendSocket sends the harness a new socket that belongs to the sandbox's network.
 func sendSocket(request byte) error {
-	kind := syscall.SOCK_STREAM
-	if request == requestUDP {
+	kind, protocol := syscall.SOCK_STREAM, 0
+	switch request {
+	case requestUDP:
 		kind = syscall.SOCK_DGRAM
+	case requestRaw:
+		kind, protocol = syscall.SOCK_RAW, syscall.IPPROTO_TCP
 	}
 	// The program, if it is starting just now, must not inherit the socket.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	fd, err := syscall.Socket(syscall.AF_INET, kind, 0)
+	fd, err := syscall.Socket(syscall.AF_INET, kind, protocol)
 	if err != nil {
 		return err
 	}
