@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -18,6 +19,7 @@ import (
 // This file plays kruise-daemon, for the pods that OpenKruise has updated in place.
 const (
 	inPlaceState = "apps.kruise.io/inplace-update-state"
+	inPlaceGrace = "apps.kruise.io/inplace-update-grace"
 	runtimeMeta  = "apps.kruise.io/runtime-containers-meta"
 )
 
@@ -85,5 +87,31 @@ func (k *Kubelet) describeContainers(pod *corev1.Pod) func(context.Context) erro
 		before := pod.DeepCopy()
 		pod.Annotations[runtimeMeta] = meta
 		return k.client.Patch(ctx, pod, client.MergeFrom(before))
+	}
+}
+
+// endGracePeriod returns a function that backdates the start of an in-place update by its grace period,
+// which Kruise counts on the wall clock. It returns nil if the pod is in no such period.
+func (k *Kubelet) endGracePeriod(pod *corev1.Pod) func(context.Context) error {
+	var grace struct{ GraceSeconds int }
+	var state map[string]json.RawMessage
+	var began time.Time
+	// An annotation that is absent leaves its value empty.
+	_ = json.Unmarshal([]byte(pod.Annotations[inPlaceGrace]), &grace)
+	_ = json.Unmarshal([]byte(pod.Annotations[inPlaceState]), &state)
+	_ = json.Unmarshal(state["updateTimestamp"], &began)
+	length := time.Duration(grace.GraceSeconds) * time.Second
+	if length == 0 || time.Since(began) >= length {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		state["updateTimestamp"], _ = json.Marshal(began.Add(-length))
+		backdated, err := json.Marshal(state)
+		if err != nil {
+			return err
+		}
+		k.note(fmt.Sprintf("an in-place update was backdated to skip a grace period of %s", length))
+		pod.Annotations[inPlaceState] = string(backdated)
+		return k.client.Update(ctx, pod)
 	}
 }

@@ -46,13 +46,15 @@ func (k *Kubelet) fireFaults(pod *corev1.Pod) (fired bool) {
 		}
 		if fault.Hold > 0 {
 			if fault.until.IsZero() && !pod.Status.ContainerStatuses[0].Ready {
-				fault.until = time.Now().Add(fault.Hold)
+				fault.until = k.Now().Add(fault.Hold)
 			}
 			// This also skips a hold that has not begun, whose end is the zero time.
-			if time.Now().After(fault.until) {
+			if !k.Now().Before(fault.until) {
 				continue
 			}
-			k.holding = true
+			if k.heldUntil.IsZero() || fault.until.Before(k.heldUntil) {
+				k.heldUntil = fault.until
+			}
 		}
 		fault.Fired.Store(true)
 		fired = true
@@ -61,8 +63,11 @@ func (k *Kubelet) fireFaults(pod *corev1.Pod) (fired bool) {
 }
 
 // Holding reports whether the last call of Pending left out a pod only because its time had not come.
-func (k *Kubelet) Holding() bool {
+func (k *Kubelet) Holding() bool { return !k.HeldUntil().IsZero() }
+
+// HeldUntil returns when the time of the first such pod comes. It is zero unless Holding.
+func (k *Kubelet) HeldUntil() time.Time {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.holding
+	return k.heldUntil
 }

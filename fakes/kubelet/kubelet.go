@@ -24,15 +24,18 @@ var nodes = []string{"node-0", "node-1", "node-2"}
 type Kubelet struct {
 	// ReadyFor is how long a pod seems to have been ready when it turns so. Set it before use.
 	ReadyFor time.Duration
+	// Now is the clock on which a fault's Hold counts. New makes it the machine's; change it before use.
+	Now func() time.Time
 
 	client client.Client
 	note   func(string)
 
-	mu      sync.Mutex
-	faults  map[*Fault]bool
-	lastIP  netip.Addr
-	bound   int
-	holding bool
+	mu     sync.Mutex
+	faults map[*Fault]bool
+	lastIP netip.Addr
+	bound  int
+	// heldUntil is the end of the hold that ends first, or zero.
+	heldUntil time.Time
 }
 
 // Transition is one thing that can happen to a pod or a claim.
@@ -62,7 +65,7 @@ func New(ctx context.Context, c client.Client, note func(string)) (*Kubelet, err
 		}
 	}
 	// Endpoints refuse loopback addresses. This range is reserved for benchmarks.
-	return &Kubelet{client: c, note: note, faults: map[*Fault]bool{}, lastIP: netip.MustParseAddr("198.18.0.1")}, nil
+	return &Kubelet{Now: time.Now, client: c, note: note, faults: map[*Fault]bool{}, lastIP: netip.MustParseAddr("198.18.0.1")}, nil
 }
 
 // Pending returns the next transition of each claim and pod that has one, in name order.
@@ -75,7 +78,7 @@ func (k *Kubelet) Pending(ctx context.Context) ([]Transition, error) {
 		}
 	}
 	k.mu.Lock()
-	k.holding = false
+	k.heldUntil = time.Time{}
 	k.mu.Unlock()
 	var pending []Transition
 	for _, claim := range claims.Items {
@@ -123,6 +126,9 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod) (verb string, apply
 		return "completing", write(completed(pod)), nil
 	case outdated(pod):
 		return "restarting", write(started(pod)), nil
+	}
+	if end := k.endGracePeriod(pod); end != nil {
+		return "ending the grace period of", end, nil
 	}
 	if describe := k.describeContainers(pod); describe != nil {
 		return "describing", describe, nil

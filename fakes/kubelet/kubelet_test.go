@@ -126,4 +126,23 @@ func TestAHoldBeginsWithTheNextRestart(t *testing.T) {
 	f.Expect(f.client.Update(f.ctx, pod)).To(Succeed())
 	f.Expect(f.settle()).To(Equal([]string{"restarting"}))
 	f.Expect(f.kubelet.Holding()).To(BeTrue())
+
+	f.kubelet.Now = func() time.Time { return time.Now().Add(time.Hour) }
+	f.Expect(f.settle()).To(Equal([]string{"probing"}), "the hold counts on the clock that the kubelet is given")
+}
+
+func TestTheGracePeriodOfAnInPlaceUpdateIsSkipped(t *testing.T) {
+	const state = "apps.kruise.io/inplace-update-state"
+	f := setUp(t, corev1.PodSpec{})
+	f.settle()
+	began := time.Now().UTC().Truncate(time.Second)
+	stateSince := func(at time.Time) string {
+		return `{"revision":"r2","updateTimestamp":"` + at.Format(time.RFC3339) + `"}`
+	}
+	pod := f.pod()
+	pod.Annotations = map[string]string{state: stateSince(began), "apps.kruise.io/inplace-update-grace": `{"graceSeconds":3600}`}
+	f.Expect(f.client.Update(f.ctx, pod)).To(Succeed())
+
+	f.Expect(f.settle()).To(Equal([]string{"ending the grace period of", "describing"}))
+	f.Expect(f.pod().Annotations[state]).To(MatchJSON(stateSince(began.Add(-time.Hour))))
 }

@@ -5,7 +5,9 @@ package activity
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
+	"time"
 )
 
 // Reading is one look at something that does work.
@@ -14,13 +16,39 @@ type Reading struct {
 	Busy string
 	// Work is a count that grows with all that is done. It shows work that began and ended between two readings.
 	Work float64
+	// Distinct is a count that grows with each request that a program has not made lately. Polling does not move it.
+	Distinct int
+	// InProgress is a reconcile that a program is in the middle of. That is not Busy: with no thread
+	// running and no request in flight, it is waiting for a timer or for a pod.
+	InProgress Reconcile
 	// Operator is set by the reading that looked at the work queues of the operator.
 	Operator *Queues
 }
 
+// Reconcile is work in one of a program's queues. The zero value is none.
+type Reconcile struct {
+	Program, Queue string
+	// Age is how long it has gone on, by the program's clock. It is Ageless if the program does not say.
+	Age time.Duration
+}
+
+// Ageless is the age of a reconcile that may have gone on for any length of time.
+const Ageless = time.Duration(math.MaxInt64)
+
+// Older returns the one of two that has gone on for longer.
+func (r Reconcile) Older(other Reconcile) Reconcile {
+	if r.Queue == "" || other.Age > r.Age {
+		return other
+	}
+	return r
+}
+
 // And joins two readings. Of two things that are busy, it names the first.
 func (r Reading) And(other Reading) Reading {
-	return Reading{Busy: cmp.Or(r.Busy, other.Busy), Work: r.Work + other.Work, Operator: cmp.Or(r.Operator, other.Operator)}
+	return Reading{
+		Busy: cmp.Or(r.Busy, other.Busy), Work: r.Work + other.Work, Distinct: r.Distinct + other.Distinct,
+		InProgress: r.InProgress.Older(other.InProgress), Operator: cmp.Or(r.Operator, other.Operator),
+	}
 }
 
 // Held is what a gate is keeping back.
@@ -29,16 +57,16 @@ type Held struct {
 	Transitions []Transition
 	// Waiting describes something that will go on by itself, such as a pod on a real node. It is "" if there is nothing.
 	Waiting string
-	// OnPurpose says that the scenario asked for that wait, so that it is no lack of progress.
-	OnPurpose bool
+	// Timed, if not 0, is how long it takes on the operator's clock until something that the scenario holds may go on.
+	Timed time.Duration
 }
 
-// And joins what two gates hold. Of two things that are waited for, it names the first.
+// And joins what two gates hold. Of two things that are waited for, it takes the first.
 func (h Held) And(other Held) Held {
 	return Held{
 		Transitions: slices.Concat(h.Transitions, other.Transitions),
 		Waiting:     cmp.Or(h.Waiting, other.Waiting),
-		OnPurpose:   h.OnPurpose || other.OnPurpose,
+		Timed:       cmp.Or(h.Timed, other.Timed),
 	}
 }
 
@@ -56,6 +84,10 @@ type Queues struct {
 	Done map[string]float64
 	// Busy names a queue that holds an item or is working on one.
 	Busy string
+	// BusyFor is the Age of that work. If several queues are busy, the one with the oldest is named.
+	BusyFor time.Duration
+	// ReportsOutcomes says that the program counts the reconciles that succeed too.
+	ReportsOutcomes bool
 	Counts
 }
 
@@ -64,8 +96,10 @@ type Counts struct {
 	Adds float64
 	// Retries counts the items that were put back with a delay, after an error or on purpose.
 	Retries float64
-	// These are the outcomes of reconciles, which only controller-runtime reports.
+	// These are the outcomes of reconciles, which controller-runtime reports, and few others.
 	Successes, Requeues, Errors float64
+	// Abandoned counts the errors after which a reconcile is not tried again.
+	Abandoned float64
 }
 
 // Tally counts what a run has recorded.

@@ -75,7 +75,6 @@ func SQL(cluster, statement string) Action {
 			return doubt.Step(err)
 		}
 		pod.Namespace = d.clients.Namespace(pod.Namespace)
-		d.settler.UnwatchedChange()
 		if err := d.network.Product.Exec(ctx, pod, statement); err != nil {
 			return doubt.Step(err)
 		}

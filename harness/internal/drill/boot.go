@@ -49,7 +49,7 @@ func (d *Drill) boot(ctx context.Context) error {
 		return err
 	}
 	d.clients = clients
-	if err := d.backend.StartNodes(ctx, clients.Admin); err != nil {
+	if err := d.backend.StartNodes(ctx, clients.Admin, func() time.Time { return d.settler.Now() }); err != nil {
 		return err
 	}
 	if err := d.startNetwork(ctx); err != nil {
@@ -124,11 +124,12 @@ func (d *Drill) startWatcher(ctx context.Context) error {
 func (d *Drill) newSettler() *settle.Settler {
 	var threads probe.Threads
 	return settle.New(settle.Config{
-		Clock: settle.WallClock{}, History: d.history, CaughtUp: d.watcher.CaughtUp,
+		Clock: settle.WallClock{}, OperatorClock: d.programs.Clocks(), History: d.history, CaughtUp: d.watcher.CaughtUp,
 		Running: func() bool { return threads.Running(append(d.programs.Processes(), d.backend.Processes()...)) },
 		Signals: []settle.Signal{d.history.ReadGenerations, d.network.Read, d.programs.Read, d.backend.Read},
 		Gates:   []settle.Gate{d.backend.Held, d.network.Held, d.awaitTool},
 
+		ForgetRequests: d.programs.ForgetRequests,
 		ReleaseWatches: d.programs.Faults.ReleaseWatches,
 		MissingProof:   d.evidence.Missing,
 		Supervise:      d.supervise,

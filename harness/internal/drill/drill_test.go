@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +44,7 @@ func (b *brokenBackend) Site() plane.Site {
 	return plane.Site{Config: &rest.Config{Host: "127.0.0.1:1"}, Scratch: b.scratch}
 }
 
-func (b *brokenBackend) StartNodes(context.Context, client.Client) error {
+func (b *brokenBackend) StartNodes(context.Context, client.Client, func() time.Time) error {
 	return errors.New("timeout")
 }
 func (b *brokenBackend) Err() error { return errors.New("etcd exited") }

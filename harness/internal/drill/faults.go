@@ -41,17 +41,7 @@ func (d *Drill) inject(spec trace.FaultSpec) (fault.Injected, error) {
 	case spec.Kind() == trace.FaultKillAtSQL:
 		return d.network.InjectKill(spec), nil
 	case spec.NeedsDatabase():
-		injected, err := d.network.Product.Inject(spec)
-		if err != nil {
-			return fault.Injected{}, err
-		}
-		// No watch tells the operator that the database fails, or that it works again.
-		d.settler.UnwatchedChange()
-		lift := func() {
-			injected.Lift()
-			d.settler.UnwatchedChange()
-		}
-		return fault.Injected{Lift: lift, Fired: injected.Fired}, nil
+		return d.network.Product.Inject(spec)
 	default:
 		return d.programs.Faults.Inject(spec), nil
 	}

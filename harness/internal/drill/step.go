@@ -41,7 +41,7 @@ func (d *Drill) playStep(ctx context.Context, step Step) error {
 	step.Partial = step.Until > 0
 	d.journal.Add(trace.Event{Step: &step.Step})
 	d.evidence.BeginStep()
-	d.settler.BeginStep()
+	d.settler.BeginStep(!step.Setup && !step.Epilogue)
 
 	if err := step.Run(ctx, d); err != nil {
 		return err
@@ -123,17 +123,6 @@ func (d *Drill) checkHealth() error {
 	return d.backend.Err()
 }
 
-// recordOutcome records what weakens the evidence of a step that came to rest.
-func (d *Drill) recordOutcome(step Step, outcome settle.Outcome) {
-	operator := d.programs.Find(trace.RoleOperator)
-	if outcome.NoQueues {
-		d.journal.Note(operator.Name + " reports no work queues, so it was taken to be settled when its threads and requests were")
-	}
-	if outcome.Failing && !step.Setup {
-		d.journal.Doubt(d.programs.Blame(fmt.Errorf("%s %s: the reconciles of %s keep failing", step.Action, step.Target, operator.Name)))
-	}
-}
-
 // recordViews records the custom resources in all their versions, which only crd-safe reads.
 func (d *Drill) recordViews(ctx context.Context) error {
 	if !judges(d.journal, "crd-safe") {
@@ -157,7 +146,6 @@ func (d *Drill) checkSteady() error {
 	if len(shortfalls) == 0 || len(d.faults.Active()) > 0 {
 		return nil
 	}
-	const maxListed = 5
 	listed := strings.Join(shortfalls[:min(len(shortfalls), maxListed)], "; ")
 	return d.programs.Blame(errors.New("setup did not reach a steady state: " + listed))
 }

@@ -25,8 +25,8 @@ type Backend interface {
 	// Scope says which of its objects are the run's.
 	recorder.Scope
 
-	// StartNodes makes it ready to run pods. Call it once, before all that follows.
-	StartNodes(context.Context, client.Client) error
+	// StartNodes makes it ready to run pods, whose holds count on the clock that is given. Call it once, before all that follows.
+	StartNodes(ctx context.Context, c client.Client, now func() time.Time) error
 	// StartControllers has the controllers cover the CRDs that exist now.
 	StartControllers(context.Context) error
 	// RouteWebhooks has the API server reach webhooks through dial.

@@ -2,6 +2,7 @@ package plane
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,7 @@ func withStartedPod(t *testing.T) *simulated {
 		Spec:       corev1.PodSpec{NodeName: "node-0", Containers: []corev1.Container{{Name: "db", Image: "db:1"}}},
 	}
 	backend := &simulated{config: Config{Journal: recordertest.NewJournal(t)}}
-	g.Expect(backend.StartNodes(t.Context(), fake.NewClientBuilder().WithObjects(pod).Build())).To(Succeed())
+	g.Expect(backend.StartNodes(t.Context(), fake.NewClientBuilder().WithObjects(pod).Build(), time.Now)).To(Succeed())
 	held, err := backend.Held(t.Context())
 	g.Expect(held.Transitions, err).To(ConsistOf(And(HaveField("Verb", "starting"), HaveField("Name", "db-0"))))
 	g.Expect(held.Transitions[0].Apply(t.Context())).To(Succeed())
@@ -35,10 +36,10 @@ func TestAFaultKeepsASimulatedPodFromTurningReady(t *testing.T) {
 			injected, err := backend.Inject(spec)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(injected.Fired()).To(BeFalse())
-			g.Expect(backend.Held(t.Context())).To(And(Not(probing), HaveField("OnPurpose", spec.Kind() == trace.FaultHeld)))
+			g.Expect(backend.Held(t.Context())).To(And(Not(probing), HaveField("Timed", BeNumerically("~", time.Duration(spec.Seconds)*time.Second, time.Minute))))
 			g.Expect(injected.Fired()).To(BeTrue())
 			injected.Lift()
-			g.Expect(backend.Held(t.Context())).To(And(probing, HaveField("Waiting", "")))
+			g.Expect(backend.Held(t.Context())).To(And(probing, HaveField("Timed", BeZero())))
 		})
 	}
 }

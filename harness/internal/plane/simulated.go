@@ -42,12 +42,13 @@ func (s *simulated) Site() Site {
 	return Site{Config: s.plane.Config, Kubeconfig: s.plane.Kubeconfig(), Scratch: s.plane.Dir, Home: corev1.NamespaceDefault}
 }
 
-func (s *simulated) StartNodes(ctx context.Context, c client.Client) error {
+func (s *simulated) StartNodes(ctx context.Context, c client.Client, now func() time.Time) error {
 	k, err := kubelet.New(ctx, c, s.config.Journal.Note)
 	if err != nil {
 		return err
 	}
 	k.ReadyFor = s.config.ReadyFor
+	k.Now = now
 	s.kubelet = k
 	return nil
 }
@@ -104,8 +105,7 @@ func (s *simulated) Held(ctx context.Context) (activity.Held, error) {
 	}
 	held := activity.Held{Transitions: transitions(pending)}
 	if s.kubelet.Holding() {
-		held.Waiting = "a pod is being held"
-		held.OnPurpose = true
+		held.Timed = max(s.kubelet.HeldUntil().Sub(s.kubelet.Now()), time.Millisecond)
 	}
 	return held, nil
 }

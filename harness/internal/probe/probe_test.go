@@ -3,6 +3,7 @@ package probe_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -27,8 +28,13 @@ go_goroutines 12
 	read := func(from, to string) (activity.Queues, error) {
 		return probe.ReadQueues(strings.NewReader(strings.Replace(idle, from, to, 1)))
 	}
-	g.Expect(read("", "")).To(Equal(activity.Queues{Done: map[string]float64{"db/db": 4}, Counts: activity.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1}}))
+	g.Expect(read("", "")).To(Equal(activity.Queues{Done: map[string]float64{"db/db": 4}, ReportsOutcomes: true, Counts: activity.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1}}))
 	g.Expect(read(`"-100"} 0`, `"-100"} 1`)).To(HaveField("Busy", "db"), "an item waits")
 	g.Expect(read("4.0", "3")).To(HaveField("Busy", "db"), "an item is being worked on")
+	const other = "go_goroutines 12"
+	g.Expect(read("4.0", "3")).To(HaveField("BusyFor", activity.Ageless))
+	g.Expect(read("4.0", "3\n"+`app_workqueue_longest_running_processor_seconds{controller="db",name="db"} 90`)).To(HaveField("BusyFor", 90*time.Second))
+	g.Expect(read(other, `app_reconcile_errors_total{controller="db"} 7`)).To(HaveField("Errors", 7.0), "an operator counts errors by itself")
+	g.Expect(read(other, `controller_runtime_terminal_reconcile_errors_total{controller="db"} 1`)).To(HaveField("Abandoned", 1.0))
 	g.Expect(read(idle, "<html>")).To(HaveField("Done", BeEmpty()))
 }

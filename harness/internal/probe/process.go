@@ -22,6 +22,16 @@ func members(groups []int) procfs.Procs {
 	return slices.DeleteFunc(all, func(p procfs.Proc) bool { return !inGroups(p.PID, groups) })
 }
 
+// Children returns the processes of a process group, other than its leader.
+func Children(group int) (pids []int) {
+	for _, p := range members([]int{group}) {
+		if p.PID != group {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
+}
+
 func inGroups(pid int, groups []int) bool {
 	group, err := syscall.Getpgid(pid)
 	return err == nil && slices.Contains(groups, group)

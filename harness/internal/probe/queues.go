@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
@@ -15,7 +16,8 @@ import (
 )
 
 // wanted matches the names of the metrics that are read. Some operators put a prefix of their own before client-go's.
-var wanted = regexp.MustCompile(`^\w*workqueue_(depth|adds_total|retries_total|(?:queue|work)_duration_seconds_count)\b|^controller_runtime_(reconcile_total)\b`)
+var wanted = regexp.MustCompile(`^\w*workqueue_(depth|adds_total|retries_total|(?:queue|work)_duration_seconds_count|longest_running_processor_seconds)\b` +
+	`|^controller_runtime_(reconcile_total|terminal_reconcile_errors_total)\b|^\w*(reconcile_errors_total)\b`)
 
 // isWanted reports whether a line holds such a metric. It rules out most lines without the regular expression, which is slow.
 func isWanted(line []byte) bool {
@@ -24,7 +26,7 @@ func isWanted(line []byte) bool {
 		return false
 	}
 	name := line[:end]
-	likely := bytes.Contains(name, []byte("workqueue_")) || bytes.Contains(name, []byte("reconcile_total"))
+	likely := bytes.Contains(name, []byte("workqueue_")) || bytes.Contains(name, []byte("reconcile_"))
 	return likely && !bytes.HasSuffix(name, []byte("_bucket")) && wanted.Match(name)
 }
 
@@ -51,7 +53,7 @@ func ReadQueues(metrics io.Reader) (activity.Queues, error) {
 	values := map[string]map[string]float64{}
 	for name, family := range families {
 		match := wanted.FindStringSubmatch(name)
-		series := match[1] + match[2]
+		series := match[1] + match[2] + match[3]
 		ofQueue := match[1] != ""
 		if values[series] == nil {
 			values[series] = map[string]float64{}
@@ -72,8 +74,9 @@ func ReadQueues(metrics io.Reader) (activity.Queues, error) {
 // summarize takes the values of each series, by queue or by result.
 func summarize(values map[string]map[string]float64) activity.Queues {
 	outcomes := values["reconcile_total"]
-	q := activity.Queues{Done: map[string]float64{}, Counts: activity.Counts{
-		Successes: outcomes["success"], Requeues: outcomes["requeue"] + outcomes["requeue_after"], Errors: outcomes["error"],
+	q := activity.Queues{Done: map[string]float64{}, ReportsOutcomes: len(outcomes) > 0, Counts: activity.Counts{
+		Successes: outcomes["success"], Requeues: outcomes["requeue"] + outcomes["requeue_after"],
+		Errors: max(outcomes["error"], values["reconcile_errors_total"][""]), Abandoned: values["terminal_reconcile_errors_total"][""],
 	}}
 	for queue, adds := range values["adds_total"] {
 		q.Adds += adds
@@ -83,8 +86,18 @@ func summarize(values map[string]map[string]float64) activity.Queues {
 		if !reported {
 			taken = adds
 		}
-		if values["depth"][queue] > 0 || q.Done[queue] < taken {
+		working := q.Done[queue] < taken
+		if !working && values["depth"][queue] == 0 {
+			continue
+		}
+		age := activity.Ageless
+		seconds, timed := values["longest_running_processor_seconds"][queue]
+		if working && timed {
+			age = time.Duration(seconds * float64(time.Second))
+		}
+		if age >= q.BusyFor {
 			q.Busy, _, _ = strings.Cut(queue, "/")
+			q.BusyFor = age
 		}
 	}
 	return q

@@ -27,6 +27,6 @@ config:
       - {field: s3, when: backend, is: [DISK, DISK-ETL, MEM]}
       - {field: data-dir, when: backend, is: [S3, MINIO]}
 companions: [builtin:kruise@1, builtin:cn-store@1]
-# A store counts as up after 15 s, and the operator has been seen to fall silent for 32 s in mid-roll.
+# A store counts as up after 15 s.
 readyFor: 15s
-timerHorizon: 40s
+timerHorizon: 2s

@@ -20,6 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/rolldrill/rolldrill/harness/internal/clock"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
@@ -44,6 +45,10 @@ type Program struct {
 	log string
 	// certificates are the files with which it serves webhooks, if the release has any.
 	certificates map[string][]byte
+
+	// clock is usable only while clockErr is nil. A tool has neither.
+	clock    *clock.Clock
+	clockErr error
 
 	metrics *metrics
 	killed  atomic.Bool
@@ -79,7 +84,7 @@ func (p *Program) start(ctx context.Context, proxyClient proxy.Client) error {
 	if err := p.config.SetUp(ctx, p); err != nil {
 		return err
 	}
-	return p.process.Start()
+	return p.run()
 }
 
 // serveAPI puts the recording proxy within the program's reach, and returns its address there.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/clock"
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
@@ -52,9 +53,11 @@ type Supervisor struct {
 	writable chan struct{}
 }
 
-// Prepare starts making the certificate of the proxies, which takes a while. To call it early only saves time.
+// Prepare starts making the certificate of the proxies, and proving that clocks can be moved. Both take a while.
+// To call it early only saves time.
 func Prepare() {
 	go func() { _, _ = proxy.Authority() }()
+	go func() { _ = clock.Prove() }()
 }
 
 // NewSupervisor returns one that runs nothing yet.
@@ -184,23 +187,23 @@ func (s *Supervisor) Read(ctx context.Context) (activity.Reading, error) {
 // read does not ask a tool for queues. A step waits for a tool until it exits.
 func (p *Program) read(ctx context.Context) activity.Reading {
 	traffic := p.proxy.Traffic()
-	requests := traffic.Total
 	if traffic.InFlight > 0 {
 		return activity.Reading{Busy: p.Name + " has a request in flight"}
 	}
+	reading := activity.Reading{Work: float64(traffic.Total), Distinct: traffic.Distinct}
 	if p.Role == trace.RoleTool {
-		return activity.Reading{Work: float64(requests)}
+		return reading
 	}
 	queues, err := p.metrics.read(ctx)
 	if err != nil {
 		return activity.Reading{Busy: fmt.Sprintf("%s does not answer: %v", p.Name, err)}
 	}
-	reading := activity.Reading{Work: float64(requests) + queues.Adds + queues.Retries}
+	reading.Work += queues.Adds + queues.Retries
 	if p.Role == trace.RoleOperator {
 		reading.Operator = &queues
 	}
 	if queues.Busy != "" {
-		reading.Busy = fmt.Sprintf("%s has not finished the work in its queue %q", p.Name, queues.Busy)
+		reading.InProgress = activity.Reconcile{Program: p.Name, Queue: queues.Busy, Age: queues.BusyFor}
 	}
 	return reading
 }

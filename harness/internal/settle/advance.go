@@ -22,14 +22,20 @@ const (
 
 // Outcome is what was learned of the operator in a step that came to rest.
 type Outcome struct {
+	// LookedAhead is how much of the operator's time changed nothing at the end.
+	LookedAhead time.Duration
+	// RealTime, if not "", says why that time had to be waited.
+	RealTime string
 	// NoQueues says that it reports no work queues, so that only its threads and requests could be watched.
 	NoQueues bool
-	// Failing says that its last reconciles ended in errors.
+	// Failing says that the reconciles of some resource fail for good.
 	Failing bool
+	// Unfinished is a reconcile that did not end in all that time.
+	Unfinished activity.Reconcile
 }
 
-// Advance lets a step play out. It waits for the system to settle, releases the transitions that are
-// held, and does so again until none is left and no timer is due.
+// Advance lets a step play out. It waits for the system to settle, lets the pods take their time, releases the
+// transitions that are held, and does so again until none is left. It then looks ahead on the operator's clock.
 //
 // If until is not 0, the step ends as soon as that many pods have gone down in it, with an empty Outcome.
 func (s *Settler) Advance(ctx context.Context, until int) (Outcome, error) {
@@ -42,7 +48,10 @@ func (s *Settler) Advance(ctx context.Context, until int) (Outcome, error) {
 		if removed := history.Tally().PodsRemoved - removedBefore; removed > maxRounds*mostPods {
 			return Outcome{}, GaveUp(fmt.Sprintf("pods are replaced without end: %d so far", removed))
 		}
-		s.slack = time.Duration(resources/2) * time.Second
+		if s.step.wakeUps > maxRounds*mostPods {
+			return Outcome{}, GaveUp(fmt.Sprintf("objects are changed on a timer without end: %d times so far", s.step.wakeUps))
+		}
+		s.step.slack = time.Duration(resources/2) * time.Second
 
 		// A timer that was due by now will show in the settling that follows.
 		began := s.config.Clock.Now()
@@ -66,12 +75,12 @@ func (s *Settler) Advance(ctx context.Context, until int) (Outcome, error) {
 		if until > 0 {
 			return Outcome{}, GaveUp(fmt.Sprintf("the step was to end after %d restarts, but came to rest after %d", until, history.RestartsInStep()))
 		}
-		return s.endStep(), nil
+		return s.outcome(), nil
 	}
 }
 
 // settle waits until nothing is at work. It returns false if the operator still has something to react to: it was
-// just started again, or its stale watches have just caught up, or it has not yet looked at a resource.
+// just started again, or its stale watches have just caught up.
 func (s *Settler) settle(ctx context.Context) (bool, error) {
 	if err := s.awaitIdle(ctx); err != nil {
 		return false, err
@@ -81,42 +90,80 @@ func (s *Settler) settle(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	released := s.config.ReleaseWatches()
-	if released {
-		return false, nil
+	return !released, nil
+}
+
+// moveOn takes a system that began to settle at a given time, and has settled since. It either lets some
+// time pass, or releases transitions, or reports that the step is at rest.
+func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err error) {
+	// Pods move without that proof, since the operator may be waiting for one before it looks at the next resource.
+	missingProof := s.config.MissingProof()
+	held, err := s.askGates(ctx)
+	if err != nil {
+		return false, err
 	}
-	missing := s.config.MissingProof()
-	if missing != "" {
-		s.awaited = missing
+	pending := len(held.Transitions) > 0
+	progressed := s.updateStretch()
+	if progressed && !pending {
+		s.step.wakeUps++
+	}
+	s.noteProgress()
+	realWait := s.realQuietNeeded(pending) - max(began.Sub(s.step.progressAt), 0)
+
+	switch {
+	case pending:
+		return false, s.holdOrRelease(ctx, held.Transitions, realWait)
+	case held.Timed > 0:
+		_, err := s.pass(ctx, held.Timed)
+		return false, err
+	case held.Waiting != "":
+		s.step.awaited = held.Waiting
+		return false, s.sleep(ctx, idlePoll)
+	}
+	lookedAhead, err := s.lookAhead(ctx, realWait)
+	if err != nil || !lookedAhead {
+		return false, err
+	}
+	if missingProof != "" {
+		s.step.awaited = missingProof
 		return false, s.sleep(ctx, idlePoll)
 	}
 	return true, nil
 }
 
-// moveOn takes a system that began to settle at a given time, and has settled since. It either waits a
-// little, or releases transitions, or reports that the step is at rest.
-func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err error) {
-	held, err := s.askGates(ctx)
-	if err != nil {
-		return false, err
+// holdOrRelease gives the operator the chance to act while pods are still as they are, and then releases them.
+func (s *Settler) holdOrRelease(ctx context.Context, transitions []activity.Transition, realWait time.Duration) error {
+	remaining := s.step.pace.remaining(s.step.timing, s.config.Clock.Now())
+	if remaining > 0 || s.gettingOn() {
+		passed, err := s.pass(ctx, remaining)
+		s.step.pace.held += passed
+		return err
 	}
-	if held.OnPurpose {
-		s.progressAt = s.config.Clock.Now()
+	if realWait > 0 {
+		return s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	}
-	if held.Waiting != "" {
-		s.awaited = held.Waiting
+	return s.release(ctx, transitions)
+}
+
+// lookAhead lets some time pass with nothing pending, or reports that enough of it has changed nothing.
+func (s *Settler) lookAhead(ctx context.Context, realWait time.Duration) (done bool, err error) {
+	needed, quiet := s.quietNeeded(), s.step.quiet.length
+	switch {
+	case realWait > 0 && quiet >= needed/2:
+		// The wait comes half-way, so that later jumps wake an operator whose moment on the wall clock has come.
+		s.step.pace.jumped = 0
+		return false, s.sleepUntilChange(ctx, min(realWait, timerPoll))
+	case needed == 0, quiet >= needed && !s.gettingOn() && !s.worthNudging():
+		return true, nil
 	}
-	quiet := began.Sub(s.lastProgress())
-	pending := len(held.Transitions) > 0
-	if held.Waiting != "" && !pending {
-		return false, s.sleep(ctx, idlePoll)
+	limit := s.step.timing.maxStride
+	if quiet >= needed {
+		limit = 0
 	}
-	if needed := s.quietNeeded(pending); needed > max(quiet, 0) {
-		return false, s.sleepUntilEvent(ctx, min(needed-quiet, timerPoll))
-	}
-	if pending {
-		return false, s.release(ctx, held.Transitions)
-	}
-	return true, nil
+	before := s.jumped
+	_, err = s.pass(ctx, limit)
+	s.step.pace.rest(s.jumped - before)
+	return false, err
 }
 
 func (s *Settler) askGates(ctx context.Context) (activity.Held, error) {
@@ -137,10 +184,9 @@ func (s *Settler) release(ctx context.Context, transitions []activity.Transition
 		s.random.Shuffle(len(transitions), func(i, j int) { transitions[i], transitions[j] = transitions[j], transitions[i] })
 		transitions = transitions[:1+s.random.IntN(len(transitions))]
 	}
-	if s.operator != nil {
-		s.operator.markTransitions()
-	}
-	s.awaited = ""
+	s.step.pace.released(s.config.Clock.Now())
+	s.step.quiet = stretch{distinct: s.step.quiet.distinct}
+	s.step.awaited = ""
 	s.config.Progress("  " + describe(transitions))
 
 	var group errgroup.Group
@@ -166,12 +212,19 @@ func describe(transitions []activity.Transition) string {
 	return strings.Join(words, ", ")
 }
 
-// endStep has the next step count its patience and the operator's timers afresh.
-func (s *Settler) endStep() Outcome {
-	s.progressAt = time.Time{}
+// outcome describes a step that has come to rest.
+func (s *Settler) outcome() Outcome {
 	if s.operator == nil {
 		return Outcome{}
 	}
-	s.operator.markRest()
-	return Outcome{NoQueues: !s.operator.reportsQueues, Failing: s.operator.failing}
+	timing := s.step.timing
+	outcome := Outcome{
+		LookedAhead: s.quietNeeded(), RealTime: timing.obstacle, NoQueues: !s.operator.reportsQueues,
+		Failing: s.operator.failing(s.step.quiet.atStrides, timing.jumps()),
+	}
+	// A younger reconcile is that of an operator which polls, and is nearly always in one.
+	if outcome.LookedAhead > 0 && s.idle.inProgress.Age >= outcome.LookedAhead/2 {
+		outcome.Unfinished = s.idle.inProgress
+	}
+	return outcome
 }

@@ -5,7 +5,15 @@ import (
 	"time"
 )
 
-// Clock is the time as a Settler knows it.
+// OperatorClock is the time as the operator and its companions know it. It runs with the Clock, and may also jump.
+type OperatorClock interface {
+	// Obstacle says why it cannot jump, or returns "".
+	Obstacle() string
+	// Jump moves it ahead by whole seconds. It does nothing, and returns false, if a program has begun to work again.
+	Jump(time.Duration) bool
+}
+
+// Clock is real time as a Settler knows it.
 type Clock interface {
 	Now() time.Time
 	// Sleep waits for a length of time. If the context ends first, it returns the cause.

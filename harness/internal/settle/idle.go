@@ -4,49 +4,73 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
 )
 
 const (
 	// minPoll and maxPoll bound the pause between two readings. It saves CPU; nothing is inferred from it.
 	minPoll = 4 * time.Millisecond
 	maxPoll = 16 * minPoll
+	// pollingLooks is how many snapshots must show nothing but repeated requests for a program to be taken for polling.
+	pollingLooks = 5
 )
 
 // A snapshot is one reading of every signal.
 type snapshot struct {
 	// busy is what the first busy signal said. The later ones were then not read.
-	busy   string
-	events int
-	work   []float64
+	busy                      string
+	events, changes, distinct int
+	work                      []float64
+	inProgress                activity.Reconcile
 }
 
 func (s snapshot) equal(other snapshot) bool {
 	return s.events == other.events && slices.Equal(s.work, other.work)
 }
 
+// onlyPolled reports whether the work between two snapshots changed nothing and asked nothing new.
+func (s snapshot) onlyPolled(other snapshot) bool {
+	return s.changes == other.changes && s.distinct == other.distinct
+}
+
 // awaitIdle returns once two snapshots in a row show no work in hand and no work done in between, and
-// all that happened has been recorded.
+// all that happened has been recorded. A program may poll faster than snapshots are taken, so it is also
+// enough that several of them show nothing but polling in between.
 func (s *Settler) awaitIdle(ctx context.Context) error {
-	var previous *snapshot
+	var last snapshot
+	// polled counts the idle snapshots up to the last with only polling between them.
+	polled, inARow := 0, false
 	pause := minPoll
 	for {
 		current, err := s.readSignals(ctx)
 		if err != nil {
 			return err
 		}
+		wokeNothing := s.step.justJumped && current.busy == "" && current.equal(s.idle)
+		s.step.justJumped = false
+		if wokeNothing {
+			s.idle = current
+			return nil
+		}
 		if current.busy != "" {
-			s.awaited = "the system did not settle: " + current.busy
-			previous = nil
+			s.step.awaited = "the system did not settle: " + current.busy
+			inARow = false
 			// The longer something has been busy, the less is lost by looking less often.
 			pause = min(pause+pause/4, maxPoll)
 		} else {
-			if previous != nil && previous.equal(current) {
-				complete, err := s.recordedAll(ctx, current.events)
+			if !current.onlyPolled(last) {
+				polled = 0
+			}
+			polled++
+			if (inARow && current.equal(last)) || polled >= pollingLooks {
+				s.idle = current
+				complete, err := s.recordedAll(ctx, current.changes)
 				if err != nil || complete {
 					return err
 				}
 			}
-			previous = &current
+			last, inARow = current, true
 			pause = minPoll
 		}
 		if err := s.sleep(ctx, pause); err != nil {
@@ -55,20 +79,21 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 	}
 }
 
-// recordedAll reports whether the history is up to date, and still has the given number of events.
-func (s *Settler) recordedAll(ctx context.Context, events int) (bool, error) {
+// recordedAll reports whether the history is up to date, and still has the given number of changes.
+func (s *Settler) recordedAll(ctx context.Context, changes int) (bool, error) {
 	caughtUp, err := s.config.CaughtUp(ctx)
 	if err != nil {
 		return false, err
 	}
-	return caughtUp && s.config.History.Tally().Events == events, nil
+	return caughtUp && s.config.History.Tally().Changes == changes, nil
 }
 
 func (s *Settler) readSignals(ctx context.Context) (snapshot, error) {
 	if err := s.AwaitThreads(ctx); err != nil {
 		return snapshot{}, err
 	}
-	current := snapshot{events: s.config.History.Tally().Events}
+	tally := s.config.History.Tally()
+	current := snapshot{events: tally.Events, changes: tally.Changes}
 	for _, signal := range s.config.Signals {
 		reading, err := signal(ctx)
 		if err != nil {
@@ -81,6 +106,8 @@ func (s *Settler) readSignals(ctx context.Context) (snapshot, error) {
 			return snapshot{busy: reading.Busy}, nil
 		}
 		current.work = append(current.work, reading.Work)
+		current.distinct += reading.Distinct
+		current.inProgress = current.inProgress.Older(reading.InProgress)
 	}
 	return current, nil
 }

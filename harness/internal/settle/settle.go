@@ -1,7 +1,7 @@
 // Package settle decides when a step waits, when it releases what is held, and when it ends.
 //
 // It knows no client and no process. Signals tell it what is at work, gates tell it what is held
-// back, and a clock tells it the time.
+// back, and it lets time pass on the operator's clock when all is at rest. See docs/settling.md.
 package settle
 
 import (
@@ -33,8 +33,9 @@ type History interface {
 
 // Config is all that a Settler knows of a run. None of its functions may be nil.
 type Config struct {
-	Clock   Clock
-	History History
+	Clock         Clock
+	OperatorClock OperatorClock
+	History       History
 
 	// Running reports whether a thread of the control plane or of a program could run at this moment.
 	Running func() bool
@@ -44,6 +45,8 @@ type Config struct {
 	CaughtUp func(context.Context) (bool, error)
 	// Gates are asked in order.
 	Gates []Gate
+	// ForgetRequests has each request of the programs count as distinct once more.
+	ForgetRequests func()
 	// ReleaseWatches lets watches that a fault has held back catch up, and reports whether there were any.
 	ReleaseWatches func() bool
 	// MissingProof says what the operator has not yet been seen to look at in this step, or returns "".
@@ -57,7 +60,7 @@ type Config struct {
 
 	// Patience is how long a step may go without progress.
 	Patience time.Duration
-	// TimerHorizon is how long the operator is given to act on a timer of its own.
+	// TimerHorizon is the real time that the operator is given to act on what no jump brings closer.
 	TimerHorizon time.Duration
 	// WaitTimers has the horizon waited out even where nothing suggests a timer.
 	WaitTimers bool
@@ -78,15 +81,36 @@ type Settler struct {
 	random *rand.Rand
 
 	// operator is nil while none is running.
-	operator *operatorTimers
-	// progress is the last count of progress that was seen, and progressAt when it was first seen.
-	// progressAt is zero until a step has looked.
-	progress   int
-	progressAt time.Time
-	// slack adds to the patience in a fleet, which an operator takes longer to go through.
-	slack time.Duration
+	operator *counters
+	// jumped is how far the operator's clock is ahead of real time.
+	jumped time.Duration
+	// idle is the snapshot at which the system last settled.
+	idle snapshot
+	step step
+}
+
+// A step holds what is known of the step that is being played.
+type step struct {
+	// judged is false if only the state in which the step ends is of interest.
+	judged bool
 	// awaited is what the step has been waiting for since transitions were last released.
 	awaited string
+	// progress is the last count of progress that was seen, and progressAt when it was first seen.
+	// progressAt is zero until the step has looked.
+	progress   int
+	progressAt time.Time
+	// movedAt is when the step last got any further, by progress or by a stride. Its patience counts from then.
+	movedAt time.Time
+	// slack adds to the patience in a fleet, which an operator takes longer to go through.
+	slack time.Duration
+
+	timing timing
+	quiet  stretch
+	pace   pace
+	// justJumped says that nothing has been done since the system last settled, but for a jump.
+	justJumped bool
+	// wakeUps counts the progress that ended a look ahead, and lateChanges the slighter changes that did.
+	wakeUps, lateChanges int
 }
 
 // New returns a Settler for a run in which no operator has started yet.
@@ -94,22 +118,23 @@ func New(config Config) *Settler {
 	return &Settler{config: config, random: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
 }
 
-// BeginStep forgets what the step before was waiting for.
-func (s *Settler) BeginStep() { s.awaited = "" }
+// Now returns the time on the operator's clock.
+func (s *Settler) Now() time.Time { return s.config.Clock.Now().Add(s.jumped) }
+
+// BeginStep forgets the step before. Pods take their start time only in a step that is judged.
+func (s *Settler) BeginStep(judged bool) {
+	s.step = step{judged: judged}
+	if s.operator != nil {
+		s.operator.atStart = s.operator.now
+	}
+}
 
 // OperatorStarted says that a new process of the operator runs, whose counters start from zero.
 func (s *Settler) OperatorStarted() {
-	s.operator = &operatorTimers{}
-	s.progressAt = time.Time{}
+	s.operator = &counters{}
+	s.step.progressAt = time.Time{}
+	s.step.quiet = stretch{}
 }
 
 // OperatorStopped says that no operator runs.
 func (s *Settler) OperatorStopped() { s.operator = nil }
-
-// UnwatchedChange says that the step has changed something of which no watch tells, such as a setting
-// of the database. The operator can find such a change only by polling.
-func (s *Settler) UnwatchedChange() {
-	if s.operator != nil {
-		s.operator.unwatchedChange = true
-	}
-}

@@ -19,7 +19,7 @@ const (
 func (s *Settler) Await(ctx context.Context, check func(context.Context) (awaited string, err error)) error {
 	for {
 		awaited, err := check(ctx)
-		s.awaited = awaited
+		s.step.awaited = awaited
 		if err != nil || awaited == "" {
 			return err
 		}
@@ -37,21 +37,21 @@ func (s *Settler) sleep(ctx context.Context, length time.Duration) error {
 	if object := s.config.History.Tally().EditedEndlessly; object != "" {
 		return GaveUp(object + " is changed without end")
 	}
-	lastProgress := s.lastProgress()
-	if s.config.Clock.Now().Sub(lastProgress) > s.config.Patience+s.config.TimerHorizon+s.slack {
-		awaited := cmp.Or(s.awaited, "the system did not settle: the operator or the control plane never rests")
+	s.noteProgress()
+	if s.config.Clock.Now().Sub(s.step.movedAt) > s.config.Patience+s.config.TimerHorizon+s.step.slack {
+		awaited := cmp.Or(s.step.awaited, "the system did not settle: the operator or the control plane never rests")
 		return GaveUp(fmt.Sprintf("%s (gave up after %s without progress)", awaited, s.config.Patience))
 	}
 	return s.config.Clock.Sleep(ctx, length)
 }
 
-// sleepUntilEvent is sleep, but ends early if anything is recorded. It reads no signal meanwhile, since
+// sleepUntilChange is sleep, but ends early if anything changes. It reads no signal meanwhile, since
 // that would itself keep the control plane busy.
-func (s *Settler) sleepUntilEvent(ctx context.Context, length time.Duration) error {
+func (s *Settler) sleepUntilChange(ctx context.Context, length time.Duration) error {
 	clock, history := s.config.Clock, s.config.History
-	events := history.Tally().Events
+	changes := history.Tally().Changes
 	end := clock.Now().Add(length)
-	for clock.Now().Before(end) && history.Tally().Events == events {
+	for clock.Now().Before(end) && history.Tally().Changes == changes {
 		if err := s.sleep(ctx, min(end.Sub(clock.Now()), idlePoll/2)); err != nil {
 			return err
 		}
@@ -59,12 +59,12 @@ func (s *Settler) sleepUntilEvent(ctx context.Context, length time.Duration) err
 	return nil
 }
 
-// lastProgress returns when the latest progress was first seen or, if the step has made none, when it first looked.
-func (s *Settler) lastProgress() time.Time {
+// noteProgress keeps the time at which the latest progress was first seen or, if the step has made none, at which it first looked.
+func (s *Settler) noteProgress() {
 	progress := s.config.History.Tally().Progress
-	if progress != s.progress || s.progressAt.IsZero() {
-		s.progress = progress
-		s.progressAt = s.config.Clock.Now()
+	if progress != s.step.progress || s.step.progressAt.IsZero() {
+		s.step.progress = progress
+		s.step.progressAt = s.config.Clock.Now()
+		s.step.movedAt = s.step.progressAt
 	}
-	return s.progressAt
 }

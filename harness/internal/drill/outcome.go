@@ -1,0 +1,58 @@
+package drill
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rolldrill/rolldrill/harness/internal/program"
+	"github.com/rolldrill/rolldrill/harness/internal/settle"
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// maxListed is how many resources or shortfalls a doubt names.
+const maxListed = 5
+
+// recordOutcome records how far a step that came to rest has looked ahead, and what weakens its evidence.
+func (d *Drill) recordOutcome(step Step, outcome settle.Outcome) {
+	if outcome.LookedAhead == 0 {
+		return
+	}
+	operator := d.programs.Find(trace.RoleOperator)
+	d.journal.Add(trace.Event{Rest: &trace.Rest{Seconds: int(outcome.LookedAhead.Seconds()), RealTime: outcome.RealTime}})
+	if outcome.NoQueues {
+		d.journal.Note(operator.Name + " reports no work queues, so it was taken to be settled when its threads and requests were")
+	}
+	if step.Setup {
+		return
+	}
+	if outcome.RealTime != "" && !step.Epilogue {
+		d.journal.Note(fmt.Sprintf("%s; real time was waited, so the run looked only %s ahead (the profile's timerHorizon sets that)",
+			outcome.RealTime, outcome.LookedAhead))
+	}
+	// An operator may well fail or wait for as long as a fault lasts. The step that lifts it shows whether it recovers.
+	if len(d.faults.Active()) > 0 {
+		return
+	}
+	place := step.Action + " " + step.Target
+	if outcome.Failing {
+		d.journal.Doubt(d.programs.Blame(fmt.Errorf("%s: the reconciles of %s keep failing%s", place, operator.Name, forResources(operator, d.history.Resources()))))
+	}
+	if stuck := outcome.Unfinished; stuck.Queue != "" {
+		d.journal.Doubt(d.programs.Blame(fmt.Errorf("%s: %s has not finished the work in its queue %q after %s", place, stuck.Program, stuck.Queue, outcome.LookedAhead)))
+	}
+}
+
+// forResources names, as the end of a sentence, the resources that the last errors in an operator's log are about.
+func forResources(operator *program.Program, resources []*trace.Object) string {
+	var names []string
+	for _, resource := range operator.InLastErrors(resources) {
+		names = append(names, resource.Ref())
+	}
+	switch {
+	case len(names) == 0:
+		return ""
+	case len(names) > maxListed:
+		names = append(names[:maxListed], fmt.Sprintf("%d more", len(names)-maxListed))
+	}
+	return " for " + strings.Join(names, ", ")
+}
