@@ -109,22 +109,28 @@ func (t *Tracker) Missing() string {
 	return ""
 }
 
-// finished counts the step's items in the queues that are named after a kind or, if none is, in all queues.
+// finished counts the step's items in the queues that are named after a kind or, if none is, in the queues
+// that are named after no kind. Those of another kind say nothing of a controller that reports no queue.
 func (t *Tracker) finished(kind string) float64 {
-	var inAll, inNamed float64
-	anyNamed := false
+	byKind := map[string]float64{}
 	for queue, done := range t.operator.LastQueues().Done {
-		inStep := done - t.step.done[queue]
-		inAll += inStep
-		if strings.Contains(strings.ToLower(queue), strings.ToLower(kind)) {
-			inNamed += inStep
-			anyNamed = true
-		}
+		byKind[t.kindOf(queue)] += done - t.step.done[queue]
 	}
-	if anyNamed {
+	if inNamed, named := byKind[kind]; named {
 		return inNamed
 	}
-	return inAll
+	return byKind[""]
+}
+
+// kindOf returns the served kind that a queue is named after, or "". Of two, such as DB and DBBackup, it is the longer.
+func (t *Tracker) kindOf(queue string) (found string) {
+	queue = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(queue))
+	for _, kind := range t.Kinds {
+		if len(kind.Name) > len(found) && strings.Contains(queue, strings.ToLower(kind.Name)) {
+			found = kind.Name
+		}
+	}
+	return found
 }
 
 // watches reports whether one of the operator's watches covers a resource.

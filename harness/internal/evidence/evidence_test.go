@@ -39,7 +39,7 @@ func start(t *testing.T) (*evidence.Tracker, *operator, *recorder.Journal) {
 	tracker := &evidence.Tracker{
 		History:   history.New(journal),
 		Namespace: func(name string) string { return "home-" + name },
-		Kinds:     []kube.Kind{{Name: "DB", Resource: schema.GroupVersionResource{Group: "example.com", Resource: "dbs"}}},
+		Kinds:     []kube.Kind{{Name: "DB", Resource: schema.GroupVersionResource{Group: "example.com", Resource: "dbs"}}, {Name: "DBBackup"}},
 	}
 	o := &operator{watch: request.RequestInfo{APIGroup: "example.com", Resource: "dbs"}}
 	tracker.BeginStep()
@@ -62,6 +62,7 @@ func TestWhatIsProofAfterAStart(t *testing.T) {
 		{name: "an item for each", done: done{"main": 2}},
 		{name: "too few items", done: done{"main": 1}, missing: "a"},
 		{name: "items of another controller", done: done{"db": 1, "backup": 5}, missing: "a"},
+		{name: "items of another kind, with no queue for this one", done: done{"db-backup": 5}, missing: "a"},
 		{name: "items of an operator that always writes", done: done{"db": 2}, alwaysWrites: true, missing: "a"},
 		{name: "a watch on their namespace", done: done{"db": 2}, watch: func(w *request.RequestInfo) { w.Namespace = "home-default" }},
 		{name: "a watch on another namespace", done: done{"db": 2}, watch: func(w *request.RequestInfo) { w.Namespace = "other" }, missing: "a"},
