@@ -25,7 +25,31 @@ func converges(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	for _, shortfall := range t.Shortfalls() {
 		f.violate(result.Violation{Message: shortfall})
 	}
-	reportDebts(t.Owed(t.Now()), f)
+	var overdue []timeline.Debt
+	for _, debt := range t.Owed(t.Now()) {
+		rest := mayStillRoll(t, debt.Pod.Group)
+		if rest == nil {
+			overdue = append(overdue, debt)
+			continue
+		}
+		f.doubt(fmt.Sprintf("%s: the operator stopped in mid-rollout, and was given only %d s to go on; raise the profile's timerHorizon if it pauses for longer",
+			debt.Pod.Group, rest.Seconds))
+	}
+	reportDebts(overdue, f)
+}
+
+// mayStillRoll returns the rest of the last step if an operator may only be pausing between a component's pods, and otherwise nil.
+// That is so if it was deleting them itself, and its clock could not be moved.
+func mayStillRoll(t *timeline.Timeline, group timeline.Group) *trace.Rest {
+	rolling := slices.ContainsFunc(t.Restarts, func(r *timeline.Restart) bool {
+		return r.Pod.Group == group && r.Down >= t.ChangeStart(t.Now()) && trace.RoleOf(r.Pod.DeletedBy) == trace.RoleOperator
+	})
+	for _, e := range t.Events[t.StepStart(t.Now()):] {
+		if rolling && e.Rest != nil && e.Rest.RealTime != "" {
+			return e.Rest
+		}
+	}
+	return nil
 }
 
 // minOwnerChanges is how often an object must change owners to be fought over: there, back, and there again.
