@@ -124,6 +124,14 @@ type Step struct {
 	Epilogue bool `json:"epilogue,omitempty"`
 	// For is one of the constants below, for a step that the harness adds.
 	For string `json:"for,omitempty"`
+	// Unmasked is set if masking changed the Target of an exec step.
+	Unmasked *Unmasked `json:"unmasked,omitempty"`
+}
+
+// Unmasked is what is known of a text from before its secrets were masked.
+type Unmasked struct {
+	// Matches says of each pattern that the header has for such texts whether it matched.
+	Matches map[string]bool `json:"matches"`
 }
 
 // What a step that the harness adds is to show.
@@ -192,6 +200,8 @@ type File struct {
 	Entries [][2]string `json:"entries,omitempty"`
 	// Malformed says that it is not of the format that its name promises.
 	Malformed bool `json:"malformed,omitempty"`
+	// MaskedSuffixes has the digests at the end of the file's name that an annotation would show masked, by that masked form.
+	MaskedSuffixes map[string]string `json:"maskedSuffixes,omitempty"`
 }
 
 // Pod is what matters of a pod's status.
@@ -251,6 +261,8 @@ type SQL struct {
 	// Key and Value are what the statement sets, by the setting's own name and not an alias.
 	Key   string `json:"key,omitempty"`
 	Value string `json:"value,omitempty"`
+	// Unmasked is set if masking changed Text.
+	Unmasked *Unmasked `json:"unmasked,omitempty"`
 }
 
 // Member is what the database holds true of one host, after a change.
