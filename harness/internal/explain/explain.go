@@ -37,8 +37,8 @@ func (c Change) Cause() string {
 	return c.Path
 }
 
-// listKeys are the fields that may identify a list's entries, most telling first.
-var listKeys = []string{"name", "mountPath", "containerPort", "conditionType", "key", "topologyKey", "ip", "type"}
+// ListKeys are the fields that may identify a list's entries, most telling first.
+var ListKeys = []string{"name", "mountPath", "containerPort", "conditionType", "key", "topologyKey", "ip", "type"}
 
 var (
 	pathPart  = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
@@ -81,7 +81,7 @@ func diff(path string, before, after json.RawMessage) []Change {
 
 // diffList compares two lists entry by entry. It returns false for lists that read best as one value, such as a command.
 func diffList(path string, before, after []json.RawMessage) ([]Change, bool) {
-	for _, key := range listKeys {
+	for _, key := range ListKeys {
 		old, oldHasKey := indexBy(before, key)
 		now, nowHasKey := indexBy(after, key)
 		if oldHasKey && nowHasKey {
@@ -149,8 +149,7 @@ func Field(value json.RawMessage, path string) json.RawMessage {
 	if path == "" {
 		return nil
 	}
-	for _, part := range pathPart.FindAllString(path, -1) {
-		name := strings.Trim(part, "[]")
+	for _, name := range Names(path) {
 		var fields map[string]json.RawMessage
 		if json.Unmarshal(value, &fields) == nil {
 			value = fields[name]
@@ -161,6 +160,15 @@ func Field(value json.RawMessage, path string) json.RawMessage {
 	return value
 }
 
+// Names returns the names of the fields and list entries along a path.
+func Names(path string) []string {
+	names := pathPart.FindAllString(path, -1)
+	for i, name := range names {
+		names[i] = strings.Trim(name, "[]")
+	}
+	return names
+}
+
 // Text is Field for reading: a string is bare, and absence is "".
 func Text(value json.RawMessage, path string) string { return show(Field(value, path)) }
 
@@ -168,7 +176,7 @@ func Text(value json.RawMessage, path string) string { return show(Field(value, 
 func listItem(list json.RawMessage, name string) json.RawMessage {
 	var items []json.RawMessage
 	_ = json.Unmarshal(list, &items)
-	for _, key := range listKeys {
+	for _, key := range ListKeys {
 		if keyed, ok := indexBy(items, key); ok {
 			return keyed.items[name]
 		}

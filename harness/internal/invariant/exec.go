@@ -49,7 +49,7 @@ func coveredToolRuns(t *timeline.Timeline, spec trace.Invariant, f *findings) []
 	var runs []toolRun
 	for at, e := range t.Events {
 		isJudgedExec := at >= t.Start && e.Step != nil && e.Step.Action == "exec"
-		if isJudgedExec && strings.Contains(e.Step.Target, spec.Of) {
+		if isJudgedExec && matchedUnmasked(e.Step.Unmasked, spec.Of, strings.Contains(e.Step.Target, spec.Of)) {
 			runs = append(runs, readToolRun(t, at))
 		}
 	}

@@ -81,14 +81,26 @@ func newHook(rule profile.Hook, statements []timeline.Statement) (hook, error) {
 			continue
 		}
 		changesSetting := rule.Setting != "" && s.Key == rule.Setting
+		matchesPre := rule.Pre != "" && matchedUnmasked(s.Unmasked, rule.Pre, prePattern.MatchString(s.Text))
+		matchesPost := rule.Post != "" && matchedUnmasked(s.Unmasked, rule.Post, postPattern.MatchString(s.Text))
 		switch {
-		case changesSetting && s.Value == rule.Value, rule.Pre != "" && prePattern.MatchString(s.Text):
+		case changesSetting && s.Value == rule.Value, matchesPre:
 			h.pre = append(h.pre, s)
-		case changesSetting, rule.Post != "" && postPattern.MatchString(s.Text):
+		case changesSetting, matchesPost:
 			h.post = append(h.post, s)
 		}
 	}
 	return h, nil
+}
+
+// matchedUnmasked reports whether a pattern matched a text before its secrets were masked.
+// If the trace does not say, the answer is that for the text as it was recorded.
+func matchedUnmasked(unmasked *trace.Unmasked, pattern string, matchesRecorded bool) bool {
+	if unmasked == nil {
+		return matchesRecorded
+	}
+	matched, known := unmasked.Matches[pattern]
+	return matched || (!known && matchesRecorded)
 }
 
 func (h hook) String() string {

@@ -94,6 +94,9 @@ func TestValuesSurvive(t *testing.T) {
 		{"two values", start().annotate(tool, map[string]string{"new.io/k": "1", "old.io/k": "2"}), fail, "but metadata.annotations[old.io/k] is 2"},
 		{"never there", swap(), unsure, "had no"},
 	})
+	intoData := []trace.Value{{Object: "DB/ns/a", Field: values[0].Field, MovesTo: "data.k"}}
+	stored := start().edit(tool, "a", func(o *trace.Object) { o.Files = map[string]trace.File{"k": {Digest: "[masked 1]"}} })
+	judge(t, trace.Invariant{Name: "values-survive", Values: intoData}, []example{{"into data", stored, unsure, "only a digest"}})
 }
 
 func TestPausedUntouched(t *testing.T) {

@@ -23,6 +23,8 @@ func valuesSurvive(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		switch {
 		case before == "":
 			f.doubt(fmt.Sprintf("%s had no %s when the judged steps began", value.Object, value.Field))
+		case after != "" && isData(value.Field) != isData(target):
+			f.doubt(fmt.Sprintf("%s: %s cannot be compared with %s, since only a digest of data is recorded", value.Object, value.Field, target))
 		case after != before:
 			message := fmt.Sprintf("%s: %s was %s, and %s is now %s", value.Object, value.Field, before, target, cmp.Or(after, "absent"))
 			f.violate(result.Violation{Message: message})
@@ -32,6 +34,9 @@ func valuesSurvive(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		}
 	}
 }
+
+// isData reports whether a field is one of the data of a ConfigMap or Secret.
+func isData(field string) bool { return timeline.Within(field, "data") }
 
 // fieldAt returns a field of the object that had a Kind/namespace/name at a moment. It returns "" if either is absent.
 func fieldAt(t *timeline.Timeline, ref, field string, moment int) string {

@@ -63,7 +63,7 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		}
 		raw, marshalErr := json.Marshal(u.Object[name])
 		err = errors.Join(err, marshalErr)
-		return secrets.JSON(raw)
+		return raw
 	}
 	o.Spec = section("spec")
 	if custom {
@@ -73,9 +73,9 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 		if applied, ok := annotations[corev1.LastAppliedConfigAnnotation]; ok {
 			annotations[corev1.LastAppliedConfigAnnotation] = secrets.Mask(applied)
 		}
-		raw, _ := json.Marshal(annotations)
-		err = errors.Join(err, json.Unmarshal(secrets.JSON(raw), &o.Annotations))
+		o.Annotations = annotations
 	}
+	secrets.Object(o)
 	return trace.Event{Rev: Revision(u.GetResourceVersion()), Object: o}, err
 }
 

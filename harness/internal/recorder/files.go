@@ -17,18 +17,11 @@ func digests(data map[string][]byte, secrets *redact.Redactor) map[string]trace.
 	return files
 }
 
+// configFiles returns the files of a ConfigMap. Their entries are not masked yet.
 func configFiles(configMap *corev1.ConfigMap, secrets *redact.Redactor) map[string]trace.File {
 	files := digests(configMap.BinaryData, secrets)
 	for name, text := range configMap.Data {
 		entries, err := config.Flatten(name, text)
-		for i, entry := range entries {
-			// A ConfigMap of variables has the telling name outside the value.
-			key := entry[0]
-			if key == "value" {
-				key = name
-			}
-			entries[i][1] = secrets.Setting(key, entry[1])
-		}
 		files[name] = trace.File{Digest: secrets.Mask(text), Entries: entries, Malformed: err != nil}
 	}
 	return files

@@ -30,7 +30,7 @@ func RecordViews(ctx context.Context, journal *Journal, c client.Reader, crd *ap
 				return err
 			}
 			journal.Add(trace.Event{View: &trace.View{
-				Of: string(item.GetUID()), Version: version.Name, Generation: item.GetGeneration(), Spec: journal.Secrets.JSON(spec),
+				Of: string(item.GetUID()), Version: version.Name, Generation: item.GetGeneration(), Spec: journal.Secrets.Field("spec", spec),
 			}})
 		}
 	}

@@ -1,4 +1,8 @@
-// Package redact keeps secret values out of what a run writes down.
+// Package redact keeps secret values out of what a run writes down, and changes no verdict by doing so.
+//
+// A verdict reads a string in one of three ways. It may compare it with another: equal strings are recorded
+// alike for the whole run, and different ones differently. It may read it as a name, or compare it with a word of the
+// profile: such a string is not masked where it stands as that. Or it may match it against a pattern: the outcome is recorded.
 package redact
 
 import (
@@ -34,8 +38,6 @@ const (
 )
 
 var (
-	// stringOrKey matches a JSON string, and the colon that follows it if it is a key.
-	stringOrKey = regexp.MustCompile(jsonString + `:?`)
 	// Whatever namedValue matches holds one of these, which are far quicker to look for.
 	stems = []string{"pass", "pwd", "token", "key\"", "key_", "secret", "credential"}
 	// namedValue matches a JSON field or an env entry that is named like a credential. Its group is the value.
@@ -67,12 +69,16 @@ type Redactor struct {
 	masks map[string]string
 	// replacer is built from masks when it is needed, and dropped when they change.
 	replacer *strings.Replacer
-	// written remembers how each string of an object was recorded. A secret that is learnt later
-	// must not make an unchanged field look changed.
+	// written remembers how each string of an object that is no identifier was recorded. A secret that is
+	// learnt later must not make an unchanged field look changed.
 	written map[string]string
-	// documents caches the results of JSON, since most changes to an object leave its spec as it was.
-	documents map[string]json.RawMessage
+	// documents caches masked JSON, since most changes to an object leave its spec as it was.
+	documents map[document]json.RawMessage
+	terms     terms
 }
+
+// A document is the JSON at a path of an object.
+type document struct{ path, content string }
 
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
@@ -81,7 +87,7 @@ func New() *Redactor {
 		format:      "[masked %x]",
 		masks:       map[string]string{},
 		written:     map[string]string{},
-		documents:   map[string]json.RawMessage{},
+		documents:   map[document]json.RawMessage{},
 		masksInside: func(value string) bool { return len(value) >= minSubstring },
 	}
 }
@@ -142,13 +148,22 @@ func isCredential(key, value string) bool {
 // isTrivial reports whether a value is too common to be a secret.
 func isTrivial(value string) bool { return value == "" || value == "true" || value == "false" }
 
+// isSwitch reports whether a value is one of the words that turn something on or off, which verdicts read.
+func isSwitch(value string) bool {
+	return slices.Contains([]string{"true", "false", "on", "off", "yes", "no"}, strings.ToLower(value))
+}
+
 // isVariableReference reports whether a value refers to another variable of a container, as $(PASSWORD) does.
 func isVariableReference(value string) bool { return strings.HasPrefix(value, "$(") }
 
 // Setting masks a value if its key is named like a credential, and otherwise the secrets in it.
+// It leaves the name of a list's entry, and a value that the profile states for the key.
 func (r *Redactor) Setting(key, value string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.terms.keepSetting(key, value) {
+		return value
+	}
 	if isCredential(key, value) {
 		value = strings.TrimSpace(value)
 		if len(value) >= minSubstring {
@@ -156,27 +171,31 @@ func (r *Redactor) Setting(key, value string) string {
 		}
 		return r.Mask(value)
 	}
-	quoted, _ := json.Marshal(value)
-	_ = json.Unmarshal(r.maskOnce(quoted), &value)
-	return value
+	return r.maskOnce(value)
 }
 
-// JSON masks the string values of compact JSON, after learning those that are named like credentials.
-func (r *Redactor) JSON(raw []byte) json.RawMessage {
+// JSON masks the string values of compact JSON, after learning those that are named like credentials. It leaves identifiers.
+func (r *Redactor) JSON(raw []byte) json.RawMessage { return r.Field("", raw) }
+
+// Field is JSON for the part of an object at a path, such as "spec". It also leaves what the profile states of that part.
+func (r *Redactor) Field(path string, raw []byte) json.RawMessage {
+	if raw == nil {
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if masked, seen := r.documents[string(raw)]; seen {
+	key := document{path, string(raw)}
+	if masked, seen := r.documents[key]; seen {
 		return masked
 	}
 	r.learnNamedValues(raw)
-	masked := slices.Clip(stringOrKey.ReplaceAllFunc(raw, func(quoted []byte) []byte {
-		isKey := quoted[len(quoted)-1] == ':'
-		if isKey {
-			return quoted
+	masked := slices.Clip(mapStrings(raw, placeOf(path), func(at place, value string) string {
+		if r.terms.keep(at, value) {
+			return value
 		}
-		return r.maskOnce(quoted)
+		return r.maskOnce(value)
 	}))
-	r.documents[string(raw)] = masked
+	r.documents[key] = masked
 	return masked
 }
 
@@ -195,14 +214,18 @@ func (r *Redactor) learnNamedValues(raw []byte) {
 	}
 }
 
-// maskOnce masks a JSON string in the same way as the first time that it was seen.
-func (r *Redactor) maskOnce(quoted []byte) []byte {
-	masked, seen := r.written[string(quoted)]
-	if !seen {
-		masked = r.maskQuoted(quoted)
-		r.written[string(quoted)] = masked
+// maskOnce masks a string in the same way as the first time that it was seen.
+func (r *Redactor) maskOnce(value string) string {
+	if isSwitch(value) {
+		return value
 	}
-	return []byte(masked)
+	masked, seen := r.written[value]
+	if !seen {
+		r.learnAssignments(value)
+		masked = cmp.Or(r.masks[value], r.replace(value))
+		r.written[value] = masked
+	}
+	return masked
 }
 
 // Mask returns what stands for a value.
@@ -210,14 +233,6 @@ func (r *Redactor) Mask(value string) string {
 	mac := hmac.New(sha256.New, r.key)
 	mac.Write([]byte(value))
 	return fmt.Sprintf(r.format, mac.Sum(nil)[:4])
-}
-
-func (r *Redactor) maskQuoted(quoted []byte) string {
-	var value string
-	_ = json.Unmarshal(quoted, &value)
-	r.learnAssignments(value)
-	masked, _ := json.Marshal(cmp.Or(r.masks[value], r.replace(value)))
-	return string(masked)
 }
 
 func (r *Redactor) learnAssignments(text string) {
@@ -228,7 +243,7 @@ func (r *Redactor) learnAssignments(text string) {
 	}
 }
 
-// learn gives a value a mask, which also stands for the value's base64, URL, JSON and Go encodings.
+// learn gives a mask to a value, and to its base64, URL, JSON and Go encodings. Each has its own, so that a change of encoding shows.
 func (r *Redactor) learn(value string) {
 	_, known := r.masks[value]
 	if known || isTrivial(value) {
@@ -236,12 +251,11 @@ func (r *Redactor) learn(value string) {
 	}
 	asJSON, _ := json.Marshal(value)
 	asGo := strconv.Quote(value)
-	mask := r.Mask(value)
 	for _, form := range []string{
 		value, base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value),
 		string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1],
 	} {
-		r.masks[form] = mask
+		r.masks[form] = r.Mask(form)
 	}
 	r.replacer = nil
 }

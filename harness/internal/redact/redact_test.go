@@ -35,3 +35,23 @@ func TestMaskingNeitherHidesNorInventsAChange(t *testing.T) {
 	r.LearnSecret(&corev1.Secret{StringData: map[string]string{"user": "starrocks", "field": "image"}})
 	g.Expect(r.JSON(spec)).To(BeEquivalentTo(spec))
 }
+
+func TestAWordIsMaskedWhereItIsNoIdentifier(t *testing.T) {
+	g, r := NewWithT(t), redact.New()
+	identifiers := `{"containers":[{"image":"postgres/vault-token:1.0.0","name":"postgres"}],"volumes":[{"secret":{"secretName":"postgres"}}]}`
+	g.Expect(r.JSON([]byte(identifiers))).To(BeEquivalentTo(identifiers))
+	r.LearnSecret(&corev1.Secret{StringData: map[string]string{"password": "postgres"}})
+	for _, raw := range []string{
+		`{"env":[{"name":"LOGIN","value":"postgres"}]}`, `{"args":["postgres"]}`, `{"keys":[{"key":"postgres"}]}`, `{"login":{"name":"postgres"}}`,
+		`{"annotations":{"image":"postgres"}}`, `{"image":"https://u:postgres@host/x"}`, `{"items":[{"name":"pw=postgres"}]}`,
+	} {
+		g.Expect(string(r.JSON([]byte(raw)))).NotTo(ContainSubstring("postgres"))
+	}
+	g.Expect(r.Setting("login.name", "postgres")).To(HavePrefix("[masked"))
+}
+
+func TestAChangeOfEncodingShows(t *testing.T) {
+	r := redact.New()
+	r.LearnSecret(&corev1.Secret{StringData: map[string]string{"k": "hunter2"}})
+	NewWithT(t).Expect(r.Setting("k", "hunter2")).NotTo(Equal(r.Setting("k", base64.StdEncoding.EncodeToString([]byte("hunter2")))))
+}

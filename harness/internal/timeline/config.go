@@ -79,7 +79,8 @@ func filesIn(source Version, volume string, annotations map[string]string) []Fil
 	// selected maps each key that ends in an annotation's value to its name without that.
 	selected := map[string]string{}
 	for _, key := range keys {
-		for _, digest := range annotations {
+		for _, value := range annotations {
+			digest := cmp.Or(source.Files[key].MaskedSuffixes[value], value)
 			name, hasDigest := strings.CutSuffix(key, "-"+digest)
 			if hasDigest && len(digest) >= minDigestLength {
 				selected[key] = name

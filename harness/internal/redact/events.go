@@ -1,0 +1,95 @@
+package redact
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+// digestForm matches the end of a file's name that may be a digest, and is no plain word.
+var digestForm = regexp.MustCompile(`\d|^[a-f]+$`)
+
+// ForTrace returns a Redactor that leaves what the profile and the invariants of a trace must read.
+func ForTrace(header trace.Header) *Redactor {
+	r := New()
+	r.terms = termsOf(header)
+	return r
+}
+
+// Object masks an object's files, spec, status and annotations, in place.
+func (r *Redactor) Object(o *trace.Object) {
+	for _, name := range slices.Sorted(maps.Keys(o.Files)) {
+		file := o.Files[name]
+		for i, entry := range file.Entries {
+			// A ConfigMap of variables has the telling name outside the value.
+			key := entry[0]
+			if key == "value" {
+				key = name
+			}
+			file.Entries[i][1] = r.Setting(key, entry[1])
+		}
+		file.MaskedSuffixes = r.maskedSuffixes(name)
+		o.Files[name] = file
+	}
+	o.Spec = r.Field("spec", o.Spec)
+	o.Status = r.Field("status", o.Status)
+	if len(o.Annotations) > 0 {
+		// A map of strings always marshals, and is one still when it has been masked.
+		raw, _ := json.Marshal(o.Annotations)
+		_ = json.Unmarshal(r.Field("metadata.annotations", raw), &o.Annotations)
+	}
+}
+
+// maskedSuffixes returns the digests at the end of a file's name that are masked in an annotation, by their masked form.
+// It settles that form, since the annotation may be recorded before or after the file.
+func (r *Redactor) maskedSuffixes(name string) map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var suffixes map[string]string
+	for i, char := range name {
+		suffix := name[i+1:]
+		if char != '-' || !digestForm.MatchString(suffix) || len(suffix) <= minSubstring {
+			continue
+		}
+		masked := r.maskOnce(suffix)
+		if masked == suffix {
+			continue
+		}
+		if suffixes == nil {
+			suffixes = map[string]string{}
+		}
+		suffixes[masked] = suffix
+	}
+	return suffixes
+}
+
+// Statement masks a statement in place, and notes which of the profile's hooks it matched.
+func (r *Redactor) Statement(s *trace.SQL) {
+	text := s.Text
+	s.Value = r.Setting(s.Key, s.Value)
+	s.Text, s.Message = r.SQL(text), r.SQL(s.Message)
+	if s.Text == text || len(r.terms.statements) == 0 {
+		return
+	}
+	s.Unmasked = &trace.Unmasked{Matches: map[string]bool{}}
+	for source, pattern := range r.terms.statements {
+		s.Unmasked.Matches[source] = pattern.MatchString(text)
+	}
+}
+
+// Command masks the command of an exec step in place, and notes which invariants are about it.
+func (r *Redactor) Command(step *trace.Step) {
+	command := step.Target
+	step.Target = r.Setting("", command)
+	if step.Target == command || len(r.terms.commands) == 0 {
+		return
+	}
+	step.Unmasked = &trace.Unmasked{Matches: map[string]bool{}}
+	for _, of := range r.terms.commands {
+		step.Unmasked.Matches[of] = strings.Contains(command, of)
+	}
+}
