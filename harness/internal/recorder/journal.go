@@ -41,7 +41,7 @@ const maxEdits = 100
 
 // NewJournal writes the header.
 func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
-	secrets := redact.New()
+	secrets := redact.ForTrace(header)
 	header.Again = secrets.Setting("", header.Again)
 	header.Releases = maps.Clone(header.Releases)
 	for name, ref := range header.Releases {
@@ -135,9 +135,8 @@ func (j *Journal) mask(e *trace.Event) {
 	if e.Attempt != nil {
 		e.Attempt.Request = j.Secrets.SQL(e.Attempt.Request)
 	}
-	if s := e.SQL; s != nil {
-		s.Value = j.Secrets.Setting(s.Key, s.Value)
-		s.Text, s.Message = j.Secrets.SQL(s.Text), j.Secrets.SQL(s.Message)
+	if e.SQL != nil {
+		j.Secrets.Statement(e.SQL)
 	}
 	if m := e.Member; m != nil {
 		for key, value := range m.Settings {
@@ -145,7 +144,7 @@ func (j *Journal) mask(e *trace.Event) {
 		}
 	}
 	if e.Step != nil && e.Step.Action == "exec" {
-		e.Step.Target = j.Secrets.Setting("", e.Step.Target)
+		j.Secrets.Command(e.Step)
 	}
 	if e.Outcome != nil {
 		texts = append(texts, &e.Outcome.Inconclusive)
