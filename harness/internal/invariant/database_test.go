@@ -84,7 +84,9 @@ func TestSettingsRestored(t *testing.T) {
 	})
 }
 
-func shrinking(set string, replicas int) *story { return database().step("patch").scale(set, replicas) }
+func shrinking(set string, replicas int) *story {
+	return database().step("patch").scaleIn(set, replicas)
+}
 
 func TestMembership(t *testing.T) {
 	noMembers := swap().db().playedBy(trace.Simulated)

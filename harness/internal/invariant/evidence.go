@@ -58,6 +58,11 @@ func doubtCoverage(tr *trace.Trace, t *timeline.Timeline, f *findings) {
 	for _, cluster := range t.ClustersWithoutPods() {
 		f.doubt(cluster.Ref() + " never had a pod (pods with no owner reference need the profile's clusterLabel)")
 	}
+	for _, loss := range t.UnclearLosses {
+		f.doubt(fmt.Sprintf("%s lost pods, and it cannot be told whether the scenario's write to %s (event %d) asked for that; "+
+			"if a field sets their number, name it as the component's replicas in the profile, and give it a value",
+			loss.Pod.Group, loss.Written.Ref(), t.Seq(loss.At)))
+	}
 	for _, r := range refusals(t) {
 		if !r.succeededLater && slices.Contains(podResources, r.Resource) {
 			f.doubt(fmt.Sprintf("what would have followed is unknown, because %s", r))

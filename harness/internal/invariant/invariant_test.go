@@ -85,8 +85,10 @@ func TestNoRestart(t *testing.T) {
 		{"deleted by the scenario", running("a").step("delete").remove(trace.ByScenario, "a-fe-1").back("a-fe-1"), pass, ""},
 		{"deleted by the scenario while owing", swap().image("2.0", "a-fe").remove(trace.ByScenario, "a-fe-1").back("a-fe-1"), fail, "restarted a-fe-1"},
 		{"a fault", running("a").fault("a-fe-0").heal("a-fe-0"), pass, ""},
-		{"scaled in, then out", patched().scale("a-be", 2).remove("", "a-be-2").step("patch").scale("a-be", 3).back("a-be-2"), pass, ""},
-		{"scaled in and out in one step", patched().scale("a-be", 2).remove("", "a-be-2").scale("a-be", 3).back("a-be-2"), fail, "restarted a-be-2"},
+		{"scaled in, then out", patched().scaleIn("a-be", 2).remove("", "a-be-2").step("patch").scale("a-be", 3).back("a-be-2"), pass, ""},
+		{"scaled in and out in one step", patched().scaleIn("a-be", 2).remove("", "a-be-2").scale("a-be", 3).back("a-be-2"), fail, "restarted a-be-2"},
+		{"scaled in after a patch that asks for nothing", patched().scale("a-be", 2).remove("", "a-be-2"), fail, "removed and not replaced"},
+		{"scaled in after an unclear patch", patched().spec(trace.ByScenario, `{}`).scale("a-be", 2).remove("", "a-be-2"), unsure, "ns/a be lost pods"},
 		{"scaled in by an upgrade", swap().scale("a-be", 2).remove("", "a-be-2"), fail, "removed and not replaced"},
 		{"replaced under another name", surging().step("operator").image("2.0", "a-be-proxy").back("a-be-proxy-y").remove("", "a-be-proxy-x"), fail, "+ db:2.0"},
 		{"the write that would restart is refused", swap().answer("statefulsets", 403), unsure, "what would have followed is unknown"},
@@ -127,8 +129,8 @@ func TestQuorum(t *testing.T) {
 		{"pods that do not vote", swap().down("a-be-0", "a-be-1", "a-be-2"), pass, ""},
 		{"one in each of two clusters", running("a", "b").step("operator").down("a-fe-0", "b-fe-0"), pass, ""},
 		{"a new pod is no voter until it has been up", patched().scale("a-fe", 5).pending("a-fe-3").pending("a-fe-4").down("a-fe-0"), pass, ""},
-		{"scaled in within the majority", patched().scale("a-fe", 2).remove("", "a-fe-2"), pass, ""},
-		{"scaled in past it", patched().scale("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1"), unsure, "deregistered"},
+		{"scaled in within the majority", patched().scaleIn("a-fe", 2).remove("", "a-fe-2"), pass, ""},
+		{"scaled in past it", patched().scaleIn("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1"), unsure, "deregistered"},
 		{"no voters", noVoters, unsure, `voting component "fe"`},
 	})
 }
@@ -138,7 +140,7 @@ func TestMaxUnavailable(t *testing.T) {
 	judge(t, trace.Invariant{Name: "max-unavailable"}, []example{
 		{"one at a time", swap().roll("a-be"), pass, ""},
 		{"two", two(), fail, "ns/a be: 2 of 3 members down, the budget is 1"},
-		{"scaling", patched().scale("a-be", 1).down("a-be-2", "a-be-1"), pass, ""},
+		{"scaling", patched().scaleIn("a-be", 1).down("a-be-2", "a-be-1"), pass, ""},
 	})
 	judge(t, trace.Invariant{Name: "max-unavailable", Max: new(2)}, []example{{"at the budget", two(), pass, ""}})
 	judge(t, trace.Invariant{Name: "max-unavailable", Component: "fe"}, []example{{"another component", two(), pass, ""}})

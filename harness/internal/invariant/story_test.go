@@ -103,6 +103,11 @@ func (s *story) scale(set string, replicas int) *story {
 	return s.edit(operator, set, func(o *trace.Object) { o.Workload.Replicas = replicas })
 }
 
+// scaleIn has the scenario itself lower a workload's size.
+func (s *story) scaleIn(set string, replicas int) *story {
+	return s.edit(trace.ByScenario, set, func(o *trace.Object) { o.Workload.Replicas = replicas })
+}
+
 // spec replaces the spec of cluster "a".
 func (s *story) spec(by, spec string) *story {
 	return s.edit(by, "a", func(o *trace.Object) { o.Spec = json.RawMessage(spec) })

@@ -55,41 +55,28 @@ func (t *Timeline) Images(r *Restart) (before, after string) {
 type restartFinder struct {
 	t      *Timeline
 	groups map[Group][]*Pod
-	// firstRequest is as firstRequests returns it.
-	firstRequest map[Group]int
-	restarts     []*Restart
+	// removed has the deleted pods that nothing replaced.
+	removed  map[*Pod]bool
+	restarts []*Restart
 }
 
 // findRestarts returns the restarts of all steps, in no order and without their End.
 // It also marks the pods that were scaled in, and links each replacement to the pod before it.
 func findRestarts(t *Timeline) []*Restart {
-	f := &restartFinder{t: t, groups: map[Group][]*Pod{}, firstRequest: firstRequests(t)}
+	f := &restartFinder{t: t, groups: map[Group][]*Pod{}, removed: map[*Pod]bool{}}
 	for _, pod := range t.Pods {
 		f.groups[pod.Group] = append(f.groups[pod.Group], pod)
 		f.addInPlace(pod)
 	}
 	unpaired := f.pairByName()
 	f.pairWithinGroup(unpaired)
-	return f.restarts
-}
-
-// firstRequests returns, by cluster, the moment of the scenario's first judged write that may have asked for fewer pods.
-// The zero Group has the first write to an object of no cluster, which may bear on any.
-func firstRequests(t *Timeline) map[Group]int {
-	first := map[Group]int{}
-	for _, at := range t.scenarioWrites {
-		w := t.Events[at].Write
-		action := t.stepAt(at).Action
-		if at < t.Start || w.Resource == "pods" || action == "pause" || action == "resume" {
-			continue
-		}
-		cluster := t.Objects.ClusterOf(w)
-		_, seen := first[cluster]
-		if !seen {
-			first[cluster] = at
+	f.markScaledIn()
+	for _, pod := range t.Pods {
+		if f.removed[pod] && !pod.ScaledIn {
+			f.restarts = append(f.restarts, &Restart{Pod: pod, Injected: t.DeletedByScenario(pod.Object), Begin: pod.Deleted, Down: pod.Deleted})
 		}
 	}
-	return first
+	return f.restarts
 }
 
 func (f *restartFinder) addInPlace(pod *Pod) {
@@ -128,7 +115,7 @@ func (f *restartFinder) pairByName() []*Pod {
 		default:
 			// The name came back in a later scale-out. That is no restart, but it is the same member.
 			next.previous = pod
-			f.remove(pod)
+			f.removed[pod] = true
 		}
 	}
 	return unpaired
@@ -142,7 +129,7 @@ func (f *restartFinder) pairWithinGroup(deleted []*Pod) {
 		if next != nil {
 			f.replace(pod, next)
 		} else {
-			f.remove(pod)
+			f.removed[pod] = true
 		}
 	}
 }
@@ -188,29 +175,6 @@ func (f *restartFinder) replace(pod, next *Pod) {
 	f.restarts = append(f.restarts, &Restart{
 		Pod: pod, Next: next, Injected: f.t.DeletedByScenario(pod.Object), Begin: min(pod.Deleted, next.Created()), Down: pod.Deleted,
 	})
-}
-
-// remove handles a pod that nothing replaced. In the judged steps, that is scaling only if the scenario asked for something.
-func (f *restartFinder) remove(pod *Pod) {
-	byScenario := f.t.DeletedByScenario(pod.Object)
-	requested := byScenario || f.scenarioTouchedCluster(pod)
-	if pod.Deleted < f.t.Start || (requested && !f.stillWanted(pod)) {
-		pod.ScaledIn = true
-		return
-	}
-	f.restarts = append(f.restarts, &Restart{Pod: pod, Injected: byScenario, Begin: pod.Deleted, Down: pod.Deleted})
-}
-
-// scenarioTouchedCluster reports whether the scenario had written anything that bears on a deleted pod's cluster,
-// by the end of the step of the deletion.
-func (f *restartFinder) scenarioTouchedCluster(pod *Pod) bool {
-	for _, cluster := range []Group{{}, pod.Group.Whole()} {
-		at, written := f.firstRequest[cluster]
-		if written && at <= f.t.StepEnd(pod.Deleted) {
-			return true
-		}
-	}
-	return false
 }
 
 // stillWanted reports whether a deleted pod's workload still had a place for it when the step of the deletion ended.

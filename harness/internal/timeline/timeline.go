@@ -29,6 +29,8 @@ type Timeline struct {
 	Members []*Member
 	// Restarts are those of the judged steps, in the order in which their pods went down.
 	Restarts []*Restart
+	// UnclearLosses are the pods of which it cannot be told whether the scenario asked for them to go.
+	UnclearLosses []UnclearLoss
 
 	// Database is as in the trace's header. Databases has those that had a member or got a statement.
 	Database  string
