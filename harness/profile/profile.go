@@ -38,6 +38,23 @@ type Profile struct {
 	// AlwaysWrites says that the operator, when it starts, makes a request about every resource that it manages.
 	// Only such a request then counts as proof that it has reconciled the resource.
 	AlwaysWrites bool `json:"alwaysWrites,omitempty"`
+	// Harmless lists the attempts that may go unanswered without putting a run in doubt.
+	Harmless []Harmless `json:"harmless,omitempty"`
+}
+
+// Harmless describes attempts without whose answer a program still does all its work. One of Port, Name,
+// Exec and Request is set. In a pattern, * stands for any text, with slashes and spaces too.
+type Harmless struct {
+	// Port covers the dials to that port.
+	Port int `json:"port,omitempty"`
+	// Name is a pattern for names that do not resolve, and for dialled addresses outside the cluster.
+	Name string `json:"name,omitempty"`
+	// Exec is a pattern for the command of an exec.
+	Exec string `json:"exec,omitempty"`
+	// Request covers requests that are forbidden or not served. It reads like "list nodes", or "nodes" for every verb.
+	Request string `json:"request,omitempty"`
+	// Reason is for those who read the profile.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Component is one role within a cluster.

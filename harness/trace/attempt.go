@@ -9,8 +9,11 @@ type Attempt struct {
 	Target string `json:"target"`
 	// Port is that of a dial.
 	Port int `json:"port,omitempty"`
-	// Request is what was asked of the API server, such as "list nodes", or the command of an exec.
+	// Request is what was asked of the API server, such as "list nodes" or "update statefulsets.apps/scale",
+	// or the command of an exec. Other ways into a container read like "pods/log" and "services/proxy GET /health".
 	Request string `json:"request,omitempty"`
+	// Version is the API version that is not served. It plays no part in matching an answer.
+	Version string `json:"version,omitempty"`
 	// Answered says that the same attempt has now had a real answer, so that the earlier ones held nothing up.
 	Answered bool `json:"answered,omitempty"`
 }

@@ -10,6 +10,8 @@ const (
 	DoubtStep DoubtKind = "step"
 	// DoubtProgram means that an operator, a companion or a tool exited, kept failing or never came to rest.
 	DoubtProgram DoubtKind = "program"
+	// DoubtAttempt means that a program asked something of the world and got no real answer. See Attempt.
+	DoubtAttempt DoubtKind = "attempt"
 	// DoubtHarness means that rolldrill or its backend could not do its part, or that the run was cut short.
 	DoubtHarness DoubtKind = "harness"
 )

@@ -12,7 +12,7 @@ import (
 // podResources are the resources whose refused writes may have kept pods from restarting.
 var podResources = []string{"pods", "statefulsets", "deployments", "daemonsets", "replicasets", "clonesets"}
 
-// missingEvidence returns the reasons for which no invariant can pass.
+// missingEvidence returns the reasons for which no invariant can pass. Attempts come first, as the likely cause of the others.
 func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	f := &findings{}
 	doubtRecording(tr, f)
@@ -21,7 +21,7 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	} else if f.doubts == nil {
 		f.doubt("the trace stops before the end of the run")
 	}
-	return f.doubts
+	return slices.Concat(attemptDoubts(tr), f.doubts)
 }
 
 // doubtRecording adds the doubts that the run itself recorded, and those about events that may be missing.
@@ -67,13 +67,16 @@ func doubtCoverage(tr *trace.Trace, t *timeline.Timeline, f *findings) {
 
 func hasComponent(pod *timeline.Pod) bool { return pod.Group.Component != "" }
 
-// doubtKinds returns the kind of each doubt that was recorded with one, by its text.
+// doubtKinds returns the kind of each doubt that has one, by its text.
 func doubtKinds(tr *trace.Trace) map[string]trace.DoubtKind {
 	kinds := map[string]trace.DoubtKind{}
 	for _, e := range tr.Events {
 		if e.DoubtKind != "" {
 			kinds[e.Doubt] = e.DoubtKind
 		}
+	}
+	for _, doubt := range attemptDoubts(tr) {
+		kinds[doubt] = trace.DoubtAttempt
 	}
 	return kinds
 }

@@ -3,6 +3,7 @@ package profiles
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -19,6 +20,13 @@ import (
 var (
 	specPath   = regexp.MustCompile(`^spec(\.[\w-]+)+$`)
 	statusPath = regexp.MustCompile(`^status(\.[\w-]+(\[[^\].]+\])?)+$`)
+	// hostPattern has a colon only as an IPv6 address does, so that a name with a port is refused.
+	hostPattern = regexp.MustCompile(`^([\w.*-]+|[\w*]*(:[\w.*]*){2,})$`)
+	// requestedResource is resource.group/subresource, or the path of a request for no resource.
+	requestedResource = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*(/[a-z0-9-]+)?|/\S*)$`)
+
+	// The last three verbs are those of requests for no resource.
+	verbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "head", "post", "put"}
 )
 
 // A reporter reports the mistakes in one part of a profile, such as a component.
@@ -82,6 +90,9 @@ func check(p *profile.Profile, r reporter) {
 		}
 	}
 	checkHealthy(p, r.field("healthy"))
+	for i, entry := range p.Harmless {
+		checkHarmless(entry, r.field("harmless").index(i))
+	}
 }
 
 func checkComponent(c profile.Component, r reporter) {
@@ -174,12 +185,7 @@ func checkPause(p *profile.Profile, r reporter) {
 	if p.Pause == nil {
 		return
 	}
-	ways := 0
-	for _, way := range []string{p.Pause.Field, p.Pause.Annotation, p.Pause.Label} {
-		if way != "" {
-			ways++
-		}
-	}
+	ways := countTrue(p.Pause.Field != "", p.Pause.Annotation != "", p.Pause.Label != "")
 	badField := p.Pause.Field != "" && !specPath.MatchString(p.Pause.Field)
 	if ways != 1 || badField {
 		r.add("want one of field (a path such as spec.paused), annotation and label")
@@ -208,4 +214,37 @@ func checkHealthy(p *profile.Profile, r reporter) {
 	if !statusPath.MatchString(h.Field) || h.Value == "" {
 		r.add(fmt.Sprintf("field %q, value %q: want a path such as status.phase, and its value when all is well", h.Field, h.Value))
 	}
+}
+
+func checkHarmless(h profile.Harmless, r reporter) {
+	if countTrue(h.Port != 0, h.Name != "", h.Exec != "", h.Request != "") != 1 {
+		r.add("want exactly one of port, name, exec and request")
+	}
+	if h.Port < 0 || h.Port > math.MaxUint16 {
+		r.field("port").add(fmt.Sprintf("%d: want a port from 1 to %d", h.Port, math.MaxUint16))
+	}
+	if h.Name != "" && !hostPattern.MatchString(h.Name) {
+		r.field("name").add(fmt.Sprintf("%q: want a name or an address with no port, such as \"*.example.com\"", h.Name))
+	}
+	if h.Request == "" {
+		return
+	}
+	verb, resource, hasVerb := strings.Cut(h.Request, " ")
+	if !hasVerb {
+		verb, resource = "", h.Request
+	}
+	r.field("request").oneOf("verb", verb, verbs...)
+	if !requestedResource.MatchString(resource) || (hasVerb && verb == "") {
+		r.field("request").add(fmt.Sprintf("%q: want a resource in the plural and perhaps a verb, such as nodes or \"list nodes\"", h.Request))
+	}
+}
+
+func countTrue(conditions ...bool) int {
+	count := 0
+	for _, holds := range conditions {
+		if holds {
+			count++
+		}
+	}
+	return count
 }

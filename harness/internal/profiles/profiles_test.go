@@ -48,6 +48,16 @@ func TestAGenericProfileIsValid(t *testing.T) {
 	g.Expect(p.TimerHorizon.Duration).To(Equal(5 * time.Second))
 }
 
+func TestEachFormOfHarmlessEntryIsValid(t *testing.T) {
+	const text = `harmless: [{port: 7000, reason: metrics}, {name: "*.example.com"}, {name: "2001:db8::*"}, {exec: "cat /a *"},
+  {request: nodes}, {request: update statefulsets.apps/scale}, {request: get /metrics}]`
+	g := NewWithT(t)
+	var problems input.Problems
+	p, _ := profiles.Parse("f", append(profiles.Generic([]string{"A"}), text...), &problems)
+	g.Expect(problems).To(BeEmpty())
+	g.Expect(p.Harmless).To(HaveLen(7))
+}
+
 func TestMistakesNameTheirLineAndPath(t *testing.T) {
 	const (
 		component = "components: [{name: a, selector: {k: v}"
@@ -77,6 +87,12 @@ func TestMistakesNameTheirLineAndPath(t *testing.T) {
 		"config: [{files: '[', list: a}]":             "f:5: config[0]: want files",
 		"config: [{files: a, list: b, stale: [{}]}]":  "f:5: config[0].stale[0]: want field, when and is",
 		"companions: [./folder]":                      `f:5: companions[0]: "./folder": want a builtin: release`,
+		"harmless: [{reason: a}]":                     "f:5: harmless[0]: want exactly one of",
+		"harmless:\n- port: 1\n- {port: 1, exec: a}":  "f:7: harmless[1]: want exactly one of",
+		"harmless: [{port: 70000}]":                   "f:5: harmless[0].port: 70000: want a port",
+		"harmless: [{name: 'example.com:443'}]":       "f:5: harmless[0].name: ",
+		"harmless: [{request: lst nodes}]":            `f:5: harmless[0].request: unknown verb "lst"`,
+		"harmless: [{request: Node}]":                 `f:5: harmless[0].request: "Node": want a resource`,
 		"healthy: {field: status.phase}":              "f:5: healthy: field",
 	} {
 		var problems input.Problems
