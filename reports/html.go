@@ -33,10 +33,11 @@ type pageData struct {
 
 func writeHTML(w io.Writer, r Report) error {
 	functions := template.FuncMap{
-		"title":  title,
-		"causes": restartCauses,
-		"plural": plural,
-		"mark":   func(v result.Verdict) string { return htmlVerdicts[v] },
+		"title":     title,
+		"causes":    restartCauses,
+		"plural":    plural,
+		"firstLine": firstLine,
+		"mark":      func(v result.Verdict) string { return htmlVerdicts[v] },
 	}
 	t, err := template.New("").Funcs(functions).Parse(page)
 	if err != nil {

@@ -81,8 +81,11 @@ func newTestCase(repeats []result.Run, invariant string) testCase {
 			accepted = &problem{Message: "accepted: " + inv.Accepted, Text: text}
 		case inv.Verdict == result.Fail:
 			failed = &problem{Message: inv.Violations[0].Message, Text: text}
+			if len(run.Doubts) > 0 {
+				failed.Message += "; the run is also in doubt: " + firstLine(run.Doubts)
+			}
 		case inv.Verdict != result.Pass:
-			inconclusive = &problem{Message: "inconclusive: " + firstLine(slices.Concat(inv.Doubts, run.Doubts)), Text: text}
+			inconclusive = &problem{Message: "inconclusive: " + firstLine(slices.Concat(run.Doubts, inv.Doubts)), Text: text}
 		}
 	}
 	c := testCase{Class: title(repeats[0]), Name: invariant}

@@ -14,6 +14,8 @@ const (
 	maxMarkdown = 60_000
 	// maxRunDetails keeps one run from using up the whole report.
 	maxRunDetails = maxMarkdown / 4
+	// maxWarnings is how many runs have their first doubt shown above the table.
+	maxWarnings = 5
 )
 
 var (
@@ -40,7 +42,7 @@ func writeMarkdown(w io.Writer, r Report) error {
 }
 
 func markdownParts(r Report) []string {
-	parts := []string{fmt.Sprintf("## rolldrill: %s\n\n", r.Summary())}
+	parts := []string{fmt.Sprintf("## rolldrill: %s\n\n", r.Summary()), doubtWarning(r.Runs)}
 	for _, remark := range r.Remarks {
 		parts = append(parts, "- "+inlineCode(remark)+"\n")
 	}
@@ -58,6 +60,23 @@ func markdownParts(r Report) []string {
 		}
 	}
 	return parts
+}
+
+// doubtWarning returns a block with the first doubt of each run that has one, or "".
+func doubtWarning(runs []result.Run) string {
+	var lines []string
+	for _, run := range runs {
+		if len(run.Doubts) > 0 {
+			lines = append(lines, fmt.Sprintf("> - %s: %s\n", inlineCode(title(run)), inlineCode(fmt.Sprintf("%.500s", firstLine(run.Doubts)))))
+		}
+	}
+	if lines == nil {
+		return ""
+	}
+	if len(lines) > maxWarnings {
+		lines = append(lines[:maxWarnings], fmt.Sprintf("> - and %d more\n", len(lines)-maxWarnings))
+	}
+	return "> [!WARNING]\n> No pass is possible:\n" + strings.Join(lines, "") + "\n"
 }
 
 func tableRow(run result.Run) string {

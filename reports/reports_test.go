@@ -96,6 +96,30 @@ func TestTerminal(t *testing.T) {
 	g.Expect(coloured.String()).To(And(ContainSubstring("\x1b[32mPASS\x1b[0m  order"), Not(ContainSubstring("\x1b[2J"))))
 }
 
+func TestDoubtsLeadEveryReport(t *testing.T) {
+	const (
+		tried = "operator v2 tried an exec"
+		entry = `  - exec: "a command that is longer than a narrow terminal is wide"`
+	)
+	g := NewWithT(t)
+	run := sample(t)
+	run.Doubts = []string{tried + "\nharmless:\n" + entry}
+	var text strings.Builder
+	reports.Terminal{Writer: &text, Width: 60}.Print(run)
+	g.Expect(text.String()).To(MatchRegexp(`^===.*\n(        .*\n)*IN DOUBT  ` + tried + `\n +harmless:\n +` + entry))
+	g.Expect(strings.Count(text.String(), tried)).To(Equal(1))
+
+	g.Expect(os.ReadFile(written(t, "report.md", run))).To(MatchRegexp(`^## .*\n\n> \[!WARNING\]\n.*\n> - .*` + tried))
+	g.Expect(os.ReadFile(written(t, "junit.xml", run))).To(MatchRegexp(`<failure message="[^"]*` + tried + `">IN DOUBT  ` + tried))
+	g.Expect(os.ReadFile(written(t, "report.html", run))).To(MatchRegexp(`(?s)` + tried + `.*class="verdicts"`))
+	run.Cell = &result.Cell{From: "a", To: "b", Dir: "a-b"}
+	g.Expect(os.ReadFile(written(t, "report.html", run))).To(ContainSubstring("in doubt: " + tried))
+
+	run.Verdict = result.Inconclusive
+	run.Invariants = []result.Invariant{{Name: "quorum", Verdict: result.Inconclusive, Doubts: []string{"no voter was up"}}}
+	g.Expect(os.ReadFile(written(t, "junit.xml", run))).To(ContainSubstring(`message="inconclusive: ` + tried))
+}
+
 func browser(t *testing.T) context.Context {
 	t.Helper()
 	program, err := exec.LookPath("chromium")

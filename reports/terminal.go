@@ -17,8 +17,10 @@ const (
 )
 
 var (
-	verdictWord = regexp.MustCompile(`(?m)^(PASS|FAIL|INCONCLUSIVE)\b`)
-	colours     = map[string]string{"PASS": "32", "FAIL": "1;31", "INCONCLUSIVE": "33"}
+	verdictWord = regexp.MustCompile(`(?m)^(PASS|FAIL|INCONCLUSIVE|IN DOUBT)\b`)
+	colours     = map[string]string{"PASS": "32", "FAIL": "1;31", "INCONCLUSIVE": "33", "IN DOUBT": "33"}
+	// toPaste matches the command that repeats a run, and an entry for a profile's harmless list.
+	toPaste = regexp.MustCompile(`^\s*(again |- (name|exec|request): ")`)
 )
 
 // Terminal writes results as text, for a person or for a log.
@@ -32,6 +34,9 @@ type Terminal struct {
 // Print writes one run. If the run did not pass, the text ends with the command that repeats it.
 func (t Terminal) Print(run result.Run) {
 	text := result.Plain(fmt.Sprintf("=== %q: %s, %s\n", title(run), run.Verdict, plural(len(run.Restarts), "restart")))
+	// The doubts go above the lanes, which may fill a screen.
+	text += result.Run{Verdict: run.Verdict, Doubts: run.Doubts}.String()
+	run.Doubts = nil
 	if run.Verdict != result.Pass && len(run.Restarts) > 0 && run.Timeline != nil {
 		text += drawLanes(run.Timeline, t.Width)
 	}
@@ -63,10 +68,9 @@ func (t Terminal) Summarize(r Report) {
 	}
 }
 
-// wrap breaks a line, which ends in a newline, at spaces where it can. A command stays whole, so that it can be pasted.
+// wrap breaks a line, which ends in a newline, at spaces where it can. What is to be pasted stays whole.
 func (t Terminal) wrap(line string) string {
-	isCommand := strings.HasPrefix(strings.TrimSpace(line), "again ")
-	if t.Width == 0 || isCommand {
+	if t.Width == 0 || toPaste.MatchString(line) {
 		return line
 	}
 	width := max(t.Width, minWidth)

@@ -10,18 +10,23 @@ const indent = "      "
 
 var verdictWords = map[Verdict]string{Pass: "PASS", Fail: "FAIL", Inconclusive: "INCONCLUSIVE"}
 
-// String is the full explanation: each verdict, each violation with its cause, and how to repeat the run.
+// String is the full explanation: the doubts about the whole run, each verdict, each violation with its cause, and how to repeat the run.
 func (r Run) String() string {
 	var out strings.Builder
+	// A failure stands whatever is in doubt, so its text must not begin with another verdict.
+	label := verdictWords[Inconclusive]
+	if r.Verdict == Fail {
+		label = "IN DOUBT"
+	}
+	for _, doubt := range r.Doubts {
+		fmt.Fprintf(&out, "%s  %s\n", label, strings.ReplaceAll(strings.TrimRight(doubt, "\r\n"), "\n", "\n"+indent))
+	}
 	shown := map[Change]bool{}
 	for _, inv := range r.Invariants {
 		out.WriteString(inv.text(shown))
 	}
 	for _, tenant := range r.Tenants {
 		out.WriteString("\n" + tenant.String())
-	}
-	for _, doubt := range r.Doubts {
-		writeParagraph(&out, "why", doubt)
 	}
 	for _, note := range r.Notes {
 		writeParagraph(&out, "note", note)
