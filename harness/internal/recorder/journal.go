@@ -132,7 +132,8 @@ func (j *Journal) mask(e *trace.Event) {
 	if e.Write != nil {
 		texts = append(texts, &e.Write.Message)
 	}
-	if e.Attempt != nil {
+	// Other requests are only a verb and a resource, which the profile must be able to name.
+	if e.Attempt != nil && e.Attempt.Kind == trace.AttemptExec {
 		e.Attempt.Request = j.Secrets.SQL(e.Attempt.Request)
 	}
 	if s := e.SQL; s != nil {
