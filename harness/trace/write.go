@@ -11,6 +11,8 @@ const (
 )
 
 // Write is a request to change an object. Of the controllers' writes, only refused ones are seen.
+// A deletecollection is one write for each object that it matched, or one with no name if there was none.
+// A dry run is no write.
 type Write struct {
 	// By is a program's role and release, such as "operator v1.11.0", or one of the constants above. RoleOf reads it.
 	By          string `json:"by"`
@@ -27,8 +29,13 @@ type Write struct {
 	// Code is the HTTP status, and Message the server's reason for a refusal.
 	Code    int    `json:"code"`
 	Message string `json:"message,omitempty"`
-	// Made is the revision that the write produced. It is 0 if the write is known to have changed nothing.
+	// Made is the revision that the write produced. It is 0 if the write changed nothing, or if the answer does not
+	// show it, as for an eviction and many deletions. Changed tells the two apart.
 	Made int64 `json:"made,omitempty"`
+	// Unchanged says that a deletion had no effect: its object was already terminating, or it matched none.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Finalized says that an update or a patch took the last finalizer off a terminating object, and so removed it.
+	Finalized bool `json:"finalized,omitempty"`
 	// Apply says that the patch was a server-side apply, in which the sender states all that it wants of the object.
 	Apply bool `json:"apply,omitempty"`
 	// Injected says that a fault answered, and not the server.
@@ -37,5 +44,9 @@ type Write struct {
 
 // Changed reports whether the write took effect.
 func (w *Write) Changed() bool {
-	return w.Code < 300 && (w.Made != 0 || strings.HasPrefix(w.Verb, "delete"))
+	if w.Code >= 300 || w.Unchanged {
+		return false
+	}
+	binds := w.Subresource == "binding" || (w.Resource == "bindings" && w.Verb == "create")
+	return w.Made != 0 || w.Finalized || binds || w.Subresource == "eviction" || strings.HasPrefix(w.Verb, "delete")
 }

@@ -65,6 +65,10 @@ func refusals(t *timeline.Timeline) []*refusal {
 			continue
 		}
 		target := writeTarget(w)
+		// Its success names each object, but its refusal need not.
+		if w.Verb == "deletecollection" {
+			target = path.Join(w.Resource, w.Namespace)
+		}
 		if isRefusal(w) {
 			if open[target] == nil {
 				open[target] = &refusal{}

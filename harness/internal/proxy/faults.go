@@ -100,7 +100,7 @@ func isAbout(failAPI string, info *request.RequestInfo) bool {
 	if hasVerb {
 		return verb == info.Verb && resource == requested
 	}
-	return failAPI == requested && !slices.Contains([]string{"get", "list", "watch"}, info.Verb)
+	return failAPI == requested && !isRead(info)
 }
 
 func writeRefusal(w http.ResponseWriter, info *request.RequestInfo, code int) {

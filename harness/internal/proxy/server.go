@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -115,7 +114,10 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 }
 
 // Close drops every connection.
-func (s *Server) Close() { _ = s.server.Close() }
+func (s *Server) Close() {
+	s.attempts.close()
+	_ = s.server.Close()
+}
 
 // ServeHTTP passes a request on, unless it is one that no container is there to answer.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -126,7 +128,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer landed()
 		s.forward.ServeHTTP(w, r)
 	case slices.Contains(intoContainers, info.Subresource):
-		s.journal.Doubt(fmt.Errorf("%s used %s/%s, which is not passed on to any container", s.client.Name, info.Resource, info.Subresource))
+		s.attempts.observeContainerRequest(r, info)
 		http.Error(w, "rolldrill reaches into no container", http.StatusNotImplemented)
 	default:
 		s.serveCounted(w, r, info)
@@ -153,7 +155,7 @@ func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *requ
 	}
 
 	// A client cannot start without its first list, which may come as the start of a watch.
-	listing := r.URL.Query().Get("sendInitialEvents") == "true"
+	listing := startsWithList(r)
 	beforePart := func(part []byte) {
 		if info.Verb == "watch" && !listing {
 			s.client.Faults.holdBack(r.Context(), info.Resource)

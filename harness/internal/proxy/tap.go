@@ -3,23 +3,18 @@ package proxy
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
@@ -33,12 +28,13 @@ var uidForm = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 // Lock is an object with which an operator holds leadership.
 type Lock struct{ Kind, APIVersion, Namespace, Name string }
 
-// Tap is a transport that records one client's writes, and remembers what it has looked at.
+// Tap is a transport that records one client's writes and attempts, and remembers what it has looked at.
 type Tap struct {
 	client  Client
 	journal *recorder.Journal
 	next    http.RoundTripper
 
+	attempts    *attemptLog
 	damper      damper
 	noteDamping sync.Once
 
@@ -46,11 +42,16 @@ type Tap struct {
 	touched sets.Set[string]
 	watches []*request.RequestInfo
 	locks   sets.Set[Lock]
+	// shown has the highest revision of each resource that a reply has shown.
+	shown map[schema.GroupResource]int64
 }
 
 // NewTap attributes the requests that pass through it to a client.
 func NewTap(client Client, journal *recorder.Journal, next http.RoundTripper) *Tap {
-	return &Tap{client: client, journal: journal, next: next, touched: sets.New[string](), locks: sets.New[Lock]()}
+	return &Tap{
+		client: client, journal: journal, next: next, attempts: newAttemptLog(client.Name, journal, next),
+		touched: sets.New[string](), locks: sets.New[Lock](), shown: map[schema.GroupResource]int64{},
+	}
 }
 
 // TakeTouched returns the UIDs that were written or read by name since the last call.
@@ -75,58 +76,96 @@ func (t *Tap) Locks() []Lock {
 	return slices.Collect(maps.Keys(t.locks))
 }
 
-// RoundTrip records a write before the client can see its reply.
+// RoundTrip records a write or an attempt before the client can see its reply.
 func (t *Tap) RoundTrip(req *http.Request) (*http.Response, error) {
-	isTool := t.client.Role == trace.RoleTool
 	info, err := requests.NewRequestInfo(req)
-	if err != nil || !info.IsResourceRequest || (info.Verb == "list" && !isTool) {
+	if err != nil {
 		return t.next.RoundTrip(req)
 	}
-	req = req.Clone(req.Context())
-	req.Header.Set("Accept-Encoding", "identity")
-	if err := t.inspectBody(req, info); err != nil {
-		return nil, err
-	}
-	revBefore := t.journal.Tally().Rev
-	resp, err := t.next.RoundTrip(req)
+	x, err := t.prepare(req, info)
 	if err != nil {
 		return nil, err
 	}
-	if info.Verb == "watch" {
-		if resp.StatusCode == http.StatusOK {
-			t.mu.Lock()
-			t.watches = append(t.watches, info)
-			t.mu.Unlock()
+	resp, err := t.next.RoundTrip(x.request)
+	if err != nil {
+		return nil, err
+	}
+	x.response = resp
+	if t.readsReply(info) || !x.succeeded() {
+		if err := t.inspectReply(x); err != nil {
+			return nil, err
 		}
-		return resp, nil
 	}
-	body, err := reread(&resp.Body)
-	if err != nil {
-		return nil, err
+	if t.client.Role.IsProgram() {
+		t.attempts.observe(x)
 	}
-	if info.Resource == "secrets" {
-		t.learnSecret(body)
-	}
-	if isTool {
-		t.touch(uidForm.FindAllString(string(body), -1)...)
-	}
-	if !req.URL.Query().Has("dryRun") && info.Verb != "list" {
-		t.record(req, info, resp.StatusCode, body, revBefore)
+	switch {
+	case !info.IsResourceRequest:
+	case info.Verb == "list" || info.Verb == "watch":
+		t.trackWatches(x)
+	case len(x.options.DryRun) == 0:
+		t.record(x)
 	}
 	return resp, nil
 }
 
-// inspectBody learns the secrets in a request, and damps an operator's status update.
-func (t *Tap) inspectBody(req *http.Request, info *request.RequestInfo) error {
-	if req.Body == nil {
+// readsReply reports whether a successful reply is needed. The others are streamed, and may be compressed.
+func (t *Tap) readsReply(info *request.RequestInfo) bool {
+	return info.IsResourceRequest && info.Verb != "watch" && (info.Verb != "list" || t.client.Role == trace.RoleTool)
+}
+
+// prepare copies a request, sees to it that its reply can be read, and notes what must be known beforehand.
+func (t *Tap) prepare(req *http.Request, info *request.RequestInfo) (*exchange, error) {
+	req = req.Clone(req.Context())
+	if t.readsReply(info) || info.Verb == "watch" {
+		req.Header.Set("Accept-Encoding", "identity")
+	}
+	// Only with their objects do the rows of a table say what was written.
+	if query := req.URL.Query(); !isRead(info) && query.Get("includeObject") == string(metav1.IncludeNone) {
+		query.Del("includeObject")
+		req.URL.RawQuery = query.Encode()
+	}
+	var body []byte
+	if req.Body != nil && req.Body != http.NoBody {
+		var err error
+		body, err = reread(&req.Body)
+		if err != nil {
+			return nil, err
+		}
+		if err := t.inspectBody(req, info, body); err != nil {
+			return nil, err
+		}
+	}
+	x := &exchange{request: req, info: info, options: readOptions(req, info, body), revBefore: t.knownRevision(info)}
+	// Afterwards, the name may already be that of the pod's replacement.
+	if hidesPod(info) {
+		x.pod = t.recordedPod(info)
+	}
+	return x, nil
+}
+
+// knownRevision returns a revision that every change to a resource from now on will exceed. The journal's
+// alone is too low for the kinds that it does not follow, and while it lags behind the client.
+func (t *Tap) knownRevision(info *request.RequestInfo) int64 {
+	recorded := t.journal.Tally().Rev
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return max(recorded, t.shown[resourceOf(info).GroupResource()])
+}
+
+func (t *Tap) recordedPod(info *request.RequestInfo) *trace.Object {
+	namespace := t.journal.Recorded(info.Namespace)
+	pods := t.journal.Live(func(o *trace.Object) bool { return o.Pod != nil && o.Name == info.Name && o.Namespace == namespace })
+	if len(pods) == 0 {
 		return nil
 	}
+	return pods[0]
+}
+
+// inspectBody learns the secrets in a request, and damps an operator's status update.
+func (t *Tap) inspectBody(req *http.Request, info *request.RequestInfo, body []byte) error {
 	if info.Resource == "secrets" {
-		body, err := reread(&req.Body)
-		if err != nil {
-			return err
-		}
-		t.learnSecret(body)
+		t.journal.Secrets.LearnSecret(readSecret(req.Header, body))
 	}
 	if info.Verb != "update" || info.Subresource != "status" || t.client.Role != trace.RoleOperator {
 		return nil
@@ -149,68 +188,85 @@ func (t *Tap) touch(uids ...string) {
 	t.touched.Insert(uids...)
 }
 
-// record takes the reply to a request about one object. revBefore is the highest revision that was known before the request.
-func (t *Tap) record(req *http.Request, info *request.RequestInfo, code int, body []byte, revBefore int64) {
-	object, status := decode(body)
-	w := t.describe(info, object, status)
-	w.Code = code
-	w.Apply = strings.HasPrefix(req.Header.Get("Content-Type"), "application/apply-patch")
-	// A write that changes nothing echoes the revision that the object already had.
-	if made := recorder.Revision(object.GetResourceVersion()); made > revBefore {
-		w.Made = made
+// inspectReply reads a reply into its exchange, and learns the secrets, UIDs and revisions in it.
+func (t *Tap) inspectReply(x *exchange) error {
+	body, err := reread(&x.response.Body)
+	if err != nil {
+		return err
 	}
-	if w.UID != "" {
-		t.touch(w.UID)
+	if x.info.Resource == "secrets" {
+		t.journal.Secrets.LearnSecret(readSecret(x.response.Header, body))
 	}
-	isReview := info.APIGroup == "authentication.k8s.io" || info.APIGroup == "authorization.k8s.io"
-	if info.Verb == "get" || isReview {
-		return
+	if t.client.Role == trace.RoleTool {
+		t.touch(uidForm.FindAllString(string(body), -1)...)
+	}
+	x.reply, err = readReply(x.info, x.response.Header, body)
+	if err != nil && x.succeeded() && !isRead(x.info) {
+		t.journal.Doubt(fmt.Errorf("what %s did with %s %s is unknown, because the reply cannot be read: %w", t.client.Name, x.info.Verb, x.info.Path, err))
 	}
 
-	lock, isLock := leaderLock(info, object)
-	if isLock && code < http.StatusMultipleChoices {
-		t.mu.Lock()
-		t.locks.Insert(lock)
-		t.mu.Unlock()
+	resource := resourceOf(x.info).GroupResource()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, object := range x.objects {
+		t.shown[resource] = max(t.shown[resource], recorder.Revision(object.ResourceVersion))
 	}
-	// Leader election writes without end. It is of interest only if it is forbidden, or if a tool does it.
-	if isLock && code != http.StatusForbidden && t.client.Role != trace.RoleTool {
-		return
+	return nil
+}
+
+// trackWatches keeps a watch that the server has accepted, and forgets those of a resource that it no longer serves.
+func (t *Tap) trackWatches(x *exchange) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if isUnserved(x) {
+		t.watches = slices.DeleteFunc(t.watches, func(watch *request.RequestInfo) bool { return resourceOf(watch) == resourceOf(x.info) })
+	} else if x.info.Verb == "watch" && x.succeeded() {
+		t.watches = append(t.watches, x.info)
 	}
-	t.journal.Add(trace.Event{Write: w})
-	if !w.Changed() || isLock || w.Resource == "events" {
-		return
+}
+
+// record adds a write for each object that a request was about, and then plays the fault killAtWrite.
+func (t *Tap) record(x *exchange) {
+	// A client may know of a pod before the journal does.
+	if x.pod == nil && hidesPod(x.info) {
+		x.pod = t.recordedPod(x.info)
 	}
-	lastWrite := t.client.Faults.countWrite()
+	lastWrite := false
+	for _, object := range x.subjects() {
+		counts := t.recordWrite(x, &object)
+		if counts && t.client.Faults.countWrite() {
+			lastWrite = true
+		}
+	}
 	if lastWrite {
 		t.client.Kill()
 	}
 }
 
-// describe says who asked what of which object.
-func (t *Tap) describe(info *request.RequestInfo, object metav1.Object, status *metav1.Status) *trace.Write {
-	w := &trace.Write{
-		By: t.client.Name, Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
-		Namespace: info.Namespace, Name: cmp.Or(info.Name, object.GetName()), UID: string(object.GetUID()),
-		Owner: string(recorder.Owner(object).UID), Message: status.Message,
+// recordWrite reports whether it has recorded a change to anything but a leader lock or an Event.
+func (t *Tap) recordWrite(x *exchange, object *metav1.PartialObjectMetadata) bool {
+	w := x.describe(object)
+	w.By = t.client.Name
+	if w.UID != "" {
+		t.touch(w.UID)
 	}
-	if owners := object.GetOwnerReferences(); len(owners) > 1 && metav1.GetControllerOfNoCopy(object) == nil {
-		for _, owner := range owners {
-			w.Sharers = append(w.Sharers, string(owner.UID))
-		}
+	isReview := x.info.APIGroup == "authentication.k8s.io" || x.info.APIGroup == "authorization.k8s.io"
+	if w.Verb == "get" || isReview {
+		return false
 	}
-	if status.Details != nil {
-		w.Name = cmp.Or(w.Name, status.Details.Name)
-		w.UID = string(status.Details.UID)
+
+	lock, isLock := leaderLock(x.info, object)
+	if isLock && x.succeeded() && lock.Name != "" {
+		t.mu.Lock()
+		t.locks.Insert(lock)
+		t.mu.Unlock()
 	}
-	// The reply to an eviction does not show the pod.
-	if info.Subresource == "eviction" {
-		ref := "Pod/" + t.journal.Recorded(w.Namespace) + "/" + w.Name
-		for _, pod := range t.journal.Live(func(o *trace.Object) bool { return o.Ref() == ref }) {
-			w.UID = pod.UID
-		}
+	// Leader election writes without end. It is of interest only if it is forbidden, or if a tool does it.
+	if isLock && w.Code != http.StatusForbidden && t.client.Role != trace.RoleTool {
+		return false
 	}
-	return w
+	t.journal.Add(trace.Event{Write: w})
+	return w.Changed() && !isLock && w.Resource != "events"
 }
 
 // leaderLock returns the lock that a request is about, if it is about one.
@@ -220,34 +276,6 @@ func leaderLock(info *request.RequestInfo, object metav1.Object) (Lock, bool) {
 	}
 	kind := map[string]string{"configmaps": "ConfigMap", "endpoints": "Endpoints"}[info.Resource]
 	return Lock{kind, "v1", info.Namespace, object.GetName()}, kind != "" && object.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != ""
-}
-
-// decode reads a reply in JSON or protobuf. A reply is either an object or a status; the other result is empty.
-func decode(body []byte) (metav1.Object, *metav1.Status) {
-	partial, status := &metav1.PartialObjectMetadata{}, &metav1.Status{}
-	if json.Unmarshal(body, partial) == nil {
-		if partial.Kind == "Status" {
-			_ = json.Unmarshal(body, status)
-		}
-		return partial, status
-	}
-	decoded, _ := runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)
-	if s, ok := decoded.(*metav1.Status); ok {
-		return partial, s
-	}
-	if object, err := meta.Accessor(decoded); err == nil {
-		return object, status
-	}
-	return partial, status
-}
-
-// learnSecret has the values of a Secret, or of a patch of one, masked from now on.
-func (t *Tap) learnSecret(body []byte) {
-	secret := &corev1.Secret{}
-	if json.Unmarshal(body, secret) != nil {
-		_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(body, nil, secret)
-	}
-	t.journal.Secrets.LearnSecret(secret)
 }
 
 // reread returns a body's content and leaves the body readable.

@@ -2,8 +2,8 @@ package timeline
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -110,9 +110,9 @@ func (x *ObjectIndex) undoWrite(w *trace.Write) {
 // madeVersion reports whether a write names both its sender and the revision that it produced.
 func madeVersion(w *trace.Write) bool { return w.By != "" && w.Made != 0 }
 
-// deletedObject reports whether a write is a successful deletion or eviction by a known sender.
+// deletedObject reports whether a write is a deletion or an eviction that took effect, by a known sender.
 func deletedObject(w *trace.Write) bool {
-	return w.By != "" && w.Code < http.StatusMultipleChoices && (w.Verb == "delete" || w.Subresource == "eviction")
+	return w.By != "" && w.Changed() && (strings.HasPrefix(w.Verb, "delete") || w.Subresource == "eviction")
 }
 
 // attribute updates the writer of the version, and the deleter of the object, that a write concerns.

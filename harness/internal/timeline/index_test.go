@@ -50,6 +50,23 @@ func TestWhoDeletedAnObject(t *testing.T) {
 	g.Expect(timeline.DeletedByScenario(timeline.Pods[1].Object)).To(BeTrue(), "it went with its cluster")
 }
 
+func TestWhichWritesNameTheDeleter(t *testing.T) {
+	for _, c := range []struct {
+		write trace.Write
+		want  string
+	}{
+		{trace.Write{Verb: "deletecollection"}, operator},
+		{trace.Write{Verb: "create", Subresource: "eviction"}, operator},
+		{trace.Write{Verb: "delete", Unchanged: true}, ""},
+		{trace.Write{Verb: "patch", Finalized: true}, ""},
+	} {
+		c.write.By, c.write.UID, c.write.Code = operator, "x", 200
+		tracker := New(trace.Header{})
+		tracker.Add(trace.Event{Object: &trace.Object{UID: "x", Deleting: true}}, trace.Event{Write: &c.write})
+		NewWithT(t).Expect(tracker.objects.Get("x").DeletedBy).To(Equal(c.want), "%+v", c.write)
+	}
+}
+
 func TestOwnersThatFormACycle(t *testing.T) {
 	tracker := New(trace.Header{})
 	tracker.Add(trace.Event{Object: &trace.Object{UID: "x", Owner: "y"}}, trace.Event{Object: &trace.Object{UID: "y", Owner: "x"}})
