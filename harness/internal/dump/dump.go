@@ -67,6 +67,7 @@ func SelectProduct(all []input.Manifest, kinds []string, problems *input.Problem
 func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *input.Problems) *Dump {
 	d := &Dump{}
 	all = dropRepeats(all, d.separateFiles(all), problems)
+	MarkHalfDone(all)
 	objects := newGraph(all)
 	reached := map[key]bool{}
 	queue := objects.topRoots(isRoot)
@@ -84,10 +85,13 @@ func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *in
 		reached[keyOf(m)] = true
 		queue = append(queue, objects.owned[keyOf(m)]...)
 		if m.GVK.Kind == "Pod" {
-			d.notePodState(m, objects)
+			d.notePodState(m)
 		}
 		if isRecreated(m) {
 			continue
+		}
+		if signs := halfDoneMark(m); signs != "" {
+			d.Notes = append(d.Notes, fmt.Sprintf("%s %s/%s was in the middle of a rollout (%s), so no run of it can pass", m.GVK.Kind, keyOf(m).namespace, m.Name, signs))
 		}
 		stripClusterFields(m)
 		d.Objects = append(d.Objects, m)
