@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/dump"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 )
 
@@ -24,6 +25,7 @@ const (
 
 func (p *stepPlanner) apply(file string, copies int, at string) drill.Action {
 	manifests := p.origin.readManifests(file, p.report.place(at), &p.report.problems)
+	dump.MarkHalfDone(manifests)
 	for _, m := range manifests {
 		checked := m
 		if p.origin.Dump != nil {
