@@ -90,8 +90,9 @@ func TestAnIncidentSurvivesItsDump(t *testing.T) {
 	replay, err := harness.Load(dir + "/shared/scenario.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
 	second, err := harness.Run(t.Context(), replay, harness.Options{Dir: dir + "/second"})
-	g.Expect(second, err).To(violatesQuorum)
+	g.Expect(second, err).To(And(Violate("quorum"), Violate("no-restart"), HaveField("Restarts", HaveLen(3))))
 	// The dump was taken after the upgrade, so the old operator undid it.
+	g.Expect(second.Doubts).To(ConsistOf(ContainSubstring("spec.template.spec.containers[fe].lifecycle.preStop.exec.command")))
 	g.Expect(second.Notes).To(ContainElement(ContainSubstring("changed 1 of the 3 imported objects")))
 	for _, folder := range []string{"first", "shared", "second"} {
 		expectNothingPlanted(t, filepath.Join(dir, folder))

@@ -38,6 +38,8 @@ type Write struct {
 	Finalized bool `json:"finalized,omitempty"`
 	// Apply says that the patch was a server-side apply, in which the sender states all that it wants of the object.
 	Apply bool `json:"apply,omitempty"`
+	// Scrubbed says that the scenario wrote an object in which import has replaced a secret.
+	Scrubbed bool `json:"scrubbed,omitempty"`
 	// Injected says that a fault answered, and not the server.
 	Injected bool `json:"injected,omitempty"`
 }

@@ -21,6 +21,7 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	} else if f.doubts == nil {
 		f.doubt("the trace stops before the end of the run")
 	}
+	doubtImports(t, f)
 	return slices.Concat(attemptDoubts(tr), f.doubts)
 }
 

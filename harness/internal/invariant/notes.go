@@ -49,7 +49,7 @@ func eventNote(e trace.Event) string {
 }
 
 // importNote says what the first operator made of the owned objects that setup imported from a dump.
-// It is "" if setup imported none.
+// It is "" if setup imported none. Where a change matters to the verdict, doubtImports says so.
 func importNote(t *timeline.Timeline) string {
 	imported := filter(t.Objects.All, func(o *timeline.Object) bool {
 		first := o.Versions[0]
@@ -68,7 +68,7 @@ func importNote(t *timeline.Timeline) string {
 	if changed == nil {
 		return fmt.Sprintf("%s left the %d imported objects as they were", firstOperator(t), len(imported))
 	}
-	return fmt.Sprintf("%s changed %d of the %d imported objects, so the run did not start from the dump's state: %s",
+	return fmt.Sprintf("%s changed %d of the %d imported objects: %s",
 		firstOperator(t), len(changed), len(imported), strings.Join(changed[:min(len(changed), maxNotedObjects)], "; "))
 }
 
@@ -91,9 +91,9 @@ func changesDuringSetup(t *timeline.Timeline, o *timeline.Object) []string {
 	return names
 }
 
-// firstOperator names the first operator to write during setup. The judged steps must have begun.
+// firstOperator names the first operator to write during setup.
 func firstOperator(t *timeline.Timeline) string {
-	for _, e := range t.Events[:t.Start] {
+	for _, e := range t.Events[:min(t.Start, len(t.Events))] {
 		if e.Write != nil && trace.RoleOf(e.Write.By) == trace.RoleOperator {
 			return e.Write.By
 		}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -137,6 +138,7 @@ func (t *Tap) prepare(req *http.Request, info *request.RequestInfo) (*exchange, 
 		}
 	}
 	x := &exchange{request: req, info: info, options: readOptions(req, info, body), revBefore: t.knownRevision(info)}
+	x.scrubbed = t.client.Role == trace.RoleScenario && redact.ScrubbedWord.Match(body)
 	// Afterwards, the name may already be that of the pod's replacement.
 	if hidesPod(info) {
 		x.pod = t.recordedPod(info)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"encoding/base64"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder/recordertest"
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -155,4 +157,16 @@ func TestAWriteWhoseReplyCannotBeReadIsADoubt(t *testing.T) {
 	journal := recordertest.NewJournal(t)
 	ask(t, newOperatorTap(journal), "PATCH /api/v1/namespaces/ns/pods/a", canned{http.StatusOK, "\x01"})
 	NewWithT(t).Expect(journal.Trace().Events).To(ContainElement(HaveField("Doubt", ContainSubstring("cannot be read"))))
+}
+
+func TestTheScenariosWriteSaysWhetherImportScrubbedIt(t *testing.T) {
+	word := redact.NewScrubber().Mask("a secret")
+	for value, want := range map[string]bool{word: true, base64.StdEncoding.EncodeToString([]byte(word)): true, "redacted": false} {
+		g, journal := NewWithT(t), recordertest.NewJournal(t)
+		tap := NewTap(Client{Name: trace.ByScenario, Role: trace.RoleScenario}, journal, fine)
+		resp, err := tap.RoundTrip(httptest.NewRequest(http.MethodPatch, "/api/v1/namespaces/a/secrets/b", strings.NewReader(`{"data":{"k":"`+value+`"}}`)))
+		g.Expect(err).NotTo(HaveOccurred())
+		_ = resp.Body.Close()
+		g.Expect(journal.Trace().Events).To(ConsistOf(HaveField("Write.Scrubbed", want)), value)
+	}
 }

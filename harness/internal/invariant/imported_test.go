@@ -1,0 +1,79 @@
+package invariant_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+const (
+	dumpedUID = "11111111-2222-3333-4444-555555555555"
+	adoptedIP = "127.1.0.7"
+)
+
+func template(annotation, value string) json.RawMessage {
+	return fmt.Appendf(nil, `{"template":{"metadata":{"annotations":{"a":%q}},"spec":{"containers":[{"env":[{"name":"TUNING","value":%q}],"name":"db"}]}}}`, annotation, value)
+}
+
+// imported adds to a steady cluster a workload from a dump, which wants no pods.
+func imported(annotation, value string) *story {
+	s := running("a")
+	s.create(trace.ByScenario, trace.Object{Kind: "Service", Name: "front", Spec: json.RawMessage(`{"clusterIP":"` + adoptedIP + `"}`)})
+	return s.create(trace.ByScenario, trace.Object{Kind: "StatefulSet", Name: "x", Owner: s.live["a"].UID, Workload: &trace.Workload{}, Spec: template(annotation, value)})
+}
+
+func (s *story) setUp(action string) *story {
+	return s.add(trace.Event{Step: &trace.Step{Action: action, Setup: true}})
+}
+
+func (s *story) render(annotation, value string) *story {
+	return s.edit(operator, "x", func(o *trace.Object) { o.Spec = template(annotation, value) })
+}
+
+func (s *story) scrubbed(owner string) *story {
+	return s.add(trace.Event{Write: &trace.Write{By: trace.ByScenario, Namespace: "ns", Name: "login", Owner: s.live[owner].UID, Scrubbed: true}})
+}
+
+func TestADumpIsNotHealedInSilence(t *testing.T) {
+	const (
+		field         = "spec.template.spec.containers[db].env[TUNING].value"
+		hash, another = "2f5dcd7b76", "74234e98af"
+	)
+	started := func(s *story) *story { return s.setUp("operator") }
+	plain := func() *story { return imported(hash, "a") }
+	halfDone := plain()
+	halfDone.Events[len(halfDone.Events)-2].Object.Annotations = map[string]string{trace.HalfDoneAnnotation: "1 of 3"}
+
+	examples := []example{
+		{"faithful", started(plain()).render(hash, "a"), pass, "left the 1 imported objects as they were"},
+		{"rewritten", started(plain()).render(hash, "b"), unsure, "operator v2 rewrote StatefulSet/ns/x during setup, so the run did not start from the dump's state.\n        " + field},
+		{"rewritten once it is resumed", started(plain()).setUp("resume").spec(trace.ByScenario, `{"bes":3,"paused":false}`).render(hash, "b"), unsure, field},
+		{"deleted", started(plain()).remove(operator, "x"), unsure, "which was deleted"},
+		{"made anew", started(plain()).remove(operator, "x").workload("StatefulSet", "x", "a", 0), unsure, "containers[db].image"},
+		{"half done", started(halfDone), unsure, "StatefulSet/ns/x (1 of 3)"},
+
+		{"a later step asks for it", started(plain()).setUp("patch").spec(trace.ByScenario, `{"bes":3,"t":1}`).render(hash, "b"), pass, ""},
+		{"a step before the operator asks for it", started(plain().setUp("patch").spec(trace.ByScenario, `{"bes":3,"t":1}`)).render(hash, "b"), pass, ""},
+		{"an unrelated step does not", started(plain().setUp("apply").create(trace.ByScenario, trace.Object{Kind: "ConfigMap", Name: "c"})).render(hash, "b"), unsure, field},
+		{"the scenario's own edit", started(plain().setUp("patch").edit(trace.ByScenario, "x", func(o *trace.Object) { o.Spec = template(hash, "b") })), pass, ""},
+
+		{"a cluster IP", started(imported(hash, "10.0.0.1:80")).render(hash, adoptedIP+":80"), pass, ""},
+		{"another address", started(imported(hash, "10.0.0.1:80")).render(hash, "10.0.0.2:80"), unsure, field},
+		{"a cluster IP and a port", started(imported(hash, "10.0.0.1:80")).render(hash, adoptedIP+":81"), unsure, field},
+		{"a UID", started(imported("99999999"+dumpedUID[8:], "a").add(trace.Event{Object: &trace.Object{UID: dumpedUID}})).render(dumpedUID, "a"), pass, ""},
+
+		{"a digest", started(plain()).render(another, "a"), unsure, "spec.template.metadata.annotations[a]"},
+		{"a digest of a scrubbed secret", started(plain().scrubbed("a")).render(another, "a"), pass, ""},
+		{"a digest, and another's secret", started(plain().scrubbed("")).render(another, "a"), unsure, "annotations[a]"},
+		{"no digest", started(imported("enabled", "a").scrubbed("a")).render("disabled", "a"), unsure, "annotations[a]"},
+		{"a number is no digest", started(imported(hash, "1024000").scrubbed("a")).render(hash, "2048000"), unsure, field},
+		{"a scrubbed word", started(imported(hash, "-u [masked 01]").scrubbed("a")).render(hash, "-u admin"), pass, ""},
+		{"more than a scrubbed word", started(imported(hash, "-u redacted01234567").scrubbed("a")).render(hash, "-u admin -v"), unsure, field},
+	}
+	for _, e := range examples {
+		e.story.step("operator")
+	}
+	judge(t, noRestart, examples)
+}
