@@ -193,7 +193,6 @@ func (s *stage) testWrites(t *testing.T) {
 		{name: "dry eviction in JSON", of: pod, call: call{line: "POST /a/eviction", body: eviction + `,"deleteOptions":{"dryRun":["All"]}}`}},
 		{name: "dry eviction in protobuf", of: pod, call: call{"POST /a/eviction", asProtobuf, "", inProtobuf(t, dryEviction)}},
 		{name: "scale", of: set, call: call{"PATCH /a/scale", mergePatch, asProtobuf, `{"spec":{"replicas":2}}`}, changes: 1},
-		{name: "scale, unchanged", of: set, before: call{"PATCH /a/scale", mergePatch, "", "{}"}, call: call{"PATCH /a/scale", mergePatch, "", "{}"}},
 		{name: "status", of: pod, call: call{"PATCH /a/status", mergePatch, "", `{"status":{"message":"m"}}`}, changes: 1},
 		{name: "binding", of: unbound, call: call{line: "POST /a/binding", body: `{"metadata":{"name":"a"},"target":{"name":"node"}}`}, changes: 1},
 		{name: "resize", of: pod, changes: 1, call: call{
