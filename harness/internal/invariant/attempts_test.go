@@ -15,12 +15,7 @@ import (
 
 var noRestart = trace.Invariant{Name: "no-restart"}
 
-func (s *story) try(attempts ...trace.Attempt) *story {
-	for _, a := range attempts {
-		s.add(trace.Event{Attempt: &a})
-	}
-	return s
-}
+func tried(a trace.Attempt) trace.Event { return trace.Event{Attempt: &a} }
 
 func dial(target string, port int) trace.Attempt {
 	return trace.Attempt{By: operator, Kind: trace.AttemptDial, Target: target, Port: port}
@@ -41,16 +36,16 @@ func TestAnUnansweredAttemptIsADoubt(t *testing.T) {
 	byTool.By = "tool v2"
 	epilogue := trace.Event{Step: &trace.Step{Action: "operator", Epilogue: true}}
 	judge(t, noRestart, []example{
-		{"a dial", swap().try(pod, pod), unsure, "operator v2 dialled Pod/ns/a-fe-0 on port 7000 2 times, and nothing answers there"},
-		{"in setup", running("a").try(nodes).step("operator"), unsure, `tried "list nodes" once, and RBAC forbids it`},
-		{"in the epilogue", swap().add(epilogue).try(pod), unsure, "7000"},
-		{"answered", swap().try(pod, nodes, pod, answered(pod), answered(nodes)), pass, ""},
-		{"answered only before", swap().try(pod, answered(pod), pod), unsure, "7000 once"},
-		{"another port answers", swap().try(pod, answered(dial(pod.Target, 7001))), unsure, "7000"},
-		{"another pod answers", swap().try(pod, answered(dial("Pod/ns/a-fe-1", 7000))), unsure, "a-fe-0"},
-		{"another program is answered", swap().try(pod, answered(byTool)), unsure, "7000"},
-		{"a violation stands", swap().try(pod).roll("a-fe"), fail, "7000"},
-		{"of a later rolldrill", swap().try(attempt("mount", "x", "")), unsure, `"mount"`},
+		{"a dial", swap().add(tried(pod)).add(tried(pod)), unsure, "operator v2 dialled Pod/ns/a-fe-0 on port 7000 2 times, and nothing answers there"},
+		{"in setup", running("a").add(tried(nodes)).step("operator"), unsure, `tried "list nodes" once, and RBAC forbids it`},
+		{"in the epilogue", swap().add(epilogue).add(tried(pod)), unsure, "7000"},
+		{"answered", swap().add(tried(pod)).add(tried(nodes)).add(tried(pod)).add(tried(answered(pod))).add(tried(answered(nodes))), pass, ""},
+		{"answered only before", swap().add(tried(pod)).add(tried(answered(pod))).add(tried(pod)), unsure, "7000 once"},
+		{"another port answers", swap().add(tried(pod)).add(tried(answered(dial(pod.Target, 7001)))), unsure, "7000"},
+		{"another pod answers", swap().add(tried(pod)).add(tried(answered(dial("Pod/ns/a-fe-1", 7000)))), unsure, "a-fe-0"},
+		{"another program is answered", swap().add(tried(pod)).add(tried(answered(byTool))), unsure, "7000"},
+		{"a violation stands", swap().add(tried(pod)).roll("a-fe"), fail, "7000"},
+		{"of a later rolldrill", swap().add(tried(attempt("mount", "x", ""))), unsure, `"mount"`},
 	})
 }
 
@@ -84,7 +79,7 @@ func TestWhatAHarmlessEntryCovers(t *testing.T) {
 		{profile.Harmless{Request: "nodes"}, attempt(trace.AttemptExec, "Pod/ns/a", "list nodes"), false},
 		{profile.Harmless{}, lookup, false},
 	} {
-		s := swap().try(c.attempt)
+		s := swap().add(tried(c.attempt))
 		s.Profile.Harmless = []profile.Harmless{c.entry}
 		NewWithT(t).Expect(invariant.Judge(s.end(noRestart)).Verdict == pass).To(Equal(c.want), "%+v", c)
 	}
@@ -101,7 +96,7 @@ func TestManyTenantsReadLikeOneAndTheEntryCanBePasted(t *testing.T) {
 	} {
 		g, s := NewWithT(t), swap()
 		for n := range 100 {
-			s.try(ofTenant(fmt.Sprint(n)))
+			s.add(tried(ofTenant(fmt.Sprint(n))))
 		}
 		recorded := s.end(noRestart)
 		doubts := invariant.Judge(recorded).Doubts
@@ -115,10 +110,10 @@ func TestManyTenantsReadLikeOneAndTheEntryCanBePasted(t *testing.T) {
 
 func TestAttemptsComeBeforeOtherDoubts(t *testing.T) {
 	g := NewWithT(t)
-	cut := swap().try(dial("Pod/ns/a-fe-0", 7000))
+	cut := swap().add(tried(dial("Pod/ns/a-fe-0", 7000)))
 	g.Expect(invariant.Judge(&cut.Trace).Doubts).To(HaveExactElements(ContainSubstring("7000"), ContainSubstring("stops before the end")))
 
-	run := invariant.Judge(swap().add(trace.Event{Doubt: "it hung"}).try(dial("Pod/ns/a-fe-0", 7000)).end(noRestart))
+	run := invariant.Judge(swap().add(trace.Event{Doubt: "it hung"}).add(tried(dial("Pod/ns/a-fe-0", 7000))).end(noRestart))
 	g.Expect(run.Doubts).To(HaveExactElements(ContainSubstring("7000"), "it hung"))
 	g.Expect(run.DoubtKinds).To(Equal(map[string]trace.DoubtKind{run.Doubts[0]: trace.DoubtAttempt}))
 	g.Expect(run.String()).To(HavePrefix("INCONCLUSIVE  operator v2 dialled"))

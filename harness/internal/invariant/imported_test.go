@@ -24,15 +24,16 @@ func imported(annotation, value string) *story {
 	return s.create(trace.ByScenario, trace.Object{Kind: "StatefulSet", Name: "x", Owner: s.live["a"].UID, Workload: &trace.Workload{}, Spec: template(annotation, value)})
 }
 
-func (s *story) setUp(action string) *story {
-	return s.add(trace.Event{Step: &trace.Step{Action: action, Setup: true}})
+func setupStep(action string) trace.Event {
+	return trace.Event{Step: &trace.Step{Action: action, Setup: true}}
 }
 
-func (s *story) render(annotation, value string) *story {
-	return s.edit(operator, "x", func(o *trace.Object) { o.Spec = template(annotation, value) })
+func render(annotation, value string) func(*trace.Object) {
+	return func(o *trace.Object) { o.Spec = template(annotation, value) }
 }
 
-func (s *story) scrubbed(owner string) *story {
+// scrubbed adds a Secret, with that owner, in which import has replaced a value.
+func scrubbed(s *story, owner string) *story {
 	return s.add(trace.Event{Write: &trace.Write{By: trace.ByScenario, Namespace: "ns", Name: "login", Owner: s.live[owner].UID, Scrubbed: true}})
 }
 
@@ -41,36 +42,36 @@ func TestADumpIsNotHealedInSilence(t *testing.T) {
 		field         = "spec.template.spec.containers[db].env[TUNING].value"
 		hash, another = "2f5dcd7b76", "74234e98af"
 	)
-	started := func(s *story) *story { return s.setUp("operator") }
+	started := func(s *story) *story { return s.add(setupStep("operator")) }
 	plain := func() *story { return imported(hash, "a") }
 	halfDone := plain()
 	halfDone.Events[len(halfDone.Events)-2].Object.Annotations = map[string]string{trace.HalfDoneAnnotation: "1 of 3"}
 
 	examples := []example{
-		{"faithful", started(plain()).render(hash, "a"), pass, "left the 1 imported objects as they were"},
-		{"rewritten", started(plain()).render(hash, "b"), unsure, "operator v2 rewrote StatefulSet/ns/x during setup, so the run did not start from the dump's state.\n        " + field},
-		{"rewritten once it is resumed", started(plain()).setUp("resume").spec(trace.ByScenario, `{"bes":3,"paused":false}`).render(hash, "b"), unsure, field},
+		{"faithful", started(plain()).edit(operator, "x", render(hash, "a")), pass, "left the 1 imported objects as they were"},
+		{"rewritten", started(plain()).edit(operator, "x", render(hash, "b")), unsure, "operator v2 rewrote StatefulSet/ns/x during setup, so the run did not start from the dump's state.\n        " + field},
+		{"rewritten once it is resumed", started(plain()).add(setupStep("resume")).spec(trace.ByScenario, `{"bes":3,"paused":false}`).edit(operator, "x", render(hash, "b")), unsure, field},
 		{"deleted", started(plain()).remove(operator, "x"), unsure, "which was deleted"},
 		{"made anew", started(plain()).remove(operator, "x").workload("StatefulSet", "x", "a", 0), unsure, "containers[db].image"},
 		{"half done", started(halfDone), unsure, "StatefulSet/ns/x (1 of 3)"},
 
-		{"a later step asks for it", started(plain()).setUp("patch").spec(trace.ByScenario, `{"bes":3,"t":1}`).render(hash, "b"), pass, ""},
-		{"a step before the operator asks for it", started(plain().setUp("patch").spec(trace.ByScenario, `{"bes":3,"t":1}`)).render(hash, "b"), pass, ""},
-		{"an unrelated step does not", started(plain().setUp("apply").create(trace.ByScenario, trace.Object{Kind: "ConfigMap", Name: "c"})).render(hash, "b"), unsure, field},
-		{"the scenario's own edit", started(plain().setUp("patch").edit(trace.ByScenario, "x", func(o *trace.Object) { o.Spec = template(hash, "b") })), pass, ""},
+		{"a later step asks for it", started(plain()).add(setupStep("patch")).spec(trace.ByScenario, `{"bes":3,"t":1}`).edit(operator, "x", render(hash, "b")), pass, ""},
+		{"a step before the operator asks for it", started(plain().add(setupStep("patch")).spec(trace.ByScenario, `{"bes":3,"t":1}`)).edit(operator, "x", render(hash, "b")), pass, ""},
+		{"an unrelated step does not", started(plain().add(setupStep("apply")).create(trace.ByScenario, trace.Object{Kind: "ConfigMap", Name: "c"})).edit(operator, "x", render(hash, "b")), unsure, field},
+		{"the scenario's own edit", started(plain().add(setupStep("patch")).edit(trace.ByScenario, "x", render(hash, "b"))), pass, ""},
 
-		{"a cluster IP", started(imported(hash, "10.0.0.1:80")).render(hash, adoptedIP+":80"), pass, ""},
-		{"another address", started(imported(hash, "10.0.0.1:80")).render(hash, "10.0.0.2:80"), unsure, field},
-		{"a cluster IP and a port", started(imported(hash, "10.0.0.1:80")).render(hash, adoptedIP+":81"), unsure, field},
-		{"a UID", started(imported("99999999"+dumpedUID[8:], "a").add(trace.Event{Object: &trace.Object{UID: dumpedUID}})).render(dumpedUID, "a"), pass, ""},
+		{"a cluster IP", started(imported(hash, "10.0.0.1:80")).edit(operator, "x", render(hash, adoptedIP+":80")), pass, ""},
+		{"another address", started(imported(hash, "10.0.0.1:80")).edit(operator, "x", render(hash, "10.0.0.2:80")), unsure, field},
+		{"a cluster IP and a port", started(imported(hash, "10.0.0.1:80")).edit(operator, "x", render(hash, adoptedIP+":81")), unsure, field},
+		{"a UID", started(imported("99999999"+dumpedUID[8:], "a").add(trace.Event{Object: &trace.Object{UID: dumpedUID}})).edit(operator, "x", render(dumpedUID, "a")), pass, ""},
 
-		{"a digest", started(plain()).render(another, "a"), unsure, "spec.template.metadata.annotations[a]"},
-		{"a digest of a scrubbed secret", started(plain().scrubbed("a")).render(another, "a"), pass, ""},
-		{"a digest, and another's secret", started(plain().scrubbed("")).render(another, "a"), unsure, "annotations[a]"},
-		{"no digest", started(imported("enabled", "a").scrubbed("a")).render("disabled", "a"), unsure, "annotations[a]"},
-		{"a number is no digest", started(imported(hash, "1024000").scrubbed("a")).render(hash, "2048000"), unsure, field},
-		{"a scrubbed word", started(imported(hash, "-u [masked 01]").scrubbed("a")).render(hash, "-u admin"), pass, ""},
-		{"more than a scrubbed word", started(imported(hash, "-u redacted01234567").scrubbed("a")).render(hash, "-u admin -v"), unsure, field},
+		{"a digest", started(plain()).edit(operator, "x", render(another, "a")), unsure, "spec.template.metadata.annotations[a]"},
+		{"a digest of a scrubbed secret", started(scrubbed(plain(), "a")).edit(operator, "x", render(another, "a")), pass, ""},
+		{"a digest, and another's secret", started(scrubbed(plain(), "")).edit(operator, "x", render(another, "a")), unsure, "annotations[a]"},
+		{"no digest", started(scrubbed(imported("enabled", "a"), "a")).edit(operator, "x", render("disabled", "a")), unsure, "annotations[a]"},
+		{"a number is no digest", started(scrubbed(imported(hash, "1024000"), "a")).edit(operator, "x", render(hash, "2048000")), unsure, field},
+		{"a scrubbed word", started(scrubbed(imported(hash, "-u [masked 01]"), "a")).edit(operator, "x", render(hash, "-u admin")), pass, ""},
+		{"more than a scrubbed word", started(scrubbed(imported(hash, "-u redacted01234567"), "a")).edit(operator, "x", render(hash, "-u admin -v")), unsure, field},
 	}
 	for _, e := range examples {
 		e.story.step("operator")

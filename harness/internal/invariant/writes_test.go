@@ -7,16 +7,16 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-func (s *story) deleteCollection(w trace.Write) *story {
+func deleteCollection(w trace.Write) trace.Event {
 	w.By, w.Verb, w.Resource, w.Namespace = operator, "deletecollection", "jobs", "ns"
-	return s.add(trace.Event{Write: &w})
+	return trace.Event{Write: &w}
 }
 
 func TestADeleteCollectionThatSucceedsEndsItsRefusals(t *testing.T) {
-	refused := func() *story { return swap().deleteCollection(trace.Write{Code: 403}) }
+	refused := func() *story { return swap().add(deleteCollection(trace.Write{Code: 403})) }
 	judge(t, trace.Invariant{Name: "no-rejected-writes"}, []example{
 		{"refused", refused(), unsure, "never succeeded"},
-		{"then accepted", refused().deleteCollection(trace.Write{Code: 200, Name: "a"}), pass, ""},
+		{"then accepted", refused().add(deleteCollection(trace.Write{Code: 200, Name: "a"})), pass, ""},
 	})
 }
 
@@ -27,7 +27,7 @@ func TestADeleteCollectionTouchesWhatItRemoves(t *testing.T) {
 		if w.Name != "" {
 			w.UID, w.Owner = "job", s.live["a"].UID
 		}
-		return s.spec(trace.ByScenario, `{"bes":3,"paused":true}`).deleteCollection(w)
+		return s.spec(trace.ByScenario, `{"bes":3,"paused":true}`).add(deleteCollection(w))
 	}
 	judge(t, trace.Invariant{Name: "paused-untouched"}, []example{
 		{"an object of the cluster", pause(trace.Write{Code: 200, Name: "x"}), fail, "deletecollection jobs x"},
