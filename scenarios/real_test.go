@@ -106,6 +106,7 @@ func TestRealStarRocks(t *testing.T) {
 			g := NewWithT(t)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(run).To(c.want, run.String)
+			g.Expect(run.Doubts).To(BeEmpty())
 		})
 	}
 }
