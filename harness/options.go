@@ -39,7 +39,7 @@ type Options struct {
 	// Keep, if set, is called with the result while the control plane is still up, and Run returns only when its context ends.
 	// It gets the path of a kubeconfig, and the MySQL address of each database.
 	Keep func(run result.Run, kubeconfig string, databases map[string]string)
-	// WaitTimers waits out the profile's timer horizon even where no timer is evident.
+	// WaitTimers waits out the profile's timer horizon and held faults in real time, even where no timer is evident.
 	WaitTimers bool
 	// Patience is how long a step may go without progress. It defaults to a minute, and on real nodes to ten.
 	Patience time.Duration

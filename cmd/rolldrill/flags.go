@@ -36,7 +36,7 @@ func (f *playFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.out, "out", "", "`folder` for reports, traces and logs (default: a temporary one, kept unless all pass)")
 	flags.DurationVar(&f.timeout, "timeout", 30*time.Minute, "limit for each run")
 	flags.DurationVar(&f.options.Patience, "patience", 0, "how long a step may go without progress (default: 1m, and 10m on real nodes)")
-	flags.BoolVar(&f.options.WaitTimers, "wait-timers", false, "wait out the profile's timer horizon even where no timer is evident")
+	flags.BoolVar(&f.options.WaitTimers, "wait-timers", false, "wait out the profile's timer horizon and held faults in real time, even where no timer is evident")
 	flags.StringVar(&f.fe, "fe", "simulator", "what answers SQL: simulator, pods, or `container[=IMAGE]` (default image: "+fecontainer.DefaultImage+")")
 	flags.StringVar(&f.backend, "backend", "envtest", "`where` to play: envtest, kind[=NODE_IMAGE], or attach=KUBECONFIG of a disposable cluster")
 	flags.IntVar(&f.kind.Nodes, "nodes", 1, "number of kind nodes")

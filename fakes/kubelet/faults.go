@@ -12,8 +12,10 @@ import (
 type Fault struct {
 	Pod, Image string
 	// Hold, if not 0, has it last only that long, from when the pod next waits to turn ready.
-	Hold  time.Duration
-	until time.Time
+	Hold time.Duration
+	// RealHold is the least that the hold lasts in real time, however the kubelet's clock jumps.
+	RealHold         time.Duration
+	until, realUntil time.Time
 	// Fired says that the fault has failed a probe.
 	Fired atomic.Bool
 }
@@ -47,9 +49,10 @@ func (k *Kubelet) fireFaults(pod *corev1.Pod) (fired bool) {
 		if fault.Hold > 0 {
 			if fault.until.IsZero() && !pod.Status.ContainerStatuses[0].Ready {
 				fault.until = k.Now().Add(fault.Hold)
+				fault.realUntil = time.Now().Add(fault.RealHold)
 			}
 			// This also skips a hold that has not begun, whose end is the zero time.
-			if !k.Now().Before(fault.until) {
+			if !k.Now().Before(fault.until) && !time.Now().Before(fault.realUntil) {
 				continue
 			}
 			if k.heldUntil.IsZero() || fault.until.Before(k.heldUntil) {
@@ -65,7 +68,8 @@ func (k *Kubelet) fireFaults(pod *corev1.Pod) (fired bool) {
 // Holding reports whether the last call of Pending left out a pod only because its time had not come.
 func (k *Kubelet) Holding() bool { return !k.HeldUntil().IsZero() }
 
-// HeldUntil returns when the time of the first such pod comes. It is zero unless Holding.
+// HeldUntil returns when the Hold of the first such pod ends, which is past if only its RealHold is left.
+// It is zero unless Holding.
 func (k *Kubelet) HeldUntil() time.Time {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -127,7 +127,12 @@ func TestAHoldBeginsWithTheNextRestart(t *testing.T) {
 	f.Expect(f.settle()).To(Equal([]string{"restarting"}))
 	f.Expect(f.kubelet.Holding()).To(BeTrue())
 
+	fault := &kubelet.Fault{Image: "db:2", Hold: time.Minute, RealHold: time.Hour}
+	f.kubelet.SetFault(fault, true)
+	f.Expect(f.settle()).To(BeEmpty())
 	f.kubelet.Now = func() time.Time { return time.Now().Add(time.Hour) }
+	f.Expect(f.settle()).To(BeEmpty(), "no jump shortens a hold in real time")
+	f.kubelet.SetFault(fault, false)
 	f.Expect(f.settle()).To(Equal([]string{"probing"}), "the hold counts on the clock that the kubelet is given")
 }
 

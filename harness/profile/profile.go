@@ -33,7 +33,8 @@ type Profile struct {
 	Companions []string `json:"companions,omitempty"`
 	// ReadyFor is how long the operator wants a pod to have been ready. The kubelet backdates Ready by that much.
 	ReadyFor *metav1.Duration `json:"readyFor,omitempty"`
-	// TimerHorizon is the longest delay after which the operator may act of its own accord.
+	// TimerHorizon is the real time that the operator is given to act of its own accord, where its clock
+	// cannot be moved or it may be waiting for the wall clock.
 	TimerHorizon *metav1.Duration `json:"timerHorizon,omitempty"`
 	// AlwaysWrites says that the operator, when it starts, makes a request about every resource that it manages.
 	// Only such a request then counts as proof that it has reconciled the resource.

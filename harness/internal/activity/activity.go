@@ -57,6 +57,8 @@ type Held struct {
 	Transitions []Transition
 	// Waiting describes something that will go on by itself, such as a pod on a real node. It is "" if there is nothing.
 	Waiting string
+	// OnPurpose says that the scenario asked for that wait, so that it is no lack of progress.
+	OnPurpose bool
 	// Timed, if not 0, is how long it takes on the operator's clock until something that the scenario holds may go on.
 	Timed time.Duration
 }
@@ -66,6 +68,7 @@ func (h Held) And(other Held) Held {
 	return Held{
 		Transitions: slices.Concat(h.Transitions, other.Transitions),
 		Waiting:     cmp.Or(h.Waiting, other.Waiting),
+		OnPurpose:   h.OnPurpose || other.OnPurpose,
 		Timed:       cmp.Or(h.Timed, other.Timed),
 	}
 }

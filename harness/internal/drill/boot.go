@@ -2,6 +2,7 @@ package drill
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"time"
 
@@ -33,8 +34,12 @@ func startBackend(ctx context.Context, config Config) (plane.Backend, error) {
 	if config.Profile.ReadyFor != nil {
 		readyFor = config.Profile.ReadyFor.Duration
 	}
+	maxRealHold := config.Profile.TimerHorizon.Duration
+	if config.WaitTimers {
+		maxRealHold = math.MaxInt64
+	}
 	return plane.Start(ctx, plane.Config{
-		Binaries: config.Binaries, Attach: config.Attach, ReadyFor: readyFor,
+		Binaries: config.Binaries, Attach: config.Attach, ReadyFor: readyFor, MaxRealHold: maxRealHold,
 		Timeout: config.timeout(), Journal: config.Journal, Progress: config.Progress,
 	})
 }

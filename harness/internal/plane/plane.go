@@ -71,6 +71,8 @@ type Config struct {
 
 	// ReadyFor is how long a simulated pod seems to have been ready when it turns so.
 	ReadyFor time.Duration
+	// MaxRealHold is how much of a held fault also passes in real time, for an operator that reads timestamps.
+	MaxRealHold time.Duration
 	// Timeout bounds each wait for the controllers.
 	Timeout  time.Duration
 	Journal  *recorder.Journal

@@ -105,13 +105,16 @@ func (s *simulated) Held(ctx context.Context) (activity.Held, error) {
 	}
 	held := activity.Held{Transitions: transitions(pending)}
 	if s.kubelet.Holding() {
-		held.Timed = max(s.kubelet.HeldUntil().Sub(s.kubelet.Now()), time.Millisecond)
+		held.Waiting = "a pod is being held"
+		held.OnPurpose = true
+		held.Timed = max(s.kubelet.HeldUntil().Sub(s.kubelet.Now()), 0)
 	}
 	return held, nil
 }
 
 func (s *simulated) Inject(spec trace.FaultSpec) (fault.Injected, error) {
-	f := &kubelet.Fault{Hold: time.Duration(spec.Seconds) * time.Second}
+	hold := time.Duration(spec.Seconds) * time.Second
+	f := &kubelet.Fault{Hold: hold, RealHold: min(hold, s.config.MaxRealHold)}
 	if spec.Kind() == trace.FaultNeverReady {
 		f.Image = spec.Value()
 	} else {

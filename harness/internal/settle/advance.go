@@ -118,6 +118,9 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 		return false, err
 	case held.Waiting != "":
 		s.step.awaited = held.Waiting
+		if held.OnPurpose {
+			s.step.movedAt = s.config.Clock.Now()
+		}
 		return false, s.sleep(ctx, idlePoll)
 	}
 	lookedAhead, err := s.lookAhead(ctx, realWait)

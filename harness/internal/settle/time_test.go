@@ -119,6 +119,10 @@ func TestHowMuchRealTimeIsWaitedAtTheEnd(t *testing.T) {
 			w.held.Waiting = "the tool did not end"
 			w.script[20*time.Second] = func() { w.held = activity.Held{} }
 		}, 20 * time.Second},
+		{"a wait on purpose outlasts the patience", func(w *world) {
+			w.held = activity.Held{Waiting: "a pod is being held", OnPurpose: true}
+			w.script[3*patience] = func() { w.held = activity.Held{} }
+		}, 3 * patience},
 		{"the clock cannot be moved", func(w *world) { w.obstacle = notGo }, horizon},
 		{"it cannot be moved, and the step is stuck", func(w *world) { w.obstacle, w.stuck = notGo, true }, horizon + stuckWait},
 		{"it turns out half-way that it cannot", func(w *world) { w.after(time.Hour, func() { w.obstacle = notGo }) }, horizon},
