@@ -99,6 +99,7 @@ type Event struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Rest    *Rest    `json:"rest,omitempty"`
+	Twin    *Twin    `json:"twin,omitempty"`
 	// Gap names a resource whose watch had to start over, so that changes may be missing.
 	Gap string `json:"gap,omitempty"`
 	// Relisted is Gap for a custom resource. Its writes show whether anything is missing.

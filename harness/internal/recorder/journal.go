@@ -20,6 +20,8 @@ import (
 // Journal is a trace being written. It is safe for concurrent use.
 type Journal struct {
 	Secrets *redact.Redactor
+	// Twins decides which events are about fresh twins. Those are counted and followed, but not written.
+	Twins Twins
 	// Home, if not "", is the namespace that is recorded as "default". Set it before events about it are added.
 	Home string
 
@@ -62,9 +64,10 @@ func (j *Journal) Add(e trace.Event) {
 	defer j.mu.Unlock()
 	j.tally.Events++
 	j.tally.Rev = max(j.tally.Rev, e.Rev)
-	e.Seq = j.tally.Events
+	e.Seq = len(j.trace.Events) + 1
 	e.Rev = cmp.Or(e.Rev, j.tally.Rev)
 	e.Time = time.Now().UTC()
+	hidden := j.Twins.claim(e, j.live)
 	switch {
 	case e.Object != nil:
 		j.track(e.Object)
@@ -76,7 +79,7 @@ func (j *Journal) Add(e trace.Event) {
 	case e.Step != nil:
 		clear(j.edits)
 	}
-	if j.sealed {
+	if j.sealed || hidden {
 		return
 	}
 	j.trace.Events = append(j.trace.Events, e)
@@ -131,6 +134,9 @@ func (j *Journal) mask(e *trace.Event) {
 	texts := []*string{&e.Doubt, &e.Note}
 	if e.Write != nil {
 		texts = append(texts, &e.Write.Message)
+	}
+	if e.Twin != nil {
+		texts = append(texts, &e.Twin.Problem)
 	}
 	if e.Attempt != nil {
 		e.Attempt.Request = j.Secrets.SQL(e.Attempt.Request)
@@ -219,7 +225,7 @@ func (j *Journal) Trace() *trace.Trace {
 	return &trace.Trace{Header: j.trace.Header, Events: slices.Clip(j.trace.Events)}
 }
 
-// Live returns the last state of each existing object that matches, in order of Ref.
+// Live returns the last state of each existing object that matches, in order of Ref. Those of twins are among them.
 func (j *Journal) Live(match func(*trace.Object) bool) []*trace.Object {
 	j.mu.Lock()
 	defer j.mu.Unlock()
