@@ -18,6 +18,7 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	doubtRecording(tr, f)
 	if tr.Ended() {
 		doubtCoverage(tr, t, f)
+		doubtTwins(t, f)
 	} else if f.doubts == nil {
 		f.doubt("the trace stops before the end of the run")
 	}

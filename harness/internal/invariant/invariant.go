@@ -61,6 +61,7 @@ var definitions = map[string]definition{
 	"idempotent":         {idempotent, []string{"of"}, nil, "an exec step's second run writes nothing"},
 	"values-survive":     {valuesSurvive, []string{"values"}, nil, "named fields end with the values that they had"},
 	"converges":          {converges, nil, nil, "the desired state is reached once faults are lifted"},
+	"matches-fresh":      {matchesFresh, nil, nil, "pods and workloads end equal to what the operator makes from nothing"},
 	"honest-status":      {honestStatus, nil, needsHealthy, "no resource reports healthy while its rollout is stuck"},
 	"no-rejected-writes": {noRejectedWrites, nil, nil, "no write is refused again and again"},
 	"objects-survive":    {objectsSurvive, []string{"objects"}, nil, "workloads, claims and named objects keep their UIDs"},

@@ -23,15 +23,13 @@ func noRestart(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 	if !t.Ended {
 		return
 	}
-	var owed []timeline.Debt
-	for _, ofPod := range groupBy(finalDebts(t), func(d timeline.Debt) *timeline.Pod { return d.Pod }) {
-		// If a pod has two, the one that a pause held back comes last. It shows what really happened on resuming.
-		debt := ofPod[len(ofPod)-1]
-		if !isAllowed(spec.Allow, debt.Pod, debt.Causes) {
-			owed = append(owed, debt)
+	isOwed := func(debt timeline.Debt) bool { return !isAllowed(spec.Allow, debt.Pod, debt.Causes) }
+	reportDebts(filter(finalDebts(t), isOwed), f)
+	for _, fresh := range timeline.CompareTwins(t) {
+		if !fresh.Confirmed && slices.ContainsFunc(fresh.Debts(), isOwed) {
+			f.doubt(unconfirmed(fresh))
 		}
 	}
-	reportDebts(owed, f)
 }
 
 // isScenarioOnly reports whether a restart was the scenario's doing alone.
@@ -45,9 +43,23 @@ func restartName(r *timeline.Restart) string {
 	return r.Pod.Name
 }
 
-// finalDebts returns the restarts that are owed in the end, and then those that a pause held back.
+// finalDebts returns one debt for each pod that owes a restart in the end, that a pause kept from one, or that differs from its twin.
 func finalDebts(t *timeline.Timeline) []timeline.Debt {
-	return slices.Concat(t.Owed(t.Now()), t.HeldBack)
+	debtor := func(d timeline.Debt) *timeline.Pod { return d.Pod }
+	var debts []timeline.Debt
+	for _, ofPod := range groupBy(slices.Concat(t.Owed(t.Now()), twinDebts(t)), debtor) {
+		debt := timeline.Debt{Pod: ofPod[0].Pod}
+		for _, each := range ofPod {
+			debt.Causes = append(debt.Causes, each.Causes...)
+		}
+		debts = append(debts, debt)
+	}
+	var final []timeline.Debt
+	for _, ofPod := range groupBy(slices.Concat(debts, t.HeldBack), debtor) {
+		// If a pod has two, the one that a pause held back comes last. It shows what really happened on resuming.
+		final = append(final, ofPod[len(ofPod)-1])
+	}
+	return final
 }
 
 func reportDebts(debts []timeline.Debt, f *findings) {

@@ -38,6 +38,8 @@ type Timeline struct {
 	HeldBack []Debt
 
 	specs *specCache
+	// freshness is the result of CompareTwins, or nil before it is first needed.
+	freshness []Freshness
 }
 
 // Build reads a trace, whole or cut short.

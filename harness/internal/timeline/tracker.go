@@ -105,6 +105,9 @@ func (k *Tracker) Pods() []LivePod {
 	return pods
 }
 
+// Timeline returns the run so far, without the causes of restarts and the databases. It is valid only until the next Add.
+func (k *Tracker) Timeline() *Timeline { return k.current() }
+
 // current returns the timeline without what only judging needs: the causes of restarts, and the databases.
 // The timeline shares the tracker's log and objects, so it is valid only until the next Add.
 func (k *Tracker) current() *Timeline {

@@ -1,0 +1,132 @@
+package timeline
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/rolldrill/rolldrill/harness/internal/explain"
+)
+
+// RootCA is the ConfigMap that the control plane puts into every namespace and every pod.
+const RootCA = "kube-root-ca.crt"
+
+var (
+	// A field holds a digest of config if its name says so, or if it is no variable and its value ends like a digest.
+	digestName  = regexp.MustCompile(`(?i)\[[^\]]*(hash|sum|digest|sha\d|md5|conf)[^\]]*\](\.value)?$`)
+	digestValue = regexp.MustCompile(`^([\w.]+-)*[0-9a-f]{7,}$`)
+	uidValue    = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+)
+
+// configOf returns the files of ConfigMaps that a unit's pods would read now, by name. A name that recurs gets #2, #3 and so on.
+// Secrets are left out, because a twin gets new ones.
+func configOf(c *Cluster, unit *Object) map[string]File {
+	now := c.t.Now()
+	files := c.t.Config.PodFiles(unit.AsOf(now), now)
+	if unit.Workload != nil {
+		files = c.t.Config.TemplateFiles(unit, now)
+	}
+	byName, seen := map[string]File{}, map[string]int{}
+	for _, file := range files {
+		if file.Source.Kind != "ConfigMap" || file.Source.Name == RootCA {
+			continue
+		}
+		seen[file.Name]++
+		name := file.Name
+		if seen[name] > 1 {
+			name = fmt.Sprint(name, "#", seen[name])
+		}
+		byName[name] = file
+	}
+	return byName
+}
+
+// A fileView is a file as it is compared. Text stands for one that has no entries.
+type fileView struct {
+	Entries map[string]string `json:"entries,omitempty"`
+	Text    string            `json:"text,omitempty"`
+}
+
+func (v fileView) sortedEntries() (entries [][2]string) {
+	for _, key := range slices.Sorted(maps.Keys(v.Entries)) {
+		entries = append(entries, [2]string{key, v.Entries[key]})
+	}
+	return entries
+}
+
+func (c comparison) configView(cluster *Cluster, unit *Object) json.RawMessage {
+	views := map[string]fileView{}
+	for name, file := range configOf(cluster, unit) {
+		view := fileView{Entries: map[string]string{}}
+		for _, entry := range file.Entries {
+			view.Entries[entry[0]] = entry[1]
+		}
+		if file.Entries == nil {
+			view.Text = cmp.Or(c.words[file.Digest], file.Digest)
+		}
+		views[name] = view
+	}
+	// Strings always encode.
+	encoded, _ := json.Marshal(views)
+	return encoded
+}
+
+// configCauses returns the files and entries in which the mounted ConfigMaps of a unit differ from the twin's.
+func (c comparison) configCauses(unit *Object) []Cause {
+	ownJSON, _, cleanJSON := c.views(unit, c.configView)
+	var own, twin map[string]fileView
+	// Both were encoded from this type.
+	_, _ = json.Unmarshal(ownJSON, &own), json.Unmarshal(cleanJSON, &twin)
+
+	var causes []Cause
+	files := configOf(c.own, unit)
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		theirs, inTwin := twin[name]
+		var changes []explain.Change
+		switch {
+		case !inTwin:
+			changes = []explain.Change{{Path: name, Kind: explain.Removed}}
+		case own[name].Text != theirs.Text:
+			changes = []explain.Change{{Path: name, Kind: explain.Changed}}
+		default:
+			changes = explain.DiffConfig(own[name].sortedEntries(), theirs.sortedEntries())
+		}
+		for _, change := range changes {
+			causes = append(causes, Cause{Change: change, Object: fmt.Sprintf("ConfigMap %s, %s, in a fresh twin", files[name].Source.Name, name), By: c.by})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(twin)) {
+		if _, inCluster := own[name]; !inCluster {
+			causes = append(causes, c.causes(unit, []explain.Change{{Path: name, Kind: explain.Added}})...)
+		}
+	}
+	return causes
+}
+
+// noisyDigest returns a field that differs between a unit and its twin, and that looks like a digest of config.
+func (c comparison) noisyDigest(unit *Object, own, twin json.RawMessage) (digest Cause, found bool) {
+	return findDigest(slices.DeleteFunc(c.causes(unit, podDiff(own, twin)), func(cause Cause) bool {
+		isVariable := Within(cause.Path, "spec.containers") || Within(cause.Path, "spec.initContainers")
+		looksLikeDigest := digestName.MatchString(cause.Path) || (!isVariable && digestValue.MatchString(cause.New))
+		return cause.Kind != explain.Changed || uidValue.MatchString(cause.New) || !looksLikeDigest
+	}))
+}
+
+// unloadedConfig returns what the operator, since it started, has changed in the ConfigMaps with which a unit's pods had started.
+// The unit's digest is older than those changes, since the operator has not rendered the unit.
+func (c comparison) unloadedConfig(unit *Object, digest Cause) []Cause {
+	pods := c.own.podsOf(unit)
+	if len(pods) == 0 || c.rendered.started == Never {
+		return nil
+	}
+	t := c.own.t
+	state := pods[0].AsOf(t.Now())
+	before := t.Config.PodFiles(state, max(c.rendered.started, pods[0].Created()))
+	changed := slices.DeleteFunc(t.Config.PodFiles(state, t.Now()), func(file File) bool {
+		return file.Source.Kind != "ConfigMap" || !isOperator(file.Source.By)
+	})
+	return configCauses(digest, before, changed)
+}
