@@ -126,6 +126,9 @@ func (d *Drill) play(ctx context.Context) error {
 	if err := d.healAtEnd(ctx); err != nil {
 		return fmt.Errorf("after the last step: %w", err)
 	}
+	if err := makeTwins(ctx, d); err != nil {
+		return fmt.Errorf("after the last step: %w", err)
+	}
 	if err := d.resumeAtEnd(ctx); err != nil {
 		return fmt.Errorf("after the last step: %w", err)
 	}

@@ -54,17 +54,19 @@ func setSwitch(resource *trace.Object, s *profile.Switch, on bool) Action {
 	return Patch(Ref{resource.Kind, resource.Namespace, resource.Name}, switchPatch(s, on))
 }
 
-// switchPatch returns the merge patch that turns a switch on, or that removes it.
-func switchPatch(s *profile.Switch, on bool) json.RawMessage {
-	var path []string
+// switchPath returns the names of the fields that lead to a switch.
+func switchPath(s *profile.Switch) []string {
 	switch {
 	case s.Annotation != "":
-		path = []string{"metadata", "annotations", s.Annotation}
+		return []string{"metadata", "annotations", s.Annotation}
 	case s.Label != "":
-		path = []string{"metadata", "labels", s.Label}
-	default:
-		path = strings.Split(s.Field, ".")
+		return []string{"metadata", "labels", s.Label}
 	}
+	return strings.Split(s.Field, ".")
+}
+
+// switchPatch returns the merge patch that turns a switch on, or that removes it.
+func switchPatch(s *profile.Switch, on bool) json.RawMessage {
 	value := cmp.Or(s.Value, "true")
 	var patch json.RawMessage
 	switch {
@@ -76,7 +78,7 @@ func switchPatch(s *profile.Switch, on bool) json.RawMessage {
 	default:
 		patch, _ = json.Marshal(value)
 	}
-	for _, name := range slices.Backward(path) {
+	for _, name := range slices.Backward(switchPath(s)) {
 		patch, _ = json.Marshal(map[string]json.RawMessage{name: patch})
 	}
 	return patch

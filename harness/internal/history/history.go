@@ -22,6 +22,8 @@ type History struct {
 	// tracker has been given the journal's first events, as many as tracked says.
 	tracker *timeline.Tracker
 	tracked int
+	// alsoReached is nil unless more than the clusters' desired state is awaited.
+	alsoReached func() bool
 }
 
 // New returns the history of the run that writes a journal.
@@ -36,16 +38,20 @@ func (h *History) Tally() activity.Tally { return h.journal.Tally() }
 // Lineage returns a UID and those of the object's existing owners.
 func (h *History) Lineage(uid string) []string { return h.journal.Lineage(uid) }
 
-// Resources returns the objects of the profile's kinds that exist and are not being deleted.
+// Resources returns the objects of the profile's kinds that exist and are not being deleted, twins aside.
 func (h *History) Resources() []*trace.Object {
-	return h.journal.Live(func(o *trace.Object) bool {
-		return o.Custom && !o.Deleting && slices.Contains(h.profile.Resources, o.Kind)
-	})
+	return h.journal.Live(func(o *trace.Object) bool { return h.isResource(o) && !h.isOfTwin(o) })
 }
 
-// Paused returns the resources whose pause switch is on.
+func (h *History) isResource(o *trace.Object) bool {
+	return o.Custom && !o.Deleting && slices.Contains(h.profile.Resources, o.Kind)
+}
+
+func (h *History) isOfTwin(o *trace.Object) bool { return h.journal.Twins.MarkOf(o.UID) != "" }
+
+// Paused returns the resources whose pause switch is on, twins aside.
 func (h *History) Paused() []*trace.Object {
-	return h.journal.Live(func(o *trace.Object) bool { return timeline.IsPaused(h.profile, o) })
+	return h.journal.Live(func(o *trace.Object) bool { return timeline.IsPaused(h.profile, o) && !h.isOfTwin(o) })
 }
 
 // AnyOfResources reports whether one of the objects is among Resources, or is owned by one that is.
@@ -59,9 +65,9 @@ func (h *History) AnyOfResources(uids []string) bool {
 	})
 }
 
-// Size counts the pods and the resources.
+// Size counts the pods and the resources, those of twins included.
 func (h *History) Size() (pods, resources int) {
-	return len(h.journal.Live(func(o *trace.Object) bool { return o.Pod != nil })), len(h.Resources())
+	return len(h.journal.Live(func(o *trace.Object) bool { return o.Pod != nil })), len(h.journal.Live(h.isResource))
 }
 
 // ReadGenerations is a signal. It is busy while a workload's controller has not observed the workload's generation.
@@ -86,8 +92,16 @@ func (h *History) timeline() *timeline.Tracker {
 // HasClusters reports whether a cluster of the product exists.
 func (h *History) HasClusters() bool { return h.timeline().HasClusters() }
 
+// Timeline returns the run so far. It is valid only until the next question.
+func (h *History) Timeline() *timeline.Timeline { return h.timeline().Timeline() }
+
 // Converged reports whether the desired state has been reached.
-func (h *History) Converged() bool { return h.timeline().DesiredStateReached() }
+func (h *History) Converged() bool {
+	return h.timeline().DesiredStateReached() && (h.alsoReached == nil || h.alsoReached())
+}
+
+// AlsoAwait makes a condition part of the desired state, in place of the one before. nil stands for none.
+func (h *History) AlsoAwait(reached func() bool) { h.alsoReached = reached }
 
 // Shortfalls describes each way in which the pods are not as their workloads and resources want them.
 func (h *History) Shortfalls() []string { return h.timeline().Shortfalls() }

@@ -60,3 +60,21 @@ func TestResources(t *testing.T) {
 	g.Expect(h.Resources()).To(HaveExactElements(HaveField("Name", "db"), HaveField("Name", "paused")))
 	g.Expect(h.Paused()).To(HaveExactElements(HaveField("Name", "paused")))
 }
+
+func TestTwinsAreCountedAndAwaitedButAreNoResources(t *testing.T) {
+	g, journal := NewWithT(t), recordertest.NewJournal(t)
+	journal.Twins.Hide("twin1x")
+	twin := recordertest.Resource("twin1xr")
+	twin.Annotations = map[string]string{"paused": "true"}
+	recordertest.Add(journal, recordertest.Resource("db"), recordertest.Pod("db-0", "db"), twin)
+	h := history.New(journal)
+	g.Expect(h.Resources()).To(HaveExactElements(HaveField("Name", "db")))
+	g.Expect(h.Paused()).To(BeEmpty())
+	_, resources := h.Size()
+	g.Expect(resources).To(Equal(2))
+
+	h.AlsoAwait(func() bool { return false })
+	g.Expect(h.Converged()).To(BeFalse())
+	h.AlsoAwait(nil)
+	g.Expect(h.Converged()).To(BeTrue())
+}
