@@ -100,11 +100,17 @@ func sized(by string, replicas int) chapter {
 }
 
 func TestMatchesFresh(t *testing.T) {
+	mounting := func(first, second string) *story {
+		return running("a").edit("", "a-be-0", func(o *trace.Object) {
+			o.Spec = fmt.Appendf(nil, `{"volumes":[{"name":%q},{"name":%q}]}`, first, second)
+		})
+	}
 	lead := func(o *trace.Object) { o.Labels["leader"] = "true" }
 	judge(t, trace.Invariant{Name: "matches-fresh"}, []example{
 		{"equal", swap().then(twin(running("a"))), pass, ""},
 		{"another template", swap().then(twins(upgraded())), fail, "spec.containers[db].image"},
 		{"pods behind their template", swap().image("2.0", "a-be").then(twins(upgraded())), fail, "Pod a-be-0"},
+		{"the order of a pod's volumes", mounting("log", "data").step("operator").then(twins(mounting("data", "log"))), pass, ""},
 		{"the namespace", withDomain("db.ns.svc").step("operator").then(twin(withDomain("db.NS.svc"))), pass, ""},
 		{"noise", withDomain("x1-v1").step("operator").then(twin(withDomain("x2-v1"))).then(twin(withDomain("x3-v1"))), pass, ""},
 		{"a change beside noise", withDomain("x1-v1").step("operator").then(twin(withDomain("x2-v2"))).then(twin(withDomain("x3-v2"))), fail, "+ x2-v2"},

@@ -318,7 +318,10 @@ func (c comparison) podCauses(workload *Object) []Cause {
 		if twin == nil || second == nil {
 			continue
 		}
-		changes := podDiff(own, c.noise.Remove(own, twin, second))
+		// The StatefulSet controller lists the volumes of claims in random order, and two twins may agree on one by chance.
+		changes := slices.DeleteFunc(podDiff(own, c.noise.Remove(own, twin, second)), func(change explain.Change) bool {
+			return change.Kind == explain.Reordered
+		})
 		causes = append(causes, c.causes(pod.Object, withoutHistory(withoutHistory(changes, workload, podView), pod.Object, podView))...)
 	}
 	return causes
