@@ -11,8 +11,9 @@ type Twin struct {
 	Pairs []TwinPair `json:"pairs"`
 	// Created is when the copies were made. Times close to it are noise in what was made of them.
 	Created time.Time `json:"created,omitzero"`
-	// NodePorts maps each node port that the copies were given to the one that it replaced.
-	NodePorts map[int]int `json:"nodePorts,omitempty"`
+	// Replaced maps each text that was put into the copies' specs to the one that it replaced, which may be "".
+	// That is done where a cluster holds something for itself, such as a node port or a bucket.
+	Replaced map[string]string `json:"replaced,omitempty"`
 	// Objects are the copies and all that came of them, in their last state.
 	Objects []*Object `json:"objects,omitempty"`
 	// Words has, by File.Digest, a keyed digest of each word of the files that have no entries.

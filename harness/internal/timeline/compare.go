@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
@@ -70,9 +69,7 @@ func newSide(c *Cluster, w twin) side {
 	for name, own := range maps.Clone(names) {
 		names[strings.ToUpper(name)] = strings.ToUpper(strings.ReplaceAll(own, "-", "_"))
 	}
-	for port, own := range w.record.NodePorts {
-		names[strconv.Itoa(port)] = strconv.Itoa(own)
-	}
+	maps.Copy(names, w.record.Replaced)
 	s := side{Cluster: w.copied, rename: noise.Rename(names)}
 	s.counterparts = pairUnits(c, s)
 	// Bare pods may have made-up names, or numbers that history has moved on.

@@ -2,10 +2,7 @@ package twin
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,19 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/rolldrill/rolldrill/harness/internal/noise"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
-
-// firstNodePort begins the range that Kubernetes has by default. It gives out the lowest ports last.
-const firstNodePort = 30000
 
 // create makes a twin. What keeps it from that becomes the twin's problem.
 func (m *maker) create(ctx context.Context, w *twin) {
 	w.mark = m.newMark()
 	m.Journal.Twins.Hide(w.mark)
 	m.made = append(m.made, w)
-	w.record = trace.Twin{By: m.Operator.Name, Created: time.Now().UTC()}
+	w.record = trace.Twin{By: m.Operator.Name, Created: time.Now().UTC(), Replaced: map[string]string{}}
 	if w.beside {
 		w.record.Problem = whyNotBeside(w.members[0])
 	}
@@ -96,7 +89,8 @@ func (m *maker) send(ctx context.Context, w *twin, uids []string) error {
 		if w.renamed {
 			resource.SetName(newName)
 		}
-		if err := m.Clients.Admin.Create(ctx, resource); err != nil {
+		resource, err = m.createResource(ctx, w, resource)
+		if err != nil {
 			return err
 		}
 		uids[i] = string(resource.GetUID())
@@ -137,52 +131,4 @@ func moveSubjects(input *unstructured.Unstructured, from string) {
 		}
 	}
 	input.Object["subjects"] = subjects
-}
-
-// withFreeNodePorts returns a member's resource with other ports in place of those that its Services hold.
-func (m *maker) withFreeNodePorts(w *twin, one member) (*unstructured.Unstructured, error) {
-	replaced := map[string]string{}
-	for _, part := range one.Parts {
-		for _, port := range nodePorts(part.Object) {
-			if !slices.Contains(wordsOf(one.resource), strconv.Itoa(port)) {
-				continue
-			}
-			free := m.freeNodePort()
-			replaced[strconv.Itoa(port)] = strconv.Itoa(free)
-			if w.record.NodePorts == nil {
-				w.record.NodePorts = map[int]int{}
-			}
-			w.record.NodePorts[free] = port
-		}
-	}
-	encoded, err := one.resource.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	resource := &unstructured.Unstructured{}
-	return resource, resource.UnmarshalJSON(noise.Rename(replaced)(encoded))
-}
-
-// freeNodePort returns one that no Service of the run has, and that no twin was given. It avoids 30000 itself, which is a common timeout.
-func (m *maker) freeNodePort() int {
-	for {
-		m.ports++
-		port := firstNodePort + m.ports
-		if m.Journal.Live(func(o *trace.Object) bool { return slices.Contains(nodePorts(o), port) }) == nil {
-			return port
-		}
-	}
-}
-
-func nodePorts(o *trace.Object) (ports []int) {
-	var spec struct{ Ports []struct{ NodePort int } }
-	if o.Kind != "Service" || json.Unmarshal(o.Spec, &spec) != nil {
-		return nil
-	}
-	for _, port := range spec.Ports {
-		if port.NodePort != 0 {
-			ports = append(ports, port.NodePort)
-		}
-	}
-	return ports
 }

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -46,6 +47,8 @@ type world struct {
 	t *testing.T
 	// image is that of new pods. If they are not "", the operator serves only one namespace, or has rights only in one.
 	image, serves, hasRightsIn string
+	// refuses, if not "", is a text that the server takes in no object.
+	refuses string
 	// created has what Make created, and unseen the resources that the operator has yet to see.
 	created, unseen []client.Object
 }
@@ -61,9 +64,16 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) create(ctx context.Context, c client.WithWatch, object client.Object, _ ...client.CreateOption) error {
+func (w *world) create(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
 	if review, ok := object.(*authorizationv1.SubjectAccessReview); ok {
 		review.Status.Allowed = w.hasRightsIn == "" || w.hasRightsIn == review.Spec.ResourceAttributes.Namespace
+		return nil
+	}
+	encoded, _ := json.Marshal(object)
+	if w.refuses != "" && strings.Contains(string(encoded), w.refuses) {
+		return apierrors.NewBadRequest("it is taken")
+	}
+	if len(options) > 0 {
 		return nil
 	}
 	object.SetUID(types.UID("uid of " + object.GetNamespace() + "/" + object.GetName()))
@@ -160,7 +170,7 @@ func TestACopyIsWhatAUserWouldCreate(t *testing.T) {
 	w.make()
 	g.Expect(json.Marshal(w.created[0])).To(MatchJSON(`{"apiVersion":"example.com/v1","kind":"DB","spec":{"port":30001},"metadata":{
 		"name":"db","namespace":"twin1xn","annotations":{"mine":"x"},"uid":"uid of twin1xn/db","resourceVersion":"1"}}`))
-	g.Expect(w.lastTwin().NodePorts).To(Equal(map[int]int{30001: 30500}))
+	g.Expect(w.lastTwin().Replaced).To(Equal(map[string]string{"30001": "30500"}))
 }
 
 func TestATwinStaysWhereTheOperatorCanSeeIt(t *testing.T) {
@@ -192,6 +202,19 @@ func TestATwinDoesNotShareANameOutsideItsNamespace(t *testing.T) {
 	w := newWorld(t).add("shop/db", "")
 	w.Journal.Add(trace.Event{Write: &trace.Write{By: operator, Resource: "clusterrolebindings", Name: "db-reader", Code: 201}})
 	NewWithT(t).Expect(w.make()).To(HaveExactElements("twin1xn/twin1xr"))
+}
+
+func TestATwinMakesAClaimOfItsOwn(t *testing.T) {
+	g := NewWithT(t)
+	const spec = `"spec":{"dataPath":"/data","s3":{"bucket":"mine"},"size":3}`
+	w, hopeless := newWorld(t).add("shop/db", spec), newWorld(t).add("shop/db", spec)
+	w.refuses, hopeless.refuses = `"mine"`, "size"
+	g.Expect(w.make()).To(HaveLen(1))
+	g.Expect(json.Marshal(w.created[0])).To(ContainSubstring(`{"dataPath":"/data","s3":{"bucket":"minetwin1xc"},"size":3}`))
+	g.Expect(w.lastTwin().Replaced).To(Equal(map[string]string{"twin1xc": ""}))
+
+	g.Expect(hopeless.make()).To(BeEmpty())
+	g.Expect(hopeless.lastTwin().Problem).To(Equal("it could not be created: it is taken"))
 }
 
 func TestASecondTwinIsMadeOnlyIfAVerdictNeedsIt(t *testing.T) {
