@@ -114,7 +114,13 @@ func (m *maker) round(ctx context.Context, clusters []*timeline.Cluster, second 
 	}
 	twins, err := m.plan(ctx, clusters)
 	if err != nil {
-		return fmt.Errorf("planning a fresh twin of %s: %w", nameAll(clusters), err)
+		// A release may have made its own kinds unreadable. The run goes on, so that the invariants can say so.
+		record := &trace.Twin{By: m.Operator.Name, Problem: "what it needs could not be read: " + err.Error()}
+		for _, c := range clusters {
+			record.Pairs = append(record.Pairs, trace.TwinPair{Cluster: c.UID})
+		}
+		m.Journal.Add(trace.Event{Twin: record})
+		return context.Cause(ctx)
 	}
 	if second {
 		m.Progress("making a second twin of " + nameAll(clusters) + ", to tell noise from differences")

@@ -217,6 +217,13 @@ func TestATwinMakesAClaimOfItsOwn(t *testing.T) {
 	g.Expect(hopeless.lastTwin().Problem).To(Equal("it could not be created: it is taken"))
 }
 
+func TestAnUnreadableClusterDoesNotEndTheRun(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t).add("shop/db", "")
+	g.Expect(w.Clients.Admin.Delete(t.Context(), w.created[1])).To(Succeed())
+	g.Expect(w.make()).To(BeEmpty())
+	g.Expect(w.lastTwin().Problem).To(HavePrefix("what it needs could not be read"))
+}
+
 func TestASecondTwinIsMadeOnlyIfAVerdictNeedsIt(t *testing.T) {
 	for debts, want := range map[bool]int{false: 1, true: 2} {
 		w := newWorld(t).add("shop/db", "")
