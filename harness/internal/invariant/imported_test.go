@@ -13,7 +13,7 @@ const (
 	adoptedIP = "127.1.0.7"
 )
 
-func template(annotation, value string) json.RawMessage {
+func importedTemplate(annotation, value string) json.RawMessage {
 	return fmt.Appendf(nil, `{"template":{"metadata":{"annotations":{"a":%q}},"spec":{"containers":[{"env":[{"name":"TUNING","value":%q}],"name":"db"}]}}}`, annotation, value)
 }
 
@@ -21,7 +21,7 @@ func template(annotation, value string) json.RawMessage {
 func imported(annotation, value string) *story {
 	s := running("a")
 	s.create(trace.ByScenario, trace.Object{Kind: "Service", Name: "front", Spec: json.RawMessage(`{"clusterIP":"` + adoptedIP + `"}`)})
-	return s.create(trace.ByScenario, trace.Object{Kind: "StatefulSet", Name: "x", Owner: s.live["a"].UID, Workload: &trace.Workload{}, Spec: template(annotation, value)})
+	return s.create(trace.ByScenario, trace.Object{Kind: "StatefulSet", Name: "x", Owner: s.live["a"].UID, Workload: &trace.Workload{}, Spec: importedTemplate(annotation, value)})
 }
 
 func setupStep(action string) trace.Event {
@@ -29,7 +29,7 @@ func setupStep(action string) trace.Event {
 }
 
 func render(annotation, value string) func(*trace.Object) {
-	return func(o *trace.Object) { o.Spec = template(annotation, value) }
+	return func(o *trace.Object) { o.Spec = importedTemplate(annotation, value) }
 }
 
 // scrubbed adds a Secret, with that owner, in which import has replaced a value.
