@@ -130,9 +130,10 @@ func (d *Drill) newSettler() *settle.Settler {
 	var threads probe.Threads
 	return settle.New(settle.Config{
 		Clock: settle.WallClock{}, OperatorClock: d.programs.Clocks(), History: d.history, CaughtUp: d.watcher.CaughtUp,
-		Running: func() bool { return threads.Running(append(d.programs.Processes(), d.backend.Processes()...)) },
-		Signals: []settle.Signal{d.history.ReadGenerations, d.network.Read, d.programs.Read, d.backend.Read},
-		Gates:   []settle.Gate{d.backend.Held, d.network.Held, d.awaitTool},
+		Running:       func() bool { return threads.Running(append(d.programs.Processes(), d.backend.Processes()...)) },
+		Signals:       []settle.Signal{d.history.ReadGenerations, d.network.Read, d.programs.Read},
+		CostlySignals: []settle.Signal{d.backend.Read},
+		Gates:         []settle.Gate{d.backend.Held, d.network.Held, d.awaitTool},
 
 		ForgetRequests: d.programs.ForgetRequests,
 		ReleaseWatches: d.programs.Faults.ReleaseWatches,

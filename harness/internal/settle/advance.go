@@ -62,7 +62,7 @@ func (s *Settler) Advance(ctx context.Context, until int) (Outcome, error) {
 		if !settled {
 			continue
 		}
-		if until > 0 && history.RestartsInStep() >= until {
+		if until > 0 && !s.idle.glance && history.RestartsInStep() >= until {
 			return Outcome{}, nil
 		}
 		atRest, err := s.moveOn(ctx, began)
@@ -145,19 +145,22 @@ func (s *Settler) holdOrRelease(ctx context.Context, transitions []activity.Tran
 	if realWait > 0 {
 		return s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	}
+	if s.idle.glance {
+		return nil
+	}
 	return s.release(ctx, transitions)
 }
 
 // lookAhead lets some time pass with nothing pending, or reports that enough of it has changed nothing.
 func (s *Settler) lookAhead(ctx context.Context, realWait time.Duration) (done bool, err error) {
-	needed, quiet := s.quietNeeded(), s.step.quiet.length
+	needed, quiet := s.quietNeeded(), s.step.quiet.length-s.step.quiet.lastChange
 	switch {
 	case realWait > 0 && quiet >= needed/2:
 		// The wait comes half-way, so that later jumps wake an operator whose moment on the wall clock has come.
 		s.step.pace.jumped = 0
 		return false, s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	case needed == 0, quiet >= needed && !s.gettingOn() && !s.worthNudging():
-		return true, nil
+		return !s.idle.glance, nil
 	}
 	limit := s.step.timing.maxStride
 	if quiet >= needed {

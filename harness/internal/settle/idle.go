@@ -19,10 +19,13 @@ const (
 // A snapshot is one reading of every signal.
 type snapshot struct {
 	// busy is what the first busy signal said. The later ones were then not read.
-	busy                      string
-	events, changes, distinct int
-	work                      []float64
-	inProgress                activity.Reconcile
+	busy                                string
+	events, changes, progress, distinct int
+	work                                []float64
+	inProgress                          activity.Reconcile
+	// glance says that the costly signals were left out, and that no second snapshot confirmed it.
+	// That is enough for the next jump, but not to release a transition or to end a step.
+	glance bool
 }
 
 func (s snapshot) equal(other snapshot) bool {
@@ -43,22 +46,23 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 	polled, inARow := 0, false
 	pause := minPoll
 	for {
-		current, err := s.readSignals(ctx)
+		current, err := s.readSignals(ctx, s.step.triedJump)
 		if err != nil {
 			return err
 		}
-		wokeNothing := s.step.justJumped && current.busy == "" && current.equal(s.idle)
-		s.step.justJumped = false
-		if wokeNothing {
-			s.idle = current
-			return nil
-		}
-		if current.busy != "" {
+		switch {
+		case current.busy != "":
 			s.step.awaited = "the system did not settle: " + current.busy
 			inARow = false
 			// The longer something has been busy, the less is lost by looking less often.
 			pause = min(pause+pause/4, maxPoll)
-		} else {
+		case current.glance:
+			s.step.triedJump = false
+			if current.progress == s.idle.progress {
+				s.idle = current
+				return nil
+			}
+		default:
 			if !current.onlyPolled(last) {
 				polled = 0
 			}
@@ -88,13 +92,17 @@ func (s *Settler) recordedAll(ctx context.Context, changes int) (bool, error) {
 	return caughtUp && s.config.History.Tally().Changes == changes, nil
 }
 
-func (s *Settler) readSignals(ctx context.Context) (snapshot, error) {
+func (s *Settler) readSignals(ctx context.Context, glance bool) (snapshot, error) {
 	if err := s.AwaitThreads(ctx); err != nil {
 		return snapshot{}, err
 	}
 	tally := s.config.History.Tally()
-	current := snapshot{events: tally.Events, changes: tally.Changes}
-	for _, signal := range s.config.Signals {
+	current := snapshot{events: tally.Events, changes: tally.Changes, progress: tally.Progress, glance: glance}
+	signals := s.config.Signals
+	if !glance {
+		signals = slices.Concat(signals, s.config.CostlySignals)
+	}
+	for _, signal := range signals {
 		reading, err := signal(ctx)
 		if err != nil {
 			return snapshot{}, err

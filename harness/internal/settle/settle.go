@@ -39,8 +39,9 @@ type Config struct {
 
 	// Running reports whether a thread of the control plane or of a program could run at this moment.
 	Running func() bool
-	// Signals are read in order until one is busy, so the cheap ones should come first.
-	Signals []Signal
+	// Signals are read in order until one is busy, so the cheap ones should come first. CostlySignals follow
+	// them, except after a jump that has brought no progress.
+	Signals, CostlySignals []Signal
 	// CaughtUp reports whether the current state of every object has been recorded. It is asked last, since it costs most.
 	CaughtUp func(context.Context) (bool, error)
 	// Gates are asked in order.
@@ -107,10 +108,10 @@ type step struct {
 	timing timing
 	quiet  stretch
 	pace   pace
-	// justJumped says that nothing has been done since the system last settled, but for a jump.
-	justJumped bool
-	// wakeUps counts the progress that ended a look ahead, and lateChanges the slighter changes that did.
-	wakeUps, lateChanges int
+	// triedJump says that nothing has been done since the last snapshot, but to try a jump.
+	triedJump bool
+	// wakeUps counts the times that progress has ended a look ahead.
+	wakeUps int
 }
 
 // New returns a Settler for a run in which no operator has started yet.

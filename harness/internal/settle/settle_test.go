@@ -107,6 +107,24 @@ func TestTheOperatorActsOnNewsBeforeARelease(t *testing.T) {
 	}
 }
 
+func TestWhatAJumpHasStirredIsWaitedFor(t *testing.T) {
+	for name, pending := range map[string][]string{"before a release": {"a"}, "before the end": nil} {
+		t.Run(name, func(t *testing.T) {
+			g, w := NewWithT(t), newWorld()
+			w.hold(pending...)
+			var controllers activity.Reading
+			w.config.CostlySignals = []settle.Signal{func(context.Context) (activity.Reading, error) { return controllers, nil }}
+			w.after(5*time.Second, func() {
+				controllers.Busy = "the controllers have work"
+				w.script[3*time.Second] = func() { controllers.Busy = "" }
+			})
+			g.Expect(w.settler().Advance(t.Context(), 0)).To(Equal(atRest))
+			g.Expect(w.elapsed).To(soonAfter(3 * time.Second))
+			g.Expect(w.releasedAt >= 3*time.Second).To(Equal(pending != nil))
+		})
+	}
+}
+
 func TestAnOperatorThatPollsBetweenAnyTwoReadingsLetsPodsMove(t *testing.T) {
 	g, w := NewWithT(t), newWorld()
 	w.hold("a")

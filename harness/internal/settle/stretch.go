@@ -10,18 +10,21 @@ import (
 const (
 	// maxNudges is how often a reconcile in progress is nudged to its end before each long stride.
 	maxNudges = 8
-	// A change that is no progress, such as one to a status, begins the stretch anew if it comes later than lateChange.
+	// A change that is no progress, such as one to a status, makes the stretch longer if it comes later than lateChange.
 	// It does so only maxLateChanges times, since an operator may write the time each time that it polls.
 	lateChange     = time.Minute
 	maxLateChanges = 3
 )
 
-// A stretch is a length of the operator's time in which nothing has changed.
+// A stretch is a length of the operator's time in which nothing has progressed.
 //
 // It is covered in strides that double in length. Whenever the operator has begun something, it is first
 // given nudges until it is done, so that no deadline of its own passes while it pauses for a moment.
 type stretch struct {
 	length time.Duration
+	// lastChange is how long it was at the last of its lateChanges.
+	lastChange  time.Duration
+	lateChanges int
 	// progress and changes are the history's counts, and distinct that of the requests, when time was last let pass.
 	progress, changes, distinct int
 	// nudges counts those since the last stride.
@@ -30,16 +33,16 @@ type stretch struct {
 	atStrides []activity.Counts
 }
 
-// updateStretch begins a new stretch if something has changed. It reports whether progress ended one.
+// updateStretch begins a new stretch if there has been progress. It reports whether progress ended one.
 func (s *Settler) updateStretch() (progressed bool) {
 	step, tally := &s.step, s.config.History.Tally()
 	timing := s.chooseTiming()
 	progressed = tally.Progress != step.quiet.progress && step.quiet.length > 0
-	changedLate := tally.Changes != step.quiet.changes && step.quiet.length > lateChange && step.lateChanges < maxLateChanges
-	if changedLate && !progressed {
-		step.lateChanges++
+	if tally.Changes != step.quiet.changes && step.quiet.length > lateChange && step.quiet.lateChanges < maxLateChanges {
+		step.quiet.lastChange = step.quiet.length
+		step.quiet.lateChanges++
 	}
-	if progressed || changedLate || timing != step.timing {
+	if progressed || timing != step.timing {
 		step.quiet = stretch{distinct: step.quiet.distinct}
 	}
 	if timing != step.timing {
@@ -96,11 +99,11 @@ func (s *Settler) jumpOrWait(ctx context.Context, length time.Duration) (time.Du
 	if err := s.sleep(ctx, 0); err != nil {
 		return 0, err
 	}
+	s.step.triedJump = true
 	wholeSeconds := (length + time.Second - 1).Truncate(time.Second)
 	if !s.config.OperatorClock.Jump(wholeSeconds) {
-		return 0, nil
+		return 0, s.sleep(ctx, minPoll)
 	}
 	s.jumped += wholeSeconds
-	s.step.justJumped = true
 	return wholeSeconds, nil
 }
