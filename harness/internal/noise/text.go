@@ -104,7 +104,7 @@ func sharesWord(a, b []string) bool {
 	return false
 }
 
-func isPunctuation(token string) bool { return len(token) == 1 && strings.Contains("_+/.-", token) }
+func isPunctuation(token string) bool { return len(token) == 1 && strings.ContainsAny(token, "_+/.-") }
 
 func (m matcher) tokenMatches(own, twin, second string) bool {
 	if twin != second || (m.masksMayDiffer && mask.MatchString(own) != mask.MatchString(twin)) {

@@ -79,7 +79,7 @@ func (c Clocks) Obstacle() string {
 	return ""
 }
 
-// Jump moves the clocks ahead by whole seconds, and reports whether it did. There must be no Obstacle.
+// Jump moves the clocks ahead by whole seconds, and reports whether it did. It does not if there is an Obstacle.
 //
 // Deadlines jump too, and a program that misses that of its lease exits. So nothing is moved if a program
 // has a request in flight or has run at all since Jump was called.
@@ -88,6 +88,9 @@ func (c Clocks) Jump(length time.Duration) bool {
 	used := make([]time.Duration, len(programs))
 	var groups []int
 	for i, p := range programs {
+		if p.clockErr != nil {
+			return false
+		}
 		used[i] = p.clock.CPUTime()
 		groups = append(groups, p.process.Group())
 	}

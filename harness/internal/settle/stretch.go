@@ -100,10 +100,10 @@ func (s *Settler) jumpOrWait(ctx context.Context, length time.Duration) (time.Du
 		return 0, err
 	}
 	s.step.triedJump = true
-	wholeSeconds := (length + time.Second - 1).Truncate(time.Second)
-	if !s.config.OperatorClock.Jump(wholeSeconds) {
+	rounded := (length + time.Second - 1).Truncate(time.Second)
+	if !s.config.OperatorClock.Jump(rounded) {
 		return 0, s.sleep(ctx, minPoll)
 	}
-	s.jumped += wholeSeconds
-	return wholeSeconds, nil
+	s.jumped += rounded
+	return rounded, nil
 }
