@@ -50,6 +50,7 @@ func TestPrometheus(t *testing.T) {
 			}
 			run, err := harness.Run(t.Context(), s, options)
 			g.Expect(run, err).To(c.want, run.String)
+			g.Expect(run.Doubts == nil).To(Equal(c.manifests == ""), run.String)
 		})
 	}
 }
