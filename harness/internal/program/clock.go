@@ -8,50 +8,60 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/clock"
 	"github.com/rolldrill/rolldrill/harness/internal/probe"
+	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // arrivalTime is given to a request that a program has just sent, to reach the proxy's count.
 const arrivalTime = 2 * time.Millisecond
 
-// run starts the process, and takes over its clock where that is possible. A tool keeps its own time.
-func (p *Program) run() error {
-	if p.Role == trace.RoleTool {
-		return p.process.Start()
+// A programClock is the clock of one program, or the reason for which it cannot be moved.
+type programClock struct {
+	// Clock is usable only while err is nil.
+	*clock.Clock
+	err   error
+	group int
+}
+
+// start runs the program in a file, and takes over its clock where that is possible.
+func (c *programClock) start(process *sandbox.Process, file string) error {
+	c.group = process.Group()
+	c.err = clock.Movable(file)
+	if c.err != nil {
+		return process.Start()
 	}
-	p.clockErr = clock.Movable(p.Release.Program)
-	if p.clockErr != nil {
-		return p.process.Start()
-	}
-	stopped, err := p.process.StartStopped()
+	stopped, err := process.StartStopped()
 	if err != nil {
 		return err
 	}
 	if !stopped {
-		p.clockErr = errors.New("it may not be traced")
+		c.err = errors.New("it may not be traced")
 		return nil
 	}
-	pids := probe.Children(p.process.Group())
+	pids := probe.Children(c.group)
 	if len(pids) != 1 {
 		return fmt.Errorf("the sandbox has %d processes in place of the program", len(pids))
 	}
-	p.clock, p.clockErr = clock.Redirect(pids[0])
-	if p.clockErr == nil {
-		p.OnStop(p.clock.Close)
-	}
+	c.Clock, c.err = clock.Redirect(pids[0])
 	return syscall.Kill(pids[0], syscall.SIGCONT)
 }
 
-// checkClock returns why the program's clock cannot be moved, or nil. Once there is a reason, it stays.
-func (p *Program) checkClock() error {
-	if p.clockErr == nil {
-		p.clockErr = p.clock.Check()
+// obstacle returns why the clock cannot be moved, or nil. Once there is a reason, it stays.
+func (c *programClock) obstacle() error {
+	if c.err == nil {
+		c.err = c.Check()
 	}
 	// The work may be done by that other process, whose clock is its own.
-	if p.clockErr == nil && len(probe.Children(p.process.Group())) > 1 {
-		p.clockErr = errors.New("it has started another program")
+	if c.err == nil && len(probe.Children(c.group)) > 1 {
+		c.err = errors.New("it has started another program")
 	}
-	return p.clockErr
+	return c.err
+}
+
+func (c *programClock) close() {
+	if c.Clock != nil {
+		c.Close()
+	}
 }
 
 // Clocks are those of the operator and its companions, which move together or not at all.
@@ -72,7 +82,7 @@ func (c Clocks) programs() (programs []*Program) {
 // Obstacle says why the clocks cannot be moved, or returns "".
 func (c Clocks) Obstacle() string {
 	for _, p := range c.programs() {
-		if err := p.checkClock(); err != nil {
+		if err := p.clock.obstacle(); err != nil {
 			return fmt.Sprintf("the clock of %s cannot be moved, because %v", p.Name, err)
 		}
 	}
@@ -88,7 +98,7 @@ func (c Clocks) Jump(length time.Duration) bool {
 	used := make([]time.Duration, len(programs))
 	var groups []int
 	for i, p := range programs {
-		if p.clockErr != nil {
+		if p.clock.err != nil {
 			return false
 		}
 		used[i] = p.clock.CPUTime()
@@ -107,7 +117,7 @@ func (c Clocks) Jump(length time.Duration) bool {
 	moved := true
 	for _, p := range programs {
 		if err := p.clock.Jump(length); err != nil {
-			p.clockErr, moved = err, false
+			p.clock.err, moved = err, false
 		}
 	}
 	return moved

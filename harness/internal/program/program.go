@@ -20,7 +20,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/rolldrill/rolldrill/harness/internal/clock"
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
@@ -46,9 +45,8 @@ type Program struct {
 	// certificates are the files with which it serves webhooks, if the release has any.
 	certificates map[string][]byte
 
-	// clock is usable only while clockErr is nil. A tool has neither.
-	clock    *clock.Clock
-	clockErr error
+	// clock is not used for a tool, which keeps its own time.
+	clock programClock
 
 	metrics *metrics
 	killed  atomic.Bool
@@ -84,7 +82,11 @@ func (p *Program) start(ctx context.Context, proxyClient proxy.Client) error {
 	if err := p.config.SetUp(ctx, p); err != nil {
 		return err
 	}
-	return p.run()
+	if p.Role == trace.RoleTool {
+		return p.process.Start()
+	}
+	p.OnStop(p.clock.close)
+	return p.clock.start(p.process, p.Release.Program)
 }
 
 // serveAPI puts the recording proxy within the program's reach, and returns its address there.

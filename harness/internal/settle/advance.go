@@ -137,7 +137,7 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 // holdOrRelease gives the operator the chance to act while pods are still as they are, and then releases them.
 func (s *Settler) holdOrRelease(ctx context.Context, transitions []activity.Transition, realWait time.Duration) error {
 	remaining := s.step.pace.remaining(s.step.timing, s.config.Clock.Now())
-	if remaining > 0 || s.gettingOn() {
+	if remaining > 0 || s.step.quiet.gettingOn(s.idle) {
 		passed, err := s.pass(ctx, remaining)
 		s.step.pace.held += passed
 		return err
@@ -159,7 +159,7 @@ func (s *Settler) lookAhead(ctx context.Context, realWait time.Duration) (done b
 		// The wait comes half-way, so that later jumps wake an operator whose moment on the wall clock has come.
 		s.step.pace.jumped = 0
 		return false, s.sleepUntilChange(ctx, min(realWait, timerPoll))
-	case needed == 0, quiet >= needed && !s.gettingOn() && !s.worthNudging():
+	case needed == 0, quiet >= needed && !s.step.quiet.gettingOn(s.idle) && !s.step.quiet.worthNudging(s.idle):
 		return !s.idle.glance, nil
 	}
 	limit := s.step.timing.maxStride

@@ -36,7 +36,7 @@ type stretch struct {
 // updateStretch begins a new stretch if there has been progress. It reports whether progress ended one.
 func (s *Settler) updateStretch() (progressed bool) {
 	step, tally := &s.step, s.config.History.Tally()
-	timing := s.chooseTiming()
+	timing := chooseTiming(s.config, step.judged && s.operator != nil)
 	progressed = tally.Progress != step.quiet.progress && step.quiet.length > 0
 	if tally.Changes != step.quiet.changes && step.quiet.length > lateChange && step.quiet.lateChanges < maxLateChanges {
 		step.quiet.lastChange = step.quiet.length
@@ -54,18 +54,18 @@ func (s *Settler) updateStretch() (progressed bool) {
 }
 
 // gettingOn reports whether a program has made a new kind of request since time was last let pass.
-func (s *Settler) gettingOn() bool { return s.idle.distinct != s.step.quiet.distinct }
+func (q *stretch) gettingOn(idle snapshot) bool { return idle.distinct != q.distinct }
 
 // worthNudging reports whether a reconcile is in progress that may be about to end.
-func (s *Settler) worthNudging() bool {
-	return s.idle.inProgress.Queue != "" && s.step.quiet.nudges < maxNudges
+func (q *stretch) worthNudging(idle snapshot) bool {
+	return idle.inProgress.Queue != "" && q.nudges < maxNudges
 }
 
 // pass lets a nudge or a stride of the operator's time pass, and returns how much did. A stride is no longer than limit.
 func (s *Settler) pass(ctx context.Context, limit time.Duration) (time.Duration, error) {
 	timing, quiet := s.step.timing, &s.step.quiet
 	length := min(quiet.length+timing.nudge, timing.maxStride, limit)
-	isStride := length > 0 && !s.gettingOn() && (length <= podTime || !s.worthNudging())
+	isStride := length > 0 && !quiet.gettingOn(s.idle) && (length <= podTime || !quiet.worthNudging(s.idle))
 	if isStride {
 		s.config.ForgetRequests()
 	} else {

@@ -33,17 +33,18 @@ type timing struct {
 func (t timing) jumps() bool { return t.obstacle == "" }
 
 // chooseTiming is asked each time that the system has settled, since a program may make its clock unusable at any time.
-func (s *Settler) chooseTiming() timing {
+// judged says that it matters what an operator does while pods are down.
+func chooseTiming(config Config, judged bool) timing {
 	obstacle := "the operator's clock is not moved where the nodes are real"
-	if !s.config.Remote {
-		obstacle = s.config.OperatorClock.Obstacle()
+	if !config.Remote {
+		obstacle = config.OperatorClock.Obstacle()
 	}
 	t := timing{nudge: time.Second, maxStride: lookAhead / 4, hold: podTime}
 	if obstacle != "" {
-		t = timing{obstacle: obstacle, nudge: rateLimitWait, maxStride: time.Second, hold: min(s.config.TimerHorizon/2, podTime)}
+		t = timing{obstacle: obstacle, nudge: rateLimitWait, maxStride: time.Second, hold: min(config.TimerHorizon/2, podTime)}
 	}
 	// Real nodes give pods a start time of their own.
-	t.paced = s.step.judged && s.operator != nil && !s.config.Remote
+	t.paced = judged && !config.Remote
 	if !t.paced || t.hold < t.nudge {
 		t.hold = t.nudge
 	}
