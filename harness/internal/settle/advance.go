@@ -129,6 +129,9 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 	}
 	if missingProof != "" {
 		s.step.awaited = missingProof
+		if stuck := s.outcome().Unfinished; stuck.Queue != "" {
+			s.step.awaited += fmt.Sprintf("; %s has not finished the work in its queue %q", stuck.Program, stuck.Queue)
+		}
 		return false, s.sleep(ctx, idlePoll)
 	}
 	return true, nil

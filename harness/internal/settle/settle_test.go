@@ -159,6 +159,10 @@ func TestWhyAStepFails(t *testing.T) {
 		"pod a is Pending (gave up after":            func(w *world) { w.held.Waiting = "pod a is Pending" },
 		"it never reconciled db (gave up after":      func(w *world) { w.missingProof = "it never reconciled db" },
 		"objects are changed on a timer without end": func(w *world) { w.every(time.Hour, w.recordProgress) },
+		`no proof; operator v2 has not finished the work in its queue "db"`: func(w *world) {
+			w.missingProof = "no proof"
+			w.reading.InProgress = activity.Reconcile{Program: "operator v2", Queue: "db", Age: activity.Ageless}
+		},
 		"no metrics": func(w *world) {
 			w.config.Signals[0] = func(context.Context) (activity.Reading, error) { return activity.Reading{}, errors.New("no metrics") }
 		},
