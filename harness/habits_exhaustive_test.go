@@ -29,7 +29,7 @@ func TestHabits(t *testing.T) {
 		{name: "one tenant fails while another polls", habits: []string{"fails", "polls"}, invariants: safe,
 			want: And(BeInconclusive(), mentions("keep failing for Queue/shop/fails;"))},
 		{name: "it does nothing at all", habits: []string{"does-nothing"}, invariants: "[matches-fresh, quorum]",
-			want: And(Violate("matches-fresh"), Not(Uphold("quorum")), mentions("shop/does-nothing"))},
+			want: And(Violate("matches-fresh"), mentions("shop/does-nothing", "INCONCLUSIVE  quorum"))},
 		{name: "the old release rewrites a dump", habits: []string{"steady"}, objects: dump, invariants: quiet,
 			want: And(BeInconclusive(), mentions("env[MODE].value"))},
 		{name: "it tidies up a paused cluster", habits: []string{"tidies-when-paused"}, invariants: "[paused-untouched]",

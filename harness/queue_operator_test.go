@@ -56,7 +56,7 @@ type habit func(context.Context, *queue) (ctrl.Result, error)
 var habits = map[string]habit{
 	"steady": func(ctx context.Context, q *queue) (ctrl.Result, error) { return ctrl.Result{}, q.render(ctx, "old") },
 	"polls": func(ctx context.Context, q *queue) (ctrl.Result, error) {
-		return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, q.render(ctx, "old")
+		return ctrl.Result{RequeueAfter: 2 * time.Second}, q.render(ctx, "old")
 	},
 	"fails": func(context.Context, *queue) (ctrl.Result, error) {
 		return ctrl.Result{}, errors.New("its spec cannot be read")
