@@ -168,6 +168,8 @@ func TestWhatAStepLearnsOfTheOperator(t *testing.T) {
 			fail(w, 5*time.Millisecond)
 			requeue(w)
 		}, settle.Outcome{Failing: true, RealTime: notGo, LookedAhead: horizon}},
+		{"it fails in real time, with no horizon", func(w *world) { w.obstacle, w.config.TimerHorizon, w.queues.Errors = notGo, 0, 1 },
+			settle.Outcome{Failing: true, RealTime: notGo, LookedAhead: 300 * time.Millisecond}},
 		{"it gave up on one while another succeeded", func(w *world) { w.queues.Errors, w.queues.Abandoned, w.queues.Successes = 1, 1, 1 }, settle.Outcome{Failing: true}},
 		{"it met a conflict at its last resync", func(w *world) {
 			w.after(11*time.Hour, func() { w.queues.Errors, w.queues.Successes = 1, 1 })

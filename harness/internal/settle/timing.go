@@ -60,7 +60,7 @@ func (s *Settler) quietNeeded() time.Duration {
 	case s.step.timing.jumps():
 		return lookAhead
 	default:
-		needed = s.config.TimerHorizon
+		needed = max(s.config.TimerHorizon, s.step.timing.nudge)
 	}
 	if s.config.Remote {
 		needed = max(needed, min(remoteWait, s.config.Patience/2))
