@@ -56,20 +56,27 @@ func (c cluster) dial(t *testing.T, addresses ...string) {
 	NewWithT(t).Expect(c.Read(t.Context())).Error().NotTo(HaveOccurred())
 }
 
-// lookUp goes through the search list as a pod's resolver does, and asks for both kinds of address.
-func (c cluster) lookUp(t *testing.T, name string) {
+// queriesFor returns the queries that a pod's resolver makes for a name that does not resolve.
+func queriesFor(name string) []string {
 	config := dns.ClientConfig{Search: []string{"system.svc.cluster.local", "svc.cluster.local", "cluster.local"}, Ndots: 5}
-	for _, candidate := range config.NameList(name) {
-		found := false
-		for _, kind := range []uint16{dns.TypeA, dns.TypeAAAA} {
-			reply, _, err := (&dns.Client{Timeout: time.Minute}).Exchange(new(dns.Msg).SetQuestion(candidate, kind), c.operator.resolver.LocalAddr().String())
-			NewWithT(t).Expect(err).NotTo(HaveOccurred())
-			found = reply.Rcode == dns.RcodeSuccess
-		}
+	return config.NameList(name)
+}
+
+// lookUp goes through the search list, and asks for both kinds of address.
+func (c cluster) lookUp(t *testing.T, name string) {
+	for _, query := range queriesFor(name) {
+		c.ask(t, query, dns.TypeA)
+		found := c.ask(t, query, dns.TypeAAAA)
 		if found {
 			return
 		}
 	}
+}
+
+func (c cluster) ask(t *testing.T, query string, kind uint16) (found bool) {
+	reply, _, err := (&dns.Client{Timeout: time.Minute}).Exchange(new(dns.Msg).SetQuestion(query, kind), c.operator.resolver.LocalAddr().String())
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return reply.Rcode == dns.RcodeSuccess
 }
 
 func TestEachDialThatTheProductDoesNotAnswerIsRecorded(t *testing.T) {
@@ -118,4 +125,19 @@ func TestANameThatResolvesLaterIsAnswered(t *testing.T) {
 	g.Expect(c.objects.Create(t.Context(), shopService("cache"))).To(Succeed())
 	c.lookUp(t, "cache.shop")
 	g.Expect(c.attempts()).To(Equal([]string{"operator v1: lookup cache.shop 0 false", "operator v1: lookup cache.shop 0 true"}))
+}
+
+func TestAFullNameInTheOperatorsOwnNamespaceIsOneName(t *testing.T) {
+	c := newCluster(t)
+	c.lookUp(t, "db-0.peers.system.svc.cluster.local")
+	NewWithT(t).Expect(c.attempts()).To(Equal([]string{"operator v1: lookup db-0.peers 0 false"}))
+}
+
+func TestLookupsOfOneNameMayOverlap(t *testing.T) {
+	c := newCluster(t)
+	for _, query := range queriesFor("db.shop.svc.cluster.local") {
+		c.ask(t, query, dns.TypeA)
+		c.ask(t, query, dns.TypeA)
+	}
+	NewWithT(t).Expect(c.attempts()).To(BeEmpty())
 }

@@ -24,7 +24,8 @@ type resolver struct {
 	search []string
 
 	mu sync.Mutex
-	// expansions has the queries that follow from an earlier one, as the program goes through its search list.
+	// expansions has the queries that may follow from an earlier one, as the program goes through its search list.
+	// None is ever removed, since lookups of one name may overlap.
 	expansions map[string]bool
 }
 
@@ -71,19 +72,17 @@ func (r *resolver) record(ctx context.Context, query string, kind uint16) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.expansions[query] {
-		delete(r.expansions, query)
 		return
 	}
 	name, candidates := r.expand(query)
 	resolves := false
-	for i, candidate := range candidates {
-		if i > 0 {
+	for _, candidate := range candidates {
+		if candidate != query {
 			r.expansions[candidate] = true
 		}
-		addresses, _ := lookUp(ctx, r.network.Client, candidate)
-		resolves = addresses != nil
-		if resolves {
-			break
+		if !resolves {
+			addresses, _ := lookUp(ctx, r.network.Client, candidate)
+			resolves = addresses != nil
 		}
 	}
 	at := aim{kind: trace.AttemptLookup, target: name}
@@ -91,20 +90,23 @@ func (r *resolver) record(ctx context.Context, query string, kind uint16) {
 	r.network.attempts.record(r.network.Journal, r.by, at, resolves && kind == dns.TypeA)
 }
 
-// expand takes the first query for a name, and returns that name and all the queries that may be made for it, in order.
+// expand takes the first query for a name, and returns that name and all the queries that may be made for it.
+//
+// A long name in the program's own namespace cannot be told from a short one with the first suffix. It is
+// returned in its short form, with the queries of both.
 func (r *resolver) expand(query string) (name string, queries []string) {
-	name, suffixFirst := strings.CutSuffix(query, "."+r.search[0]+".")
-	name = strings.TrimSuffix(name, ".")
+	full := strings.TrimSuffix(query, ".")
+	name, suffixFirst := strings.CutSuffix(full, "."+r.search[0])
+	queries = []string{name + "."}
 	for _, suffix := range r.search {
-		queries = append(queries, name+"."+suffix+".")
+		if suffixFirst {
+			queries = append(queries, name+"."+suffix+".")
+		}
+		if strings.Count(full, ".") >= sandbox.SearchDots {
+			queries = append(queries, full+"."+suffix+".")
+		}
 	}
-	switch {
-	case suffixFirst:
-		return name, append(queries, name+".")
-	case strings.Count(name, ".") >= sandbox.SearchDots:
-		return name, append([]string{query}, queries...)
-	}
-	return name, []string{query}
+	return name, queries
 }
 
 // lookUp returns the addresses of a name of the form [host.]service.namespace.svc.cluster.local.
