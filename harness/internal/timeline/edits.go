@@ -12,13 +12,19 @@ import (
 	"github.com/rolldrill/rolldrill/harness/profile"
 )
 
+const memberWord = `(replica|shard|instance|node|member|server|broker|worker|pod)`
+
 // These match the words of a field's name, as words gives them.
 var (
-	countName = regexp.MustCompile(`\b(replicas?|shards?|size|count|instances|nodes|members|servers|brokers|workers|pods)$`)
+	// A memberName counts pods wherever it stands. A sizeName does so only if the words before it name the pods.
+	memberName = regexp.MustCompile(`\b(replica|shard|` + memberWord + `s|` + memberWord + `s? count|cluster size)$`)
+	sizeName   = regexp.MustCompile(`^(.*?) ?\b(?:size|count)$`)
 	// A stopName stops a cluster wherever it stands. A suspendName and a runName may be about a mere feature.
 	stopName    = regexp.MustCompile(`^(stop|stopped|shut ?down|hibernat(e|ed|ion))$`)
 	suspendName = regexp.MustCompile(`^(suspend|suspended|halt|halted|offline|disable|disabled)$`)
 	runName     = regexp.MustCompile(`^(enable|enabled|running|active|started)$`)
+	// A pauseName stops the pods with some operators, and only their reconciling with most.
+	pauseName = regexp.MustCompile(`^paused?$`)
 	// A settingName says what pods are like, and not how many there are. Not even a count under a freeFormName is a size.
 	settingName = regexp.MustCompile(`\b(images?|version|tag|labels|annotations|env|resources|cpu|memory|affinity|tolerations|selector|probe|` +
 		`ports?|seconds|timeout|level|args|command|volumes?|mounts)\b`)
@@ -116,7 +122,7 @@ func (r editReader) requests() []request {
 	for _, key := range slices.Sorted(maps.Keys(r.after.Annotations)) {
 		turnedOn := !isOn(r.before.Annotations[key]) && isOn(r.after.Annotations[key]) && isOn(r.latest.Annotations[key])
 		if turnedOn && stopName.MatchString(words(key[strings.LastIndexAny(key, "./")+1:])) {
-			requests = append(requests, r.asks(podsOf(r.sets), 0))
+			requests = append(requests, r.switchedOff(r.sets))
 		}
 	}
 	return requests
@@ -144,15 +150,24 @@ func (r editReader) read(change explain.Change) []request {
 	turnedOn := suspendName.MatchString(name) && isOn(change.New)
 	switch {
 	case stopName.MatchString(name) && isOn(change.New), (turnedOn || turnedOff) && len(parent) == 1:
-		return []request{r.asks(podsOf(sets), 0)}
+		return []request{r.switchedOff(sets)}
 	case (turnedOn || turnedOff) && setsCalled(sets, parent[len(parent)-1]) != nil:
-		return []request{r.asks(podsOf(setsCalled(sets, parent[len(parent)-1])), 0)}
+		return []request{r.switchedOff(setsCalled(sets, parent[len(parent)-1]))}
 	case stopName.MatchString(name) && (change.New == "false" || change.New == ""):
 		return nil
-	case stopName.MatchString(name):
+	case stopName.MatchString(name), stopName.MatchString(words(change.New)), pauseName.MatchString(name) && isOn(change.New):
 		return []request{r.mayAsk(podsOf(sets))}
 	}
 	return r.readSize(change, path, slices.DeleteFunc(sets, func(s podSet) bool { return s.sized }))
+}
+
+// switchedOff returns the request of a switch whose name says that it stops some pods. If they stayed until an
+// operator was started, it may have meant something else.
+func (r editReader) switchedOff(sets []podSet) request {
+	if r.newOperator {
+		return r.mayAsk(podsOf(sets))
+	}
+	return r.asks(podsOf(sets), 0)
 }
 
 // readSize is read for a field that is no switch, and for the sets whose size the profile cannot tell.
@@ -162,15 +177,17 @@ func (r editReader) readSize(change explain.Change, path []string, sets []podSet
 	if removed && setsCalled(sets, name) != nil {
 		return []request{r.asks(podsOf(setsCalled(sets, name)), 0)}
 	}
-	isCount := countName.MatchString(words(name))
+	isCount := countsPods(path, sets)
 	if !isCount && anyMatches(settingName, path) {
 		return nil
 	}
 	was, wasErr := strconv.Atoi(change.Old)
 	now, nowErr := strconv.Atoi(change.New)
 	switch {
-	case wasErr == nil && nowErr == nil:
-		return r.lowered(sets, was, now, isCount)
+	case wasErr == nil && nowErr == nil && now >= was:
+		return nil
+	case wasErr == nil && nowErr == nil && isCount:
+		return r.lowered(sets, was, now)
 	case isCount && nowErr == nil && change.Kind == explain.Added:
 		// A count in a new section is about new pods.
 		if !isSet(fieldAt(r.before, parent)) {
@@ -182,26 +199,39 @@ func (r editReader) readSize(change explain.Change, path []string, sets []podSet
 	}
 	for _, list := range [][]string{path, parent} {
 		was, now := lengthAt(r.before, list), lengthAt(r.latest, list)
-		if now < was && (removed || len(list) == len(path)) {
-			return append(r.lowered(sets, was, now, false), r.takenAway(sets)...)
+		if now < was && (removed || len(list) == len(path)) && countsPods(list, sets) {
+			return r.lowered(sets, was, now)
 		}
-	}
-	if removed || change.New == "false" {
-		return r.takenAway(sets)
 	}
 	return []request{r.mayAsk(podsOf(sets))}
 }
 
-// lowered returns the requests of a number that went from one value to another. It may count the pods of a set,
-// groups of them, or the workloads of a series. isCount says that its name is that of a size.
-func (r editReader) lowered(sets []podSet, was, now int, isCount bool) []request {
-	if now >= was || now < 0 {
+// countsPods reports whether the name of a field says that it counts the pods or the workloads of some sets.
+func countsPods(path []string, sets []podSet) bool {
+	name := words(path[len(path)-1])
+	if memberName.MatchString(name) {
+		return true
+	}
+	match := sizeName.FindStringSubmatch(name)
+	switch {
+	case match == nil:
+		return false
+	case match[1] != "":
+		return setsCalled(sets, match[1]) != nil
+	}
+	return len(path) == 2 || setsCalled(sets, path[len(path)-2]) != nil
+}
+
+// lowered returns the requests of a count that went from one value to a lower one. It may count the pods of a set,
+// groups of them, or the workloads of a series.
+func (r editReader) lowered(sets []podSet, was, now int) []request {
+	if now < 0 {
 		return nil
 	}
 	var requests []request
 	series := map[string][]podSet{}
 	for _, set := range sets {
-		if set.size == was || (isCount && set.size > 0 && set.size%was == 0) {
+		if set.size > 0 && set.size%was == 0 {
 			requests = append(requests, r.asks(set.pods, set.size/was*now))
 		}
 		if set.size > 0 && siblingMark.MatchString(set.name) {
@@ -221,32 +251,11 @@ func (r editReader) lowered(sets []podSet, was, now int, isCount bool) []request
 		whole.wholeWorkloads = true
 		requests = append(requests, whole)
 	}
-	switch {
-	case requests != nil:
-		return requests
-	case isCount:
-		// It may leave out some members, such as a primary, or the pods may not have reached it.
-		return r.forEach(sets, func(set podSet) int { return max(now, set.size-(was-now)) })
-	}
-	return []request{r.mayAsk(podsOf(sets))}
-}
-
-// takenAway returns the requests of something that was removed or switched off, and that has the name of no set.
-// It is taken to have asked for the workloads that went with it, unless those are all that there were.
-func (r editReader) takenAway(sets []podSet) []request {
-	requests := []request{r.mayAsk(podsOf(sets))}
-	if r.newOperator {
+	if requests != nil {
 		return requests
 	}
-	for _, set := range sets {
-		othersStay := slices.ContainsFunc(podsOf(r.sets), func(pod *Pod) bool { return pod.Deleted == Never && !slices.Contains(set.pods, pod) })
-		if othersStay && set.pods[0].workload != nil {
-			whole := r.asks(set.pods, 0)
-			whole.wholeWorkloads = true
-			requests = append(requests, whole)
-		}
-	}
-	return requests
+	// It may leave out some members, such as a primary, or the pods may not have reached it.
+	return r.forEach(sets, func(set podSet) int { return max(now, set.size-(was-now)) })
 }
 
 func (r editReader) forEach(sets []podSet, floor func(podSet) int) []request {

@@ -110,6 +110,13 @@ func casesOfAnyProfile() []scalingCase {
 		{"another component", three, answered(two, "a-proxy", 1), allOfProxy[1:], nil},
 		{"the size left to a default", three, answered(`{}`, "a-fe", 2), nil, allOfFE[2:]},
 		{"a stop", three, answered(`{"operation":{"stopped":true},"replicas":3}`, "a-fe", 0), nil, nil},
+		{"a switch that stops nothing until an upgrade", three, func(s *script) {
+			s.request(`{"replicas":3,"suspend":true}`)
+			s.step("operator")
+			s.resize(operator, "a-fe", 0)
+		}, nil, allOfFE},
+		{"a pause that stops", three, answered(`{"pause":true,"replicas":3}`, "a-fe", 0), nil, allOfFE},
+		{"a state that stops", three, answered(`{"replicas":3,"state":"Stopped"}`, "a-fe", 0), nil, allOfFE},
 		{"a start", `{"replicas":3,"stopped":true}`, answered(`{"replicas":3,"stopped":false}`, "a-fe", 0), allOfFE, nil},
 		{"a section removed", `{"proxy":{"replicas":2}}`, dropped(`{}`, "a-proxy"), nil, nil},
 		{"another's section removed", `{"proxy":{"replicas":2}}`, dropped(`{}`, "a-fe"), allOfFE, nil},
@@ -187,15 +194,22 @@ func TestScalingWithAProfileThatNamesNoField(t *testing.T) {
 		}
 	}
 	for _, c := range append(casesOfAnyProfile(), []scalingCase{
-		{"a number that fits", `{"width":3}`, answered(`{"width":2}`, "a-fe", 2), nil, nil},
-		{"a number that does not", `{"width":9}`, answered(`{"width":8}`, "a-fe", 2), nil, allOfFE[2:]},
+		{"a size", `{"size":3}`, answered(`{"size":2}`, "a-fe", 2), nil, nil},
+		{"a component's size", `{"fe":{"size":3}}`, answered(`{"fe":{"size":2}}`, "a-fe", 2), nil, nil},
+		{"a count of nodes", `{"nodeCount":3}`, answered(`{"nodeCount":2}`, "a-fe", 2), nil, nil},
+		{"a number that happens to fit", `{"backup":{"keep":3}}`, answered(`{"backup":{"keep":0}}`, "a-fe", 0), nil, allOfFE},
+		{"a higher number", `{"width":3}`, answered(`{"width":4}`, "a-fe", 0), allOfFE, nil},
+		{"the size of something else", `{"cache":{"size":64}}`, answered(`{"cache":{"size":0}}`, "a-fe", 0), nil, allOfFE},
+		{"a new count of something else", `{}`, answered(`{"retryCount":0}`, "a-fe", 0), nil, allOfFE},
 		{"a count that leaves one out", `{"fe":{"replicas":2}}`, answered(`{"fe":{"replicas":1}}`, "a-fe", 1), allOfFE[1:2], nil},
 		{"the count of another", `{"proxy":{"replicas":3}}`, answered(`{"proxy":{"replicas":2}}`, "a-fe", 2), allOfFE[2:], nil},
 		{"a count in a new section", `{}`, answered(`{"cache":{"replicas":1}}`, "a-fe", 2), allOfFE[2:], nil},
-		{"a shorter list", `{"zones":["x","y","z"]}`, answered(`{"zones":["x","y"]}`, "a-fe", 2), nil, nil},
+		{"a shorter list of members", `{"nodes":["x","y","z"]}`, answered(`{"nodes":["x","y"]}`, "a-fe", 2), nil, nil},
+		{"another shorter list", `{"users":["x","y","z"]}`, answered(`{"users":["x","y"]}`, "a-fe", 2), nil, allOfFE[2:]},
 		{"a workload of a series", `{"partCount":2}`, shards("a-part-1"), nil, nil},
 		{"the whole series", `{"partCount":2}`, shards("a-part-1", "a-part-0"), []string{"a-part-0-0"}, nil},
-		{"a section of another name", `{"gateway":{"tls":true}}`, dropped(`{}`, "a-proxy"), nil, nil},
+		{"a section of another name", `{"gateway":{"tls":true}}`, dropped(`{}`, "a-proxy"), nil, allOfProxy},
+		{"a feature switched off", `{"metrics":{"enabled":true}}`, dropped(`{"metrics":{"enabled":false}}`, "a-fe"), nil, allOfFE},
 		{"a feature removed", `{"backup":{"daily":true}}`, answered(`{}`, "a-fe", 0), nil, allOfFE},
 		{"a word", `{"topology":"ring"}`, answered(`{"topology":"pair"}`, "a-fe", 2), nil, allOfFE[2:]},
 		{"a pool that owns no pod", `{}`, func(s *script) {
