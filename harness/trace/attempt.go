@@ -14,6 +14,8 @@ type Attempt struct {
 	Request string `json:"request,omitempty"`
 	// Version is the API version that is not served. It plays no part in matching an answer.
 	Version string `json:"version,omitempty"`
+	// Harmless says that an entry of the profile covered the attempt before its secrets were masked.
+	Harmless bool `json:"harmless,omitempty"`
 	// Answered says that the same attempt has now had a real answer, so that the earlier ones held nothing up.
 	Answered bool `json:"answered,omitempty"`
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rolldrill/rolldrill/harness/profile"
+	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -17,9 +17,7 @@ const maxNamed = 3
 // attemptDoubts returns one doubt for each group of like attempts that got no answer and are not harmless.
 // It covers all steps, since a program that is held up in setup or in the epilogue proves nothing there either.
 func attemptDoubts(tr *trace.Trace) []string {
-	harmful := filter(unansweredAttempts(tr), func(a trace.Attempt) bool {
-		return !slices.ContainsFunc(tr.Profile.Harmless, func(h profile.Harmless) bool { return excuses(h, a) })
-	})
+	harmful := filter(unansweredAttempts(tr), func(a trace.Attempt) bool { return !a.Harmless && !harmless.Covers(tr.Profile.Harmless, a) })
 	var doubts []string
 	for _, group := range groupBy(harmful, likeness) {
 		doubts = append(doubts, describeAttempts(group))
@@ -54,10 +52,10 @@ func likeness(a trace.Attempt) trace.Attempt {
 	case a.Kind == trace.AttemptExec:
 		like.Request, _, _ = strings.Cut(a.Request, " ")
 	case a.Kind == trace.AttemptLookup:
-		labels := strings.Split(hostName(a.Target), ".")
+		labels := strings.Split(harmless.HostName(a.Target), ".")
 		// The first label is left out, and all but the last two of the others.
 		like.Target = strings.Join(labels[max(1, len(labels)-2):], ".")
-	case isOutsideDial(a):
+	case harmless.IsOutsideDial(a):
 		like.Target = "outside"
 	}
 	return like

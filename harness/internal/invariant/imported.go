@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -232,9 +233,9 @@ func followsFromScrubbing(change explain.Change) bool {
 	}
 	// The trace may in turn have masked the word that import wrote.
 	words := func(text string) []string {
-		return strings.Fields(redact.ScrubbedWord.ReplaceAllString(maskForm.ReplaceAllString(text, "*"), "*"))
+		return strings.Fields(redact.ScrubbedWord.ReplaceAllString(withoutMasks(text), "*"))
 	}
-	return slices.EqualFunc(words(change.Old), words(change.New), matchesPattern)
+	return slices.EqualFunc(words(change.Old), words(change.New), harmless.MatchesPattern)
 }
 
 func differOnlyIn(form *regexp.Regexp, a, b string) bool {

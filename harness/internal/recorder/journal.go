@@ -138,9 +138,8 @@ func (j *Journal) mask(e *trace.Event) {
 	if e.Twin != nil {
 		texts = append(texts, &e.Twin.Problem)
 	}
-	// Other requests are only a verb and a resource, which the profile must be able to name.
-	if e.Attempt != nil && e.Attempt.Kind == trace.AttemptExec {
-		e.Attempt.Request = j.Secrets.SQL(e.Attempt.Request)
+	if e.Attempt != nil {
+		j.Secrets.Attempt(e.Attempt)
 	}
 	if e.SQL != nil {
 		j.Secrets.Statement(e.SQL)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -91,5 +92,17 @@ func (r *Redactor) Command(step *trace.Step) {
 	step.Unmasked = &trace.Unmasked{Matches: map[string]bool{}}
 	for _, of := range r.terms.commands {
 		step.Unmasked.Matches[of] = strings.Contains(command, of)
+	}
+}
+
+// Attempt masks in place the command or the host of an attempt, and notes whether the profile calls it harmless.
+// The rest of an attempt is only identifiers.
+func (r *Redactor) Attempt(a *trace.Attempt) {
+	a.Harmless = harmless.Covers(r.terms.harmless, *a)
+	switch {
+	case a.Kind == trace.AttemptExec:
+		a.Request = r.SQL(a.Request)
+	case a.Kind == trace.AttemptLookup, harmless.IsOutsideDial(*a):
+		a.Target = r.Setting("", a.Target)
 	}
 }

@@ -24,8 +24,9 @@ type terms struct {
 	// moves are the pairs of places whose values values-survive compares, in both directions.
 	moves []move
 
-	hooks  []profile.Hook
-	config []profile.ConfigRule
+	hooks    []profile.Hook
+	config   []profile.ConfigRule
+	harmless []profile.Harmless
 	// statements has the patterns of the hooks, by their text. commands has the "of" of each invariant.
 	statements map[string]*regexp.Regexp
 	commands   []string
@@ -40,7 +41,7 @@ type move struct{ from, to place }
 
 func termsOf(header trace.Header) terms {
 	p := header.Profile
-	t := terms{hooks: p.Hooks, config: p.Config, statements: hookPatterns(p.Hooks)}
+	t := terms{hooks: p.Hooks, config: p.Config, harmless: p.Harmless, statements: hookPatterns(p.Hooks)}
 	state := func(path string) place {
 		t.names = append(t.names, explain.Names(path)...)
 		return placeOf(path)

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/invariant"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -205,4 +207,22 @@ func TestNoSingleSecretChangesAnOutcomeWheneverItIsLearnt(t *testing.T) {
 func TestWhatAPatternMatchesStaysMasked(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(json.Marshal(recordAgain(g, smallRun(), 0, "hunter", "alice"))).NotTo(MatchRegexp("hunter|alice"))
+}
+
+func TestAnAttemptIsComparedWithTheProfileBeforeItIsMasked(t *testing.T) {
+	g := NewWithT(t)
+	header := trace.Header{Profile: profile.Profile{Harmless: []profile.Harmless{{Exec: "brokerctl *"}, {Name: "*.hooks.example.com"}}}}
+	r := redact.ForTrace(header)
+	r.LearnSecret(&corev1.Secret{StringData: map[string]string{"user": "broker", "hook": "a1.hooks.example.com", "host": "192.0.2.7"}})
+	for a, isHarmless := range map[trace.Attempt]bool{
+		{Kind: trace.AttemptExec, Target: "Pod/ns/a", Request: "brokerctl status"}: true,
+		{Kind: trace.AttemptExec, Target: "Pod/ns/a", Request: "brokeradm status"}: false,
+		{Kind: trace.AttemptLookup, Target: "a1.hooks.example.com"}:                true,
+		{Kind: trace.AttemptDial, Target: "192.0.2.7", Port: 443}:                  false,
+	} {
+		r.Attempt(&a)
+		g.Expect(a.Target + a.Request).NotTo(MatchRegexp(`broker|hooks|192\.`))
+		run := invariant.Judge(&trace.Trace{Header: header, Events: []trace.Event{{Attempt: &a}}})
+		g.Expect(slices.Contains(slices.Collect(maps.Values(run.DoubtKinds)), trace.DoubtAttempt)).To(Equal(!isHarmless), "%+v", a)
+	}
 }
