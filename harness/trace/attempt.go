@@ -33,6 +33,7 @@ const (
 	AttemptExec AttemptKind = "exec"
 	// AttemptForbidden is a request that RBAC forbids. Its target is as much of namespace/name as the request has.
 	AttemptForbidden AttemptKind = "forbidden"
-	// AttemptUnserved is a request for a kind that the API server does not serve. Its target is as for AttemptForbidden.
+	// AttemptUnserved is a request for a kind, or a custom API version, that the API server does not serve.
+	// Its target is as for AttemptForbidden.
 	AttemptUnserved AttemptKind = "unserved"
 )

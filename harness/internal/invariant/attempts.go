@@ -87,7 +87,7 @@ func describeAttempts(group []trace.Attempt) string {
 		tried = fmt.Sprintf("tried %s %s, and RBAC forbids it", request, times)
 		remedy = "Grant that in the release's manifests. "
 	case trace.AttemptUnserved:
-		tried = fmt.Sprintf("tried %s %s, and the API server does not serve %s of that resource", request, times, cmp.Or(first.Version, "that version"))
+		tried = fmt.Sprintf("tried %s %s, and the API server does not serve %s of it", request, times, cmp.Or(first.Version, "that version"))
 		remedy = "Apply its CRD in setup, or choose a Kubernetes version that has it. "
 	default:
 		return fmt.Sprintf("%s made an attempt of the kind %q %s, which this rolldrill does not know", first.By, first.Kind, times)

@@ -15,6 +15,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -35,14 +36,16 @@ type attemptLog struct {
 	open map[trace.Attempt]sets.Set[string]
 	// followed are the resources that this process has listed or watched.
 	followed sets.Set[schema.GroupVersionResource]
-	closed   bool
+	// served are the custom API versions in which it has had an answer.
+	served sets.Set[schema.GroupVersion]
+	closed bool
 }
 
 // newAttemptLog takes over the open attempts of the program's earlier processes, which this one may get answered.
 func newAttemptLog(by string, journal *recorder.Journal, server http.RoundTripper) *attemptLog {
 	l := &attemptLog{
 		by: by, journal: journal, server: server,
-		open: map[trace.Attempt]sets.Set[string]{}, followed: sets.New[schema.GroupVersionResource](),
+		open: map[trace.Attempt]sets.Set[string]{}, followed: sets.New[schema.GroupVersionResource](), served: sets.New[schema.GroupVersion](),
 	}
 	for _, e := range journal.Trace().Events {
 		if e.Attempt != nil && e.Attempt.By == by {
@@ -77,6 +80,7 @@ func (l *attemptLog) observe(x *exchange) {
 		l.add(l.attempt(trace.AttemptForbidden, forbiddenVerb, info))
 		return
 	}
+	l.observeDiscovery(x)
 	unserved := isUnserved(x)
 	for _, verb := range answeredVerbs(x) {
 		l.answer(l.attempt(trace.AttemptForbidden, verb, info))
@@ -93,6 +97,26 @@ func (l *attemptLog) observe(x *exchange) {
 	leftBehind := follows && l.followed.Has(resourceOf(info))
 	if unserved && !leftBehind {
 		l.add(l.attempt(trace.AttemptUnserved, info.Verb, info))
+	}
+}
+
+// observeDiscovery records that a client has looked for the kinds of a custom API version, and found none. One that
+// maps kinds to resources, as controller-runtime does, then sends no request for the kind itself.
+// The caller holds the lock.
+func (l *attemptLog) observeDiscovery(x *exchange) {
+	parts := strings.Split(strings.Trim(x.info.Path, "/"), "/")
+	if len(parts) < 3 || parts[0] != "apis" || scheme.Scheme.IsGroupRegistered(parts[1]) {
+		return
+	}
+	version := schema.GroupVersion{Group: parts[1], Version: parts[2]}
+	a := trace.Attempt{By: l.by, Kind: trace.AttemptUnserved, Request: "discover " + version.Group, Version: version.Version}
+	switch {
+	case x.succeeded():
+		l.served.Insert(version)
+		l.answer(a)
+	case x.info.IsResourceRequest, x.response.StatusCode != http.StatusNotFound:
+	case !l.served.Has(version):
+		l.add(a)
 	}
 }
 

@@ -274,7 +274,8 @@ func (s *stage) testAttempts(t *testing.T) {
 		{call{line: "GET /apis/example.com/v1/dbs"}, 404, "unserved list dbs.example.com "},
 		{call{line: "GET /apis/apps/v1/namespaces/attempts/nothings/a"}, 404, "unserved get nothings.apps attempts/a"},
 		{call{line: "GET /apis/apps/v1/nothings", accept: asProtobuf}, 404, "unserved list nothings.apps "},
-		{call{line: "GET /apis/example.com/v1"}, 404, ""},
+		{call{line: "GET /apis/example.com/v1"}, 404, "unserved discover example.com "},
+		{call{line: "GET /apis/autoscaling/v2beta2"}, 404, ""},
 		{call{line: "GET " + configMaps + "/missing", accept: asMetadata}, 404, ""},
 		{call{"POST /api/v1/namespaces/missing/pods", asYAML, "", newPod}, 404, ""},
 	} {

@@ -69,6 +69,7 @@ func TestWhichAnswersEndAnAttempt(t *testing.T) {
 	const (
 		nodes, listNodes = "GET /api/v1/nodes", "forbidden list nodes "
 		dbs, listDBs     = "GET /apis/example.com/v1/dbs", "unserved list dbs.example.com "
+		group, discover  = "GET /apis/example.com/v1", "unserved discover example.com "
 	)
 	type turn struct {
 		line   string
@@ -84,6 +85,9 @@ func TestWhichAnswersEndAnAttempt(t *testing.T) {
 		"no server error":            {[]turn{{nodes, forbidden}, {nodes, canned{code: 503}}}, []string{listNodes}},
 		"no other version":           {[]turn{{dbs, unserved}, {"GET /apis/example.com/v2/dbs", fine}}, []string{listDBs}},
 		"an informer is left behind": {[]turn{{dbs, fine}, {dbs + "?watch=true", unserved}, {dbs, unserved}}, nil},
+		"a group that appears":       {[]turn{{group, unserved}, {dbs, fine}}, []string{discover, "answered " + discover}},
+		"a group that has gone":      {[]turn{{dbs, fine}, {group, unserved}}, nil},
+		"a built-in version":         {[]turn{{"GET /apis/autoscaling/v2beta2", unserved}}, nil},
 		"a write is not left behind": {[]turn{{dbs, fine}, {"DELETE /apis/example.com/v1/dbs/a", unserved}}, []string{"unserved delete dbs.example.com a"}},
 	} {
 		journal := recordertest.NewJournal(t)
