@@ -136,7 +136,10 @@ func (i imports) rewrittenFields(o *timeline.Object, appliedAt int) []string {
 	if last == nil {
 		return []string{"the whole " + o.Kind + ", which was deleted"}
 	}
-	scrubbed := i.dependsOnScrubbed(o)
+	// A digest may cover the config as well as a secret, so scrubbing explains it only if the config is as it was.
+	scrubbed := i.dependsOnScrubbed(o) && !slices.ContainsFunc(i.t.Config.ConfigMapChanges(o, stated.At, last, end), func(change explain.Change) bool {
+		return !i.followsFromMove(change) && !followsFromScrubbing(change)
+	})
 	var fields []string
 	for _, change := range explain.Diff(stated.Rooted(), last.AsOf(end).Rooted()) {
 		// A pod is given its node anew.

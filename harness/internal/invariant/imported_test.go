@@ -47,6 +47,17 @@ func TestADumpIsNotHealedInSilence(t *testing.T) {
 	halfDone := plain()
 	halfDone.Events[len(halfDone.Events)-2].Object.Annotations = map[string]string{trace.HalfDoneAnnotation: "1 of 3"}
 
+	// rehashed has the operator give a setting a value, and the workload that mounts it another digest.
+	rehashed := func(value string) *story {
+		mount := func(digest string) func(*trace.Object) {
+			return func(o *trace.Object) {
+				o.Spec = fmt.Appendf(nil, `{"template":{"metadata":{"annotations":{"a":%q}},"spec":{"volumes":[{"configMap":{"name":"conf"},"name":"conf"}]}}}`, digest)
+			}
+		}
+		s := plain().create(trace.ByScenario, trace.Object{Kind: "ConfigMap", Name: "conf"}).then(configure("v1")).edit(trace.ByScenario, "x", mount(hash))
+		return started(scrubbed(s, "a")).then(configure(value)).edit(operator, "x", mount(another))
+	}
+
 	examples := []example{
 		{"faithful", started(plain()).edit(operator, "x", render(hash, "a")), pass, "left the 1 imported objects as they were"},
 		{"rewritten", started(plain()).edit(operator, "x", render(hash, "b")), unsure, "operator v2 rewrote StatefulSet/ns/x during setup, so the run did not start from the dump's state.\n        " + field},
@@ -67,6 +78,8 @@ func TestADumpIsNotHealedInSilence(t *testing.T) {
 
 		{"a digest", started(plain()).edit(operator, "x", render(another, "a")), unsure, "spec.template.metadata.annotations[a]"},
 		{"a digest of a scrubbed secret", started(scrubbed(plain(), "a")).edit(operator, "x", render(another, "a")), pass, ""},
+		{"a digest, with the same config", rehashed("v1"), pass, ""},
+		{"a digest, with another config", rehashed("v2"), unsure, "annotations[a]"},
 		{"a digest, and another's secret", started(scrubbed(plain(), "")).edit(operator, "x", render(another, "a")), unsure, "annotations[a]"},
 		{"no digest", started(scrubbed(imported("enabled", "a"), "a")).edit(operator, "x", render("disabled", "a")), unsure, "annotations[a]"},
 		{"a number is no digest", started(scrubbed(imported(hash, "1024000"), "a")).edit(operator, "x", render(hash, "2048000")), unsure, field},

@@ -24,16 +24,8 @@ var (
 // configOf returns the files of ConfigMaps that a unit's pods would read now, by name. A name that recurs gets #2, #3 and so on.
 // Secrets are left out, because a twin gets new ones.
 func configOf(c *Cluster, unit *Object) map[string]File {
-	now := c.t.Now()
-	files := c.t.Config.PodFiles(unit.AsOf(now), now)
-	if unit.Workload != nil {
-		files = c.t.Config.TemplateFiles(unit, now)
-	}
 	byName, seen := map[string]File{}, map[string]int{}
-	for _, file := range files {
-		if file.Source.Kind != "ConfigMap" || file.Source.Name == RootCA {
-			continue
-		}
+	for _, file := range c.t.Config.configMapFiles(unit, c.t.Now()) {
 		seen[file.Name]++
 		name := file.Name
 		if seen[name] > 1 {

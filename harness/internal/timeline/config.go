@@ -49,6 +49,25 @@ func (c ConfigReader) TemplateFiles(workload *Object, moment int) []File {
 	return c.files(workload.Namespace, explain.Field(template, "spec"), annotations, moment)
 }
 
+// configMapFiles returns the files of ConfigMaps that a pod, or one that a workload made, would read at a moment.
+func (c ConfigReader) configMapFiles(unit *Object, moment int) []File {
+	files := c.PodFiles(unit.AsOf(moment), moment)
+	if unit.Workload != nil {
+		files = c.TemplateFiles(unit, moment)
+	}
+	return slices.DeleteFunc(files, func(file File) bool { return file.Source.Kind != "ConfigMap" || file.Source.Name == RootCA })
+}
+
+// ConfigMapChanges returns how the ConfigMaps of a pod or a workload at one moment differ from those of another at a later one.
+func (c ConfigReader) ConfigMapChanges(first *Object, from int, last *Object, to int) []explain.Change {
+	var changes []explain.Change
+	before := c.configMapFiles(first, from)
+	for _, file := range c.configMapFiles(last, to) {
+		changes = append(changes, fileChanges(before, file)...)
+	}
+	return changes
+}
+
 // filesAtStart returns the files as they were when the containers of a pod in some state last started.
 func (c ConfigReader) filesAtStart(pod *Pod, state Version) []File {
 	started := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Restarts == state.Pod.Restarts })
