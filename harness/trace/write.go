@@ -36,7 +36,7 @@ type Write struct {
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Finalized says that an update or a patch took the last finalizer off a terminating object, and so removed it.
 	Finalized bool `json:"finalized,omitempty"`
-	// Apply says that the patch was a server-side apply, in which the sender states all that it wants of the object.
+	// Apply says that the patch was a server-side apply that stated a pod's containers. One of only a label or a size is not marked.
 	Apply bool `json:"apply,omitempty"`
 	// Scrubbed says that the scenario wrote an object in which import has replaced a secret.
 	Scrubbed bool `json:"scrubbed,omitempty"`

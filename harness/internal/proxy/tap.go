@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -138,6 +139,7 @@ func (t *Tap) prepare(req *http.Request, info *request.RequestInfo) (*exchange, 
 		}
 	}
 	x := &exchange{request: req, info: info, options: readOptions(req, info, body), revBefore: t.knownRevision(info)}
+	x.apply = strings.HasPrefix(req.Header.Get("Content-Type"), "application/apply-patch") && bytes.Contains(body, []byte("containers"))
 	x.scrubbed = t.client.Role == trace.RoleScenario && redact.ScrubbedWord.Match(body)
 	// Afterwards, the name may already be that of the pod's replacement.
 	if hidesPod(info) {

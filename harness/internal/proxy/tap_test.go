@@ -174,3 +174,23 @@ func TestTheScenariosWriteSaysWhetherImportScrubbedIt(t *testing.T) {
 		g.Expect(journal.Trace().Events).To(ConsistOf(HaveField("Write.Scrubbed", want)), value)
 	}
 }
+
+func TestOnlyAnApplyWithContainersIsMarked(t *testing.T) {
+	const template = `{"spec":{"template":{"spec":{"containers":[{"name":"db"}]}}}}`
+	for _, c := range []struct {
+		contentType, body string
+		want              bool
+	}{
+		{"application/apply-patch+yaml", template, true},
+		{"application/apply-patch+yaml", `{"spec":{"replicas":3}}`, false},
+		{"application/merge-patch+json", template, false},
+	} {
+		g, journal := NewWithT(t), recordertest.NewJournal(t)
+		req := httptest.NewRequest(http.MethodPatch, "/apis/apps/v1/namespaces/a/statefulsets/b", strings.NewReader(c.body))
+		req.Header.Set("Content-Type", c.contentType)
+		resp, err := NewTap(Client{Name: operator, Role: trace.RoleOperator}, journal, fine).RoundTrip(req)
+		g.Expect(err).NotTo(HaveOccurred())
+		_ = resp.Body.Close()
+		g.Expect(journal.Trace().Events).To(ConsistOf(HaveField("Write.Apply", c.want)), c.body)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -22,8 +21,8 @@ type exchange struct {
 	revBefore int64
 	// pod is the one that an eviction or a binding is about, as it was last recorded before the request, or nil.
 	pod *trace.Object
-	// scrubbed is as in trace.Write.
-	scrubbed bool
+	// apply and scrubbed are as in trace.Write.
+	apply, scrubbed bool
 
 	response *http.Response
 	reply
@@ -46,8 +45,7 @@ func (x *exchange) describe(object *metav1.PartialObjectMetadata) *trace.Write {
 		Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
 		Namespace: cmp.Or(info.Namespace, object.Namespace), Name: cmp.Or(info.Name, object.Name, x.details().Name),
 		UID: string(cmp.Or(object.UID, x.details().UID)), Owner: string(recorder.Owner(object).UID),
-		Code: x.response.StatusCode, Apply: strings.HasPrefix(x.request.Header.Get("Content-Type"), "application/apply-patch"),
-		Scrubbed: x.scrubbed,
+		Code: x.response.StatusCode, Apply: x.apply, Scrubbed: x.scrubbed,
 	}
 	if len(object.OwnerReferences) > 1 && metav1.GetControllerOfNoCopy(object) == nil {
 		for _, owner := range object.OwnerReferences {
