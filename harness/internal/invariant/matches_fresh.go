@@ -97,11 +97,12 @@ func doubtTwins(t *timeline.Timeline, f *findings) {
 	}
 }
 
-// twinDebts returns the restarts that the confirmed differences from twins stand for.
+// twinDebts returns the restarts that the confirmed differences from twins stand for. A twin that
+// is stuck where its cluster is up may not have its last template yet, and shows none.
 func twinDebts(t *timeline.Timeline) []timeline.Debt {
 	var debts []timeline.Debt
 	for _, fresh := range timeline.CompareTwins(t) {
-		if fresh.Confirmed {
+		if fresh.Confirmed && (fresh.NotUp == "" || !fresh.ClusterIsUp) {
 			debts = append(debts, fresh.Debts()...)
 		}
 	}

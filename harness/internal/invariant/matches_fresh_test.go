@@ -145,6 +145,8 @@ func TestADifferenceFromTheTwinIsAnOwedRestart(t *testing.T) {
 		{"config behind that digest", hashed("x1", "v1").step("operator").then(twin(hashed("x2", "v2"))).then(twin(hashed("x3", "v2"))), fail, "format"},
 		{"config that is written but not loaded", hashed("x1", "v1").step("operator").then(configure("v2")).then(twin(hashed("x2", "v2"))).then(twin(hashed("x3", "v2"))), fail, "format"},
 		{"no second twin", swap().then(twin(upgraded())), unsure, "no second twin"},
+		{"a second twin that is stuck", swap().then(twin(upgraded())).then(twin(running("a").ready("a-fe-0", false))), unsure, "no second twin"},
+		{"twins that differ and never come up", swap().then(twins(upgraded().ready("a-fe-0", false))), unsure, "never came up"},
 		{"a twin that is ignored", swap().then(twin(running("a"), ignored)), unsure, "ns/a never came up"},
 		{"a twin that could not be made", swap().then(twin(running("a"), unmade)), unsure, "ns/a has no fresh twin"},
 		{"a twin that lacks a workload", running("a").workload("Deployment", "a-x", "a", 0).step("operator").then(twins(running("a"))), unsure, "has no Deployment a-x"},

@@ -138,7 +138,9 @@ func judgeTwins(c *Cluster, twins []twin, rendered renderings, nodes []string) F
 	}
 	second := first
 	for _, later := range twins[index+1:] {
-		if later.record.Problem == "" && later.copied != nil && len(later.copied.Units) == len(first.copied.Units) {
+		// All that a stuck twin lacks would be taken for noise.
+		gotAsFar := later.copied != nil && len(later.copied.Units) == len(first.copied.Units) && (f.NotUp != "" || later.copied.shortfalls() == nil)
+		if later.record.Problem == "" && gotAsFar {
 			second, f.Confirmed = later, true
 		}
 	}
