@@ -23,14 +23,23 @@ type Filter struct {
 	// names are the cluster's own, and token is the pattern that keeps each of them in one piece.
 	names []string
 	token *regexp.Regexp
+	// spellings has, for each of the names that has several words, the pattern of all the ways to write it.
+	spellings map[string]*regexp.Regexp
 }
 
 // NewFilter returns the filter for twins that were created at some time, on a control plane with these nodes.
 // names are those of the cluster and its namespace, which have been put into the twins' values in place of theirs. There must be one.
 func NewFilter(created time.Time, nodes, names []string) Filter {
 	names = longestFirst(names)
+	spellings := map[string]*regexp.Regexp{}
+	for _, name := range names {
+		words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' })
+		if len(words) > 1 {
+			spellings[name] = regexp.MustCompile(`(?i)` + strings.Join(words, `[-_.]?`))
+		}
+	}
 	return Filter{
-		created: created, names: names,
+		created: created, names: names, spellings: spellings,
 		anywhere: regexp.MustCompile(`\b(?:kube-api-access-\w{5}` + alternatives(longestFirst(nodes)) + `)\b`),
 		token:    regexp.MustCompile(`(?s)` + wholes + `|\b(?:` + strings.TrimPrefix(alternatives(names), "|") + `)\b|[A-Za-z0-9]+|.`),
 	}
@@ -179,14 +188,26 @@ func (f Filter) removeFromList(own, twin, second []json.RawMessage) []json.RawMe
 			result[i] = f.Remove(own[j], twin[i], counterpart(i))
 		}
 	}
+	allPaired := len(own) == len(twin) && !slices.Contains(inOwn, -1) && !slices.Contains(inSecond, -1)
 	// If the twins have their items in different orders, the order is noise.
-	if len(own) == len(twin) && !slices.Contains(inOwn, -1) && !slices.Contains(inSecond, -1) && !slices.IsSorted(inSecond) {
+	if allPaired && (!slices.IsSorted(inSecond) || f.onlyNamesMoved(own, inOwn)) {
 		shuffled := slices.Clone(result)
 		for i, j := range inOwn {
 			result[j] = shuffled[i]
 		}
 	}
 	return result
+}
+
+// onlyNamesMoved reports whether the cluster's list is sorted, and the twin's has another order only for the items that
+// hold its name, by which they sort differently. inOwn has the place in the cluster's list of each item of the twin's.
+func (f Filter) onlyNamesMoved(own []json.RawMessage, inOwn []int) bool {
+	others := slices.DeleteFunc(slices.Clone(inOwn), func(i int) bool { return f.holdsName(identity(own[i])) })
+	return slices.IsSorted(others) && slices.IsSortedFunc(own, func(a, b json.RawMessage) int { return cmp.Compare(identity(a), identity(b)) })
+}
+
+func (f Filter) holdsName(text string) bool {
+	return slices.ContainsFunc(f.names, func(name string) bool { return strings.Contains(text, name) })
 }
 
 func anyPair(int, int) bool { return true }

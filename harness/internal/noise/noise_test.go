@@ -45,6 +45,8 @@ func TestNoiseInText(t *testing.T) {
 		{"a namespace that is a secret", "1/[masked 00000000]", "2/my-shop", "3/my-shop", true},
 		{"a secret that was learnt later", "db user=first.last", "db user=[masked 00000000]", "db user=[masked 00000000]", true},
 		{"a value that became a secret", "x", "[masked 00000000]", "[masked 00000000]", false},
+		{"a name with other punctuation", "/my_shop/myshop/MY-SHOP", "/my-shop/my-shop/MY_SHOP", "/my-shop/my-shop/MY_SHOP", true},
+		{"a change beside such a name", "my_shop/a", "my-shop/b", "my-shop/b", false},
 		{"a name that was cut short", "pre-my-sh", "pre-twin1", "pre-twin2", true},
 	} {
 		NewWithT(t).Expect(filter.Matches(c.own, c.twin, c.second)).To(Equal(c.isNoise), c.name)
@@ -79,6 +81,8 @@ func TestRemoveLeavesWhatIsReal(t *testing.T) {
 		{"names of items", `[{"name":"v-aa","size":1}]`, `[{"name":"v-bb","size":2}]`, `[{"name":"v-cc","size":2}]`, `[{"name":"v-aa","size":2}]`},
 		{"a new argument", `["--id","aa"]`, `["--new","--id","bb"]`, `["--new","--id","cc"]`, `["--new","--id","aa"]`},
 		{"a new order", `["a","b"]`, `["b","a"]`, `["b","a"]`, `["b","a"]`},
+		{"sorted by another name", `["a","db-conf","logs"]`, `["a","logs","db-conf"]`, `["a","logs","db-conf"]`, `["a","db-conf","logs"]`},
+		{"a new order beside a name", `["a","db-conf","logs"]`, `["logs","a","db-conf"]`, `["logs","a","db-conf"]`, `["logs","a","db-conf"]`},
 		{"a random order", `["a","b","c"]`, `["b","a","c"]`, `["c","b","a"]`, `["a","b","c"]`},
 	} {
 		clean := filter.Remove(json.RawMessage(c.own), json.RawMessage(c.twin), json.RawMessage(c.second))

@@ -39,15 +39,14 @@ func (f Filter) Matches(own, twin, second string) bool {
 	if own == twin || own == second {
 		return true
 	}
-	own, twin, second = f.blank(own), f.blank(twin), f.blank(second)
+	own, twin, second = f.normalize(own), f.normalize(twin), f.normalize(second)
 	o, a, b := word.FindAllString(own, -1), word.FindAllString(twin, -1), word.FindAllString(second, -1)
 	if len(a) != len(b) {
 		_, _, _, fits := middles(o, a, b)
 		return fits
 	}
 	// Equal texts are always masked alike. But a twin's text was masked with its own name in it, and perhaps after more secrets were known.
-	renamed := slices.ContainsFunc(f.names, func(name string) bool { return strings.Contains(twin, name) })
-	m := matcher{Filter: f, masksMayDiffer: renamed}
+	m := matcher{Filter: f, masksMayDiffer: f.holdsName(twin)}
 	return allMatch(o, a, b, m.wordMatches)
 }
 
@@ -58,7 +57,15 @@ type matcher struct {
 	masksMayDiffer bool
 }
 
-func (f Filter) blank(text string) string { return f.anywhere.ReplaceAllString(text, "any") }
+// normalize gives all nodes one name, and each of the cluster's names one spelling.
+func (f Filter) normalize(text string) string {
+	for _, name := range f.names {
+		if spelling := f.spellings[name]; spelling != nil {
+			text = spelling.ReplaceAllLiteralString(text, name)
+		}
+	}
+	return f.anywhere.ReplaceAllString(text, "any")
+}
 
 // allMatch reports whether three sequences are of one length, and match at each position.
 func allMatch(own, twin, second []string, matches func(own, twin, second string) bool) bool {
