@@ -3,6 +3,8 @@ package noise_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -47,6 +49,8 @@ func TestNoiseInText(t *testing.T) {
 		{"a value that became a secret", "x", "[masked 00000000]", "[masked 00000000]", false},
 		{"a name with other punctuation", "/my_shop/myshop/MY-SHOP", "/my-shop/my-shop/MY_SHOP", "/my-shop/my-shop/MY_SHOP", true},
 		{"a change beside such a name", "my_shop/a", "my-shop/b", "my-shop/b", false},
+		{"irregular noise around no change", "a!b --tuning=a x", "c;d!e --tuning=a y", "f --tuning=a z", true},
+		{"irregular noise around a change", "a!b --tuning=a x", "c;d!e --tuning=b y", "f --tuning=b z", false},
 		{"a name that was cut short", "pre-my-sh", "pre-twin1", "pre-twin2", true},
 	} {
 		NewWithT(t).Expect(filter.Matches(c.own, c.twin, c.second)).To(Equal(c.isNoise), c.name)
@@ -93,4 +97,22 @@ func TestRemoveLeavesWhatIsReal(t *testing.T) {
 func TestRenameTakesOnePassAndWholeNumbers(t *testing.T) {
 	rename := noise.Rename(map[string]string{"twin": "pod-1", "pod-1": "pod-2", "30001": "30500"})
 	NewWithT(t).Expect(string(rename([]byte("xtwin pod-1 pod-10 :30001 130001")))).To(Equal("xpod-1 pod-2 pod-10 :30500 130001"))
+}
+
+func TestDigestsKeepTheDifferencesOfAFile(t *testing.T) {
+	digests := func(text string) string {
+		return noise.Digests(text, func(word string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(word))) })
+	}
+	for _, c := range []struct {
+		name, own, twin, second string
+		isNoise                 bool
+	}{
+		{"a namespace", "peer db.my-shop.svc;", "peer db.twin1xn.svc;", "peer db.twin2xn.svc;", true},
+		{"another host in it", "peer db.my-shop.svc;", "peer all.twin1xn.svc;", "peer all.twin2xn.svc;", false},
+		{"a comment that is now in force", "# ssl on; id a", "ssl on; id b", "ssl on; id c", false},
+		{"addresses that share a part", "bind 10.0.1.5", "bind 10.0.2.6", "bind 10.0.2.7", true},
+		{"times of one minute", "# 2029-01-01 00:00:00", "# 2030-05-06 07:08:09", "# 2030-05-06 07:08:11", true},
+	} {
+		NewWithT(t).Expect(filter.Matches(digests(c.own), digests(c.twin), digests(c.second))).To(Equal(c.isNoise), c.name)
+	}
 }

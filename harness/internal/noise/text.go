@@ -24,6 +24,9 @@ const (
 var (
 	// A text is a sequence of words, and a word one of tokens. A word may be as irregular inside as base64 is.
 	word = regexp.MustCompile(`(?s)(?:` + wholes + `|[\w+/.-])+|.`)
+	// A field reaches from one space to the next. A piece is a word that also ends at a dot, as a name does in a host name.
+	field = regexp.MustCompile(`(?:` + wholes + `|\S)+`)
+	piece = regexp.MustCompile(`(?s)` + wholes + `|[\w+/-]+|.`)
 
 	mask = regexp.MustCompile(maskPattern)
 	date = regexp.MustCompile(`^` + datePattern + `$`)
@@ -42,12 +45,36 @@ func (f Filter) Matches(own, twin, second string) bool {
 	own, twin, second = f.normalize(own), f.normalize(twin), f.normalize(second)
 	o, a, b := word.FindAllString(own, -1), word.FindAllString(twin, -1), word.FindAllString(second, -1)
 	if len(a) != len(b) {
-		_, _, _, fits := middles(o, a, b)
-		return fits
+		return f.matchesIrregular(own, twin, second)
 	}
 	// Equal texts are always masked alike. But a twin's text was masked with its own name in it, and perhaps after more secrets were known.
 	m := matcher{Filter: f, masksMayDiffer: f.holdsName(twin)}
 	return allMatch(o, a, b, m.wordMatches)
+}
+
+// matchesIrregular is Matches for noise that has punctuation of its own, so that the words of the twins do not line up.
+// Such noise seldom holds a space.
+func (f Filter) matchesIrregular(own, twin, second string) bool {
+	a, b := field.FindAllString(twin, -1), field.FindAllString(second, -1)
+	if len(a) == len(b) && len(a) > 1 {
+		return allMatch(field.FindAllString(own, -1), a, b, f.Matches)
+	}
+	_, _, _, fits := middles(word.FindAllString(own, -1), word.FindAllString(twin, -1), word.FindAllString(second, -1))
+	return fits
+}
+
+// Digests returns a text with a digest in place of each word and each mark of punctuation. Matches can compare
+// such texts as it does the originals, whose content they do not show.
+func Digests(text string, digest func(string) string) string {
+	var fields []string
+	for _, each := range field.FindAllString(text, -1) {
+		pieces := piece.FindAllString(each, -1)
+		for i := range pieces {
+			pieces[i] = digest(pieces[i])
+		}
+		fields = append(fields, strings.Join(pieces, ","))
+	}
+	return strings.Join(fields, " ")
 }
 
 // A matcher compares the words of one text.

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -84,7 +85,7 @@ type document struct{ path, content string }
 func New() *Redactor {
 	return &Redactor{
 		key:         []byte(rand.Text()),
-		format:      "[masked %x]",
+		format:      "[masked %s]",
 		masks:       map[string]string{},
 		written:     map[string]string{},
 		documents:   map[document]json.RawMessage{},
@@ -229,10 +230,13 @@ func (r *Redactor) maskOnce(value string) string {
 }
 
 // Mask returns what stands for a value.
-func (r *Redactor) Mask(value string) string {
+func (r *Redactor) Mask(value string) string { return fmt.Sprintf(r.format, r.Digest(value)) }
+
+// Digest returns the keyed digest in a value's mask.
+func (r *Redactor) Digest(value string) string {
 	mac := hmac.New(sha256.New, r.key)
 	mac.Write([]byte(value))
-	return fmt.Sprintf(r.format, mac.Sum(nil)[:4])
+	return hex.EncodeToString(mac.Sum(nil)[:4])
 }
 
 func (r *Redactor) learnAssignments(text string) {

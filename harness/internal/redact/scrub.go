@@ -17,7 +17,7 @@ type Scrubber struct{ *Redactor }
 // NewScrubber returns one that knows no secrets yet.
 func NewScrubber() Scrubber {
 	r := New()
-	r.format = "redacted%x"
+	r.format = "redacted%s"
 	r.masksInside = func(value string) bool {
 		if word.FindString(value) == value {
 			return len(value) >= minInsideWord

@@ -4,23 +4,19 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/rolldrill/rolldrill/harness/internal/noise"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// maxWords keeps data that is no config out of the trace.
-const maxWords = 20000
-
-// fileWord takes in all that a name, an address or an encoded secret may hold, so that each is one word.
-var fileWord = regexp.MustCompile(`[\w+/.-]+`)
+// maxFileSize keeps data that is no config out of the trace.
+const maxFileSize = 128 << 10
 
 // record adds a twin that has come to rest to the trace.
 func (m *maker) record(ctx context.Context, w *twin, second bool) error {
@@ -96,22 +92,10 @@ func (m *maker) words(ctx context.Context, w *twin) (map[string]string, error) {
 			return nil, err
 		}
 		for name, text := range configMap.Data {
-			all := fileWord.FindAllString(text, maxWords)
-			if o.Files[name].Entries == nil && len(all) < maxWords {
-				words[m.Journal.Secrets.Mask(text)] = m.digests(all)
+			if o.Files[name].Entries == nil && len(text) < maxFileSize {
+				words[m.Journal.Secrets.Mask(text)] = noise.Digests(text, m.Journal.Secrets.Digest)
 			}
 		}
 	}
 	return words, nil
-}
-
-// digests returns the keyed digests of some words, with spaces between them.
-func (m *maker) digests(words []string) string {
-	digests := make([]string, len(words))
-	for i, word := range words {
-		// A mask is a label and then the digest.
-		parts := fileWord.FindAllString(m.Journal.Secrets.Mask(word), -1)
-		digests[i] = parts[len(parts)-1]
-	}
-	return strings.Join(digests, " ")
 }
