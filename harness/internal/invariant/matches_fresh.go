@@ -47,10 +47,22 @@ func judgeFreshness(fresh timeline.Freshness, f *findings) {
 	case fresh.Differences != nil && !fresh.Confirmed:
 		f.doubt(unconfirmed(fresh))
 	default:
+		doubtUnloaded(fresh, f)
 		for _, d := range fresh.Differences {
 			f.violate(result.Violation{Message: describeDifference(fresh.Cluster, d), Changes: describeChanges(d.Causes), Events: events})
 		}
 	}
+}
+
+// doubtUnloaded adds a doubt if the next rendering of a cluster may restart it for config that has already changed.
+func doubtUnloaded(fresh timeline.Freshness, f *findings) {
+	if fresh.Unloaded == nil {
+		return
+	}
+	first := fresh.Unloaded[0]
+	f.doubt(fmt.Sprintf("%s: %s changed %s, and left %s as it was. That field differs between any two clusters, "+
+		"so it cannot be told whether it covers this config. Add a step that edits the resource, to see whether its pods then restart",
+		fresh.Cluster, first.By, first.Object, first.DigestField))
 }
 
 func describeDifference(c *timeline.Cluster, d timeline.Difference) string {

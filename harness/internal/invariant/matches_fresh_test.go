@@ -143,7 +143,7 @@ func TestADifferenceFromTheTwinIsAnOwedRestart(t *testing.T) {
 		{"config with no digest", withConfig("", "v1").step("operator").then(twins(withConfig("", "v2"))), pass, ""},
 		{"a digest that is noise", hashed("x1", "v1").step("operator").then(twin(hashed("x2", "v1"))).then(twin(hashed("x3", "v1"))), pass, ""},
 		{"config behind that digest", hashed("x1", "v1").step("operator").then(twin(hashed("x2", "v2"))).then(twin(hashed("x3", "v2"))), fail, "format"},
-		{"config that is written but not loaded", hashed("x1", "v1").step("operator").then(configure("v2")).then(twin(hashed("x2", "v2"))).then(twin(hashed("x3", "v2"))), fail, "format"},
+		{"config that is written but not loaded", hashed("x1", "v1").step("operator").then(configure("v2")).then(twin(hashed("x2", "v2"))).then(twin(hashed("x3", "v2"))), unsure, "left metadata.annotations[checksum] as it was"},
 		{"no second twin", swap().then(twin(upgraded())), unsure, "no second twin"},
 		{"a second twin that is stuck", swap().then(twin(upgraded())).then(twin(running("a").ready("a-fe-0", false))), unsure, "no second twin"},
 		{"twins that differ and never come up", swap().then(twins(upgraded().ready("a-fe-0", false))), unsure, "never came up"},

@@ -29,6 +29,7 @@ func noRestart(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		if !fresh.Confirmed && slices.ContainsFunc(fresh.Debts(), isOwed) {
 			f.doubt(unconfirmed(fresh))
 		}
+		doubtUnloaded(fresh, f)
 	}
 }
 

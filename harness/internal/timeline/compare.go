@@ -153,21 +153,18 @@ func (c comparison) views(unit *Object, view func(*Cluster, *Object) json.RawMes
 
 // compare returns all the ways in which a unit differs from its twin, and the restarts that some of them stand for.
 func (c comparison) compare(unit *Object) ([]Cause, []Debt) {
-	own, twin, clean := c.views(unit, podView)
+	own, _, clean := c.views(unit, podView)
 	changes := podDiff(own, clean)
 	if unit.Pod != nil {
 		changes = c.barePodChanges(unit, own, clean)
 	}
 	restarting := c.causes(unit, withoutHistory(changes, unit, podView))
 
-	config := c.configCauses(unit)
+	config := c.configDifferences(unit)
 	digest, hasDigest := findDigest(restarting)
 	if !hasDigest && !c.rendered.has(unit) {
 		// A digest that is noise says nothing itself, so the config that it stands for must.
-		digest, hasDigest = c.noisyDigest(unit, own, twin)
-		if hasDigest && config == nil {
-			config = c.unloadedConfig(unit, digest)
-		}
+		digest, hasDigest = c.noisyDigest(unit)
 	}
 	if hasDigest {
 		for _, cause := range config {

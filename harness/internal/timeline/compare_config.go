@@ -66,8 +66,8 @@ func (c comparison) configView(cluster *Cluster, unit *Object) json.RawMessage {
 	return encoded
 }
 
-// configCauses returns the files and entries in which the mounted ConfigMaps of a unit differ from the twin's.
-func (c comparison) configCauses(unit *Object) []Cause {
+// configDifferences returns the files and entries in which the mounted ConfigMaps of a unit differ from the twin's.
+func (c comparison) configDifferences(unit *Object) []Cause {
 	ownJSON, _, cleanJSON := c.views(unit, c.configView)
 	var own, twin map[string]fileView
 	// Both were encoded from this type.
@@ -98,27 +98,32 @@ func (c comparison) configCauses(unit *Object) []Cause {
 	return causes
 }
 
-// noisyDigest returns a field that differs between a unit and its twin, and that looks like a digest of config.
-func (c comparison) noisyDigest(unit *Object, own, twin json.RawMessage) (digest Cause, found bool) {
-	return findDigest(slices.DeleteFunc(c.causes(unit, podDiff(own, twin)), func(cause Cause) bool {
+// noisyDigest returns a field that differs between a unit and its twin only as noise, and that looks like a digest of config.
+func (c comparison) noisyDigest(unit *Object) (digest Cause, found bool) {
+	_, twin, clean := c.views(unit, podView)
+	return findDigest(slices.DeleteFunc(c.causes(unit, podDiff(clean, twin)), func(cause Cause) bool {
 		isVariable := Within(cause.Path, "spec.containers") || Within(cause.Path, "spec.initContainers")
 		looksLikeDigest := digestName.MatchString(cause.Path) || (!isVariable && digestValue.MatchString(cause.New))
 		return cause.Kind != explain.Changed || uidValue.MatchString(cause.New) || !looksLikeDigest
 	}))
 }
 
-// unloadedConfig returns what the operator, since it started, has changed in the ConfigMaps with which a unit's pods had started.
-// The unit's digest is older than those changes, since the operator has not rendered the unit.
-func (c comparison) unloadedConfig(unit *Object, digest Cause) []Cause {
-	pods := c.own.podsOf(unit)
-	if len(pods) == 0 || c.rendered.started == Never {
-		return nil
-	}
+// unloadedConfig returns Freshness.Unloaded.
+func (c comparison) unloadedConfig() []Cause {
+	var causes []Cause
 	t := c.own.t
-	state := pods[0].AsOf(t.Now())
-	before := t.Config.PodFiles(state, max(c.rendered.started, pods[0].Created()))
-	changed := slices.DeleteFunc(t.Config.PodFiles(state, t.Now()), func(file File) bool {
-		return file.Source.Kind != "ConfigMap" || !isOperator(file.Source.By)
-	})
-	return configCauses(digest, before, changed)
+	for _, unit := range c.own.Units {
+		pods := c.own.podsOf(unit)
+		if len(pods) == 0 || c.rendered.started == Never || c.rendered.has(unit) || !c.hasCounterpart(unit) {
+			continue
+		}
+		digest, found := c.noisyDigest(unit)
+		if !found {
+			continue
+		}
+		before := t.Config.configMapFiles(pods[0].Object, max(c.rendered.started, pods[0].Created()))
+		now := slices.DeleteFunc(t.Config.configMapFiles(pods[0].Object, t.Now()), func(file File) bool { return !isOperator(file.Source.By) })
+		causes = append(causes, configCauses(digest, before, now)...)
+	}
+	return causes
 }

@@ -25,6 +25,9 @@ type Freshness struct {
 	// Differences are those that are not known to be noise. They may yet be, unless Confirmed says that a second twin was compared.
 	Differences []Difference
 	Confirmed   bool
+	// Unloaded are the changes that the operator made to config without a new digest in the template, where that digest
+	// is noise. The twin cannot show whether the digest covers them, and so whether they are an owed restart.
+	Unloaded []Cause
 }
 
 // Difference is how one workload or bare pod differs from its twin.
@@ -144,7 +147,8 @@ func judgeTwins(c *Cluster, twins []twin, rendered renderings, nodes []string) F
 			second, f.Confirmed = later, true
 		}
 	}
-	f.Differences = newComparison(c, first, second, rendered, nodes).differences()
+	compared := newComparison(c, first, second, rendered, nodes)
+	f.Differences, f.Unloaded = compared.differences(), compared.unloadedConfig()
 	return f
 }
 
