@@ -39,15 +39,15 @@ type inputReader struct {
 	written map[string][]string
 	// byProgram has the UIDs of what operators and companions created, and withStatus those of what the scenario gave a status.
 	byProgram, withStatus map[string]bool
-	// spoken has the UIDs of the objects that come with a cluster: its own, its owner's, and those of its workloads, pods and Services.
-	spoken map[string]bool
-	listed map[string][]unstructured.Unstructured
+	// neverCopied has the UIDs of the clusters, their owners, workloads, pods and Services.
+	neverCopied map[string]bool
+	listed      map[string][]unstructured.Unstructured
 }
 
 // begin takes in the run so far.
 func (r *inputReader) begin(t *timeline.Timeline) {
 	r.t, r.written, r.listed = t, map[string][]string{}, map[string][]unstructured.Unstructured{}
-	r.byProgram, r.withStatus, r.spoken = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	r.byProgram, r.withStatus, r.neverCopied = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, e := range t.Events {
 		w := e.Write
 		if w == nil || w.Code >= http.StatusMultipleChoices {
@@ -63,12 +63,12 @@ func (r *inputReader) begin(t *timeline.Timeline) {
 	}
 	for _, o := range t.Objects.All {
 		if t.Objects.IsCluster(o) {
-			r.spoken[o.UID], r.spoken[o.Owner] = true, true
+			r.neverCopied[o.UID], r.neverCopied[o.Owner] = true, true
 		}
 	}
 	for _, c := range timeline.FinalClusters(t) {
 		for _, part := range c.Parts {
-			r.spoken[part.UID] = part.Pod != nil || part.Workload != nil || part.Kind == "Service"
+			r.neverCopied[part.UID] = part.Pod != nil || part.Workload != nil || part.Kind == "Service"
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (r *inputReader) read(ctx context.Context, namespace string, isNamed func(s
 	for _, live := range objects {
 		uid := string(live.GetUID())
 		recorded := r.t.Objects.Get(uid)
-		if r.byProgram[uid] || r.spoken[uid] || !isInput(&live, recorded, isNamed) {
+		if r.byProgram[uid] || r.neverCopied[uid] || !r.isInput(&live, recorded, isNamed) {
 			continue
 		}
 		input := asNew(&live, recorded)
@@ -117,7 +117,7 @@ func (r *inputReader) read(ctx context.Context, namespace string, isNamed func(s
 }
 
 // isInput tells what a user supplies from what a controller or an operator would make anew. recorded may be nil.
-func isInput(live *unstructured.Unstructured, recorded *timeline.Object, isNamed func(string) bool) bool {
+func (r *inputReader) isInput(live *unstructured.Unstructured, recorded *timeline.Object, isNamed func(string) bool) bool {
 	kind, name := live.GetKind(), live.GetName()
 	// An operator may adopt a user's object, so what counts is whether it began with an owner.
 	owned := len(live.GetOwnerReferences()) > 0 && (recorded == nil || recorded.Versions[0].Owner != "")
@@ -128,6 +128,9 @@ func isInput(live *unstructured.Unstructured, recorded *timeline.Object, isNamed
 		return false
 	case live.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
 		return false
+	case kind == "ConfigMap" && recorded != nil && recorded.Versions[0].Labels[r.t.Profile.ClusterLabel] != "":
+		// A dump has the ConfigMaps that an operator ties to a cluster by a label alone. A copy would keep the twin on their old content.
+		return isNamed(name)
 	case kind == "PersistentVolumeClaim", owned && (kind == "Secret" || kind == "ConfigMap"):
 		return isNamed(name)
 	}

@@ -33,12 +33,14 @@ const operator = "operator v2"
 
 var db = kube.Kind{Name: "DB", Resource: schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "dbs"}}
 
-type onlySecrets struct {
+type secretsAndConfigMaps struct {
 	discovery.ServerResourcesInterface
 }
 
-func (onlySecrets) ServerPreferredNamespacedResources() ([]*metav1.APIResourceList, error) {
-	return []*metav1.APIResourceList{{GroupVersion: "v1", APIResources: []metav1.APIResource{{Name: "secrets", Kind: "Secret", Verbs: []string{"list"}}}}}, nil
+func (secretsAndConfigMaps) ServerPreferredNamespacedResources() ([]*metav1.APIResourceList, error) {
+	return []*metav1.APIResourceList{{GroupVersion: "v1", APIResources: []metav1.APIResource{
+		{Name: "secrets", Kind: "Secret", Verbs: []string{"list"}}, {Name: "configmaps", Kind: "ConfigMap", Verbs: []string{"list"}},
+	}}}, nil
 }
 
 // A world has a fake API server, and an operator that makes one pod of each resource.
@@ -57,7 +59,7 @@ func newWorld(t *testing.T) *world {
 	w, journal := &world{t: t, image: "old"}, recordertest.NewJournal(t)
 	server := fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{Create: w.create}).Build()
 	w.Config = twin.Config{
-		Clients: &kube.Clients{Admin: server, Discovery: onlySecrets{}, Home: "default"}, Journal: journal, History: history.New(journal),
+		Clients: &kube.Clients{Admin: server, Discovery: secretsAndConfigMaps{}, Home: "default"}, Journal: journal, History: history.New(journal),
 		Kinds: []kube.Kind{db}, Operator: twin.Operator{Name: operator}, PausePath: []string{"metadata", "annotations", "paused"},
 		All: true, Settle: w.settle, Progress: func(string) {},
 	}
@@ -147,6 +149,16 @@ func TestATwinGetsTheUsersInputsAndItsRelatives(t *testing.T) {
 	w := newWorld(t).add("shop/zk", "").add("shop/db", `"spec":{"zk":"zk-client:2181"}`).add("shop/other", `"spec":{"size":1}`)
 	w.addSecret(trace.ByScenario, "login").addSecret(operator, "generated")
 	NewWithT(t).Expect(w.make()).To(HaveExactElements("twin1xn/login", "twin1xn/zk", "twin1xn/db", "twin2xn/login", "twin2xn/other"))
+}
+
+func TestAConfigMapWithTheClustersLabelIsLeftToTheOperator(t *testing.T) {
+	w := newWorld(t).add("shop/db", `"spec":{"config":"named"}`)
+	for name, labels := range map[string]map[string]string{"dumped": {"tenant": "db"}, "named": {"tenant": "db"}, "plain": nil} {
+		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}}
+		NewWithT(t).Expect(w.Clients.Admin.Create(t.Context(), configMap)).To(Succeed())
+		w.record(trace.ByScenario, trace.Object{Kind: "ConfigMap", Namespace: "shop", Name: name, UID: string(configMap.UID), Labels: labels})
+	}
+	NewWithT(t).Expect(w.make()).To(HaveExactElements("twin1xn/named", "twin1xn/plain", "twin1xn/db"))
 }
 
 func TestClustersOfOneShapeShareATwin(t *testing.T) {

@@ -11,13 +11,14 @@ import (
 )
 
 // NewJournal returns one that is written to no file. In its profile a resource is of the kind DB, and a
-// pod with the label role=voter is a member of a quorum.
+// pod with the label role=voter is a member of a quorum. The label "tenant" names a cluster.
 func NewJournal(t testing.TB) *recorder.Journal {
 	t.Helper()
 	journal, err := recorder.NewJournal(io.Discard, trace.Header{Profile: profile.Profile{
-		Resources:  []string{"DB"},
-		Components: []profile.Component{{Name: "voter", Selector: map[string]string{"role": "voter"}, Quorum: "majority"}},
-		Pause:      &profile.Switch{Annotation: "paused"},
+		Resources:    []string{"DB"},
+		ClusterLabel: "tenant",
+		Components:   []profile.Component{{Name: "voter", Selector: map[string]string{"role": "voter"}, Quorum: "majority"}},
+		Pause:        &profile.Switch{Annotation: "paused"},
 	}})
 	if err != nil {
 		t.Fatal(err)
