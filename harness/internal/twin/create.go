@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -61,7 +60,9 @@ func (m *maker) send(ctx context.Context, w *twin, uids []string) error {
 	namespace := w.home
 	if !w.beside {
 		namespace = standIn(w.mark+"n", w.home)
-		if err := m.copyNamespace(ctx, w.home, namespace); err != nil {
+		copied := &corev1.Namespace{ObjectMeta: *w.namespace.DeepCopy()}
+		copied.Name = namespace
+		if err := m.Clients.Admin.Create(ctx, copied); err != nil {
 			return err
 		}
 	}
@@ -97,15 +98,6 @@ func (m *maker) send(ctx context.Context, w *twin, uids []string) error {
 		m.Journal.Twins.Adopt(w.mark, uids[i])
 	}
 	return nil
-}
-
-// copyNamespace keeps the labels and annotations, by which operators and webhooks may choose namespaces.
-func (m *maker) copyNamespace(ctx context.Context, from, to string) error {
-	var original corev1.Namespace
-	if err := m.Clients.Admin.Get(ctx, client.ObjectKey{Name: from}, &original); err != nil {
-		return err
-	}
-	return m.Clients.Admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: to, Labels: original.Labels, Annotations: original.Annotations}})
 }
 
 // createInput accepts that the operator has been quicker to put the same object into a new namespace.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -92,6 +93,15 @@ func (r *inputReader) resource(ctx context.Context, c *timeline.Cluster) (*unstr
 		return nil, &kube.RequestError{Group: live.GroupVersionKind().Group, Cause: err}
 	}
 	return asNew(live, c.Object), nil
+}
+
+// namespace returns the labels and annotations of a namespace, given by the server's name for it.
+func (r *inputReader) namespace(ctx context.Context, name string) (metav1.ObjectMeta, error) {
+	var live corev1.Namespace
+	err := r.clients.Admin.Get(ctx, client.ObjectKey{Name: name}, &live)
+	delete(live.Labels, corev1.LabelMetadataName)
+	delete(live.Annotations, corev1.LastAppliedConfigAnnotation)
+	return metav1.ObjectMeta{Labels: live.Labels, Annotations: live.Annotations}, err
 }
 
 // read returns what a cluster in a namespace may need there. isNamed reports whether the cluster's spec holds a name.

@@ -3,10 +3,12 @@ package twin
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
@@ -32,6 +34,8 @@ type family struct {
 	inputs  []*unstructured.Unstructured
 	// home is the server's name for the namespace of the inputs.
 	home string
+	// namespace has the labels and annotations of that namespace, by which operators and webhooks may choose what to do.
+	namespace metav1.ObjectMeta
 	// beside says that the copies stay in that namespace, or have none.
 	beside bool
 }
@@ -101,6 +105,12 @@ func (m *maker) familyOf(ctx context.Context, one member, all []member) (family,
 	f.home = m.Clients.Namespace(namespace)
 
 	var err error
+	if !f.beside {
+		f.namespace, err = m.inputs.namespace(ctx, f.home)
+		if err != nil {
+			return family{}, err
+		}
+	}
 	f.inputs, err = m.inputs.read(ctx, namespace, func(name string) bool {
 		return slices.ContainsFunc(f.members, func(each member) bool { return slices.Contains(wordsOf(each.resource), name) })
 	})
@@ -181,5 +191,5 @@ func (f family) shape() string {
 	if f.beside {
 		return f.home + " " + string(encoded)
 	}
-	return string(encoded)
+	return fmt.Sprint(f.namespace.Labels, f.namespace.Annotations, string(encoded))
 }

@@ -171,6 +171,17 @@ func TestClustersOfOneShapeShareATwin(t *testing.T) {
 	g.Expect(newWorld(t).add("a/db", "").add("shop/db", "").addSecret(trace.ByScenario, "login").make()).To(HaveLen(3))
 }
 
+func TestNamespacesWithOtherLabelsGetATwinEach(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t).add("a/db", "").add("b/db", "")
+	labelled := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "b", Labels: map[string]string{"tier": "gold"}}}
+	g.Expect(w.Clients.Admin.Update(t.Context(), labelled)).To(Succeed())
+	g.Expect(w.make()).To(HaveExactElements("twin1xn/db", "twin2xn/db"))
+
+	var copied corev1.Namespace
+	g.Expect(w.Clients.Admin.Get(t.Context(), client.ObjectKey{Name: "twin2xn"}, &copied)).To(Succeed())
+	g.Expect(copied.Labels).To(Equal(labelled.Labels))
+}
+
 func TestACopyIsWhatAUserWouldCreate(t *testing.T) {
 	g := NewWithT(t)
 	w := newWorld(t).add("shop/db", `"status":{"done":true},"spec":{"port":30500},"metadata":{"finalizers":["f"],
