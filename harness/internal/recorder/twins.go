@@ -27,6 +27,8 @@ type Twins struct {
 type Trouble struct {
 	// Refused is the last write that was refused, unless it succeeded later.
 	Refused *trace.Write
+	// Forbidden is the last request that RBAC forbade in the twin's own namespace, unless it is harmless or was allowed later.
+	Forbidden string
 	// TookOver names an object that existed before the twin, and that the twin has come to own.
 	TookOver string
 }
@@ -87,10 +89,27 @@ func (t *Twins) claim(e trace.Event, live map[string]*trace.Object) bool {
 	case e.View != nil:
 		return t.markOf[e.View.Of] != ""
 	case e.Attempt != nil:
-		// An answer always stays, since it may be to an attempt that was recorded.
-		return !e.Attempt.Answered && t.retired[t.markIn(e.Attempt.Target)]
+		return t.claimAttempt(e.Attempt)
 	}
 	return false
+}
+
+// claimAttempt claims what RBAC forbids in a twin's namespace, since the operator may have that right only where the cluster is.
+func (t *Twins) claimAttempt(a *trace.Attempt) bool {
+	namespace, _, _ := strings.Cut(a.Target, "/")
+	mark := t.markIn(namespace)
+	if a.Kind != trace.AttemptForbidden || a.Harmless || mark == "" {
+		// An answer always stays, since it may be to an attempt that was recorded.
+		return !a.Answered && t.retired[t.markIn(a.Target)]
+	}
+	trouble := t.troubles[mark]
+	if !a.Answered {
+		trouble.Forbidden = a.Request
+	} else if trouble.Forbidden == a.Request {
+		trouble.Forbidden = ""
+	}
+	t.troubles[mark] = trouble
+	return true
 }
 
 // claimObject never claims an object that the trace already shows, whoever owns it now.
@@ -101,7 +120,9 @@ func (t *Twins) claimObject(o *trace.Object, known bool) bool {
 	mark := t.markOf[o.Owner]
 	if known {
 		if mark != "" {
-			t.troubles[mark] = Trouble{Refused: t.troubles[mark].Refused, TookOver: o.Ref()}
+			trouble := t.troubles[mark]
+			trouble.TookOver = o.Ref()
+			t.troubles[mark] = trouble
 		}
 		return false
 	}

@@ -48,6 +48,8 @@ func (w *twin) problem(trouble recorder.Trouble, isUp bool) string {
 	switch {
 	case trouble.TookOver != "":
 		return "it took over " + trouble.TookOver
+	case trouble.Forbidden != "":
+		return fmt.Sprintf("RBAC forbids %q for it", trouble.Forbidden)
 	case isUp:
 		return ""
 	case madeByProgram:

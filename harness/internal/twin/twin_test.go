@@ -210,6 +210,16 @@ func TestATwinStaysWhereTheOperatorCanSeeIt(t *testing.T) {
 	g.Expect(polling.make()).To(HaveExactElements("twin1xn/db-auth", "twin1xn/shared", "twin1xn/db", "shop/twin2xr-auth", "shop/twin2xr"))
 }
 
+func TestATwinMovesBackIfARightIsMissingInItsNamespace(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t).add("shop/db", "")
+	w.Settle = func(ctx context.Context) error {
+		w.Journal.Add(trace.Event{Attempt: &trace.Attempt{By: operator, Kind: trace.AttemptForbidden, Target: "twin1xn/db", Request: "get jobs.batch"}})
+		return w.settle(ctx)
+	}
+	g.Expect(w.make()).To(HaveExactElements("twin1xn/db", "shop/twin2xr"))
+	g.Expect(w.Journal.Trace().Events).NotTo(ContainElement(HaveField("Attempt", Not(BeNil()))))
+}
+
 func TestNoTwinIsMadeThatWouldShareAnObject(t *testing.T) {
 	g := NewWithT(t)
 	fixed, named := newWorld(t).add("shop/db", ""), newWorld(t).add("shop/db", `"spec":{"clusterName":"db"}`)
