@@ -74,7 +74,7 @@ func (m *maker) plan(ctx context.Context, clusters []*timeline.Cluster) ([]*twin
 		}
 		shape := f.shape()
 		if byShape[shape] == nil {
-			byShape[shape] = &twin{family: f, renamed: f.beside || (!f.nameMatters() && lendsItsName(t, one))}
+			byShape[shape] = &twin{family: f, renamed: f.beside || (!f.nameMatters() && namesOutsideObject(t, one))}
 			twins = append(twins, byShape[shape])
 		}
 		w := byShape[shape]
@@ -158,9 +158,9 @@ func wordsOf(resource *unstructured.Unstructured) []string {
 // isNamedAfter reports whether a name holds a cluster's between dashes, or at either end.
 func isNamedAfter(name, cluster string) bool { return strings.Contains("-"+name+"-", "-"+cluster+"-") }
 
-// lendsItsName reports whether the operator has written to an object outside a cluster's namespace that is named after
+// namesOutsideObject reports whether the operator has written to an object outside a cluster's namespace that is named after
 // the cluster alone, and that belongs to no other. A twin of the same name would share it.
-func lendsItsName(t *timeline.Timeline, one member) bool {
+func namesOutsideObject(t *timeline.Timeline, one member) bool {
 	return slices.ContainsFunc(t.Events, func(e trace.Event) bool {
 		w := e.Write
 		if w == nil || w.Namespace == one.Namespace || trace.RoleOf(w.By) != trace.RoleOperator {

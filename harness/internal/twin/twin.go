@@ -77,7 +77,7 @@ func Make(ctx context.Context, config Config) error {
 		return err
 	}
 	// Neither its watches nor its rights show that an operator polls one namespace, or filters them by name.
-	clusters = m.clustersWhere(m.wasUnwelcome)
+	clusters = m.clustersWhere(m.failedInNewNamespace)
 	for _, c := range clusters {
 		m.beside[c.UID] = true
 	}
@@ -97,8 +97,8 @@ func (m *maker) clustersWhere(holds func(timeline.Freshness) bool) []*timeline.C
 	return clusters
 }
 
-// wasUnwelcome reports whether a twin may have failed only because it was in a new namespace.
-func (m *maker) wasUnwelcome(f timeline.Freshness) bool {
+// failedInNewNamespace reports whether a twin may have failed only because it was in a new namespace.
+func (m *maker) failedInNewNamespace(f timeline.Freshness) bool {
 	return (f.Ignored || f.Problem != "") && f.Cluster.Namespace != "" && !m.beside[f.Cluster.UID]
 }
 
