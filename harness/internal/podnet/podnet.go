@@ -26,7 +26,7 @@ import (
 type Sandbox interface {
 	Listen(ctx context.Context, address string) (net.Listener, error)
 	ListenPacket(ctx context.Context, address string) (net.PacketConn, error)
-	// WatchDials calls a function, from another goroutine, for each connection that is tried in it.
+	// WatchDials calls a function, from another goroutine, for each connection that is tried in it and each datagram that is sent.
 	WatchDials(func(netip.AddrPort)) (io.Closer, error)
 	// OnStop has a function called when the program is stopped.
 	OnStop(func())

@@ -99,6 +99,12 @@ func TestEachDialIsSeenOnce(t *testing.T) {
 	g.Expect(p.Dial(t.Context(), "192.0.2.1:7000")).Error().To(MatchError(ContainSubstring("refused")))
 	g.Eventually(dials, time.Minute).Should(Receive(Equal("198.18.0.7:9030")))
 	g.Eventually(dials, time.Minute).Should(Receive(Equal("192.0.2.1:7000")))
+
+	datagrams, err := p.ListenPacket(t.Context(), "127.0.0.1:0")
+	g.Expect(err).NotTo(HaveOccurred())
+	defer datagrams.Close()
+	g.Expect(datagrams.WriteTo([]byte("ping"), &net.UDPAddr{IP: net.IPv4(198, 18, 0, 7), Port: 8125})).Error().NotTo(HaveOccurred())
+	g.Eventually(dials, time.Minute).Should(Receive(Equal("198.18.0.7:8125")))
 }
 
 func TestASpinningProgramShowsAsRunningUntilStopped(t *testing.T) {

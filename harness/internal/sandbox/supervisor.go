@@ -20,7 +20,8 @@ const (
 	requestStartStopped byte = 'p'
 	requestTCP          byte = 't'
 	requestUDP          byte = 'u'
-	requestRaw          byte = 'r'
+	requestRawTCP       byte = 'r'
+	requestRawUDP       byte = 'd'
 )
 
 // The supervisor must take over before main, which in a user's test binary is not ours.
@@ -120,8 +121,10 @@ func sendSocket(request byte) error {
 	switch request {
 	case requestUDP:
 		kind = syscall.SOCK_DGRAM
-	case requestRaw:
+	case requestRawTCP:
 		kind, protocol = syscall.SOCK_RAW, syscall.IPPROTO_TCP
+	case requestRawUDP:
+		kind, protocol = syscall.SOCK_RAW, syscall.IPPROTO_UDP
 	}
 	// The program, if it is starting just now, must not inherit the socket.
 	syscall.ForkLock.RLock()
