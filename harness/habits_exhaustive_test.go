@@ -43,6 +43,7 @@ func TestHabits(t *testing.T) {
 		{name: "it sleeps between pods in real time", habits: []string{"sleeps-briefly"}, wrapped: true, invariants: safe,
 			want: And(Violate("quorum"), mentions("it is not a Go program", "looked only 1s ahead"))},
 		{name: "it waits for each pod within a reconcile", habits: []string{"waits-two-minutes"}, invariants: safe, want: rolledSafely},
+		{name: "it polls for each pod without a pause", habits: []string{"spins"}, invariants: safe, want: rolledSafely},
 		{name: "a held pod outlasts that wait", habits: []string{"waits-two-minutes"}, invariants: safe,
 			steps: "[fault: {held: shop/waits-two-minutes-0, seconds: 3600}, operator: new]", want: Violate("quorum")},
 

@@ -58,6 +58,11 @@ var habits = map[string]habit{
 	"polls": func(ctx context.Context, q *queue) (ctrl.Result, error) {
 		return ctrl.Result{RequeueAfter: 2 * time.Second}, q.render(ctx, "old")
 	},
+	"spins": replacesPods(func(ctx context.Context, q *queue) {
+		for ready := false; !ready && ctx.Err() == nil; {
+			ready, _ = q.allReady(ctx)
+		}
+	}),
 	"fails": func(context.Context, *queue) (ctrl.Result, error) {
 		return ctrl.Result{}, errors.New("its spec cannot be read")
 	},
@@ -181,7 +186,7 @@ func (q *queue) render(ctx context.Context, mode string) error {
 	spec := appsapply.StatefulSetSpec().WithReplicas(q.Spec.Brokers).WithSelector(metaapply.LabelSelector().WithMatchLabels(q.selector())).
 		WithPodManagementPolicy(appsv1.ParallelPodManagement).
 		WithTemplate(coreapply.PodTemplateSpec().WithLabels(q.selector()).WithSpec(coreapply.PodSpec().WithContainers(broker)))
-	if slices.Contains([]string{"sleeps-briefly", "sleeps-for-long", "waits-two-minutes"}, q.Spec.Habit) {
+	if slices.Contains([]string{"sleeps-briefly", "sleeps-for-long", "waits-two-minutes", "spins"}, q.Spec.Habit) {
 		spec.WithUpdateStrategy(appsapply.StatefulSetUpdateStrategy().WithType(appsv1.OnDeleteStatefulSetStrategyType))
 	}
 	return q.client.Apply(ctx, appsapply.StatefulSet(q.Name, q.Namespace).WithOwnerReferences(owner).WithSpec(spec), client.FieldOwner("queue"), client.ForceOwnership)

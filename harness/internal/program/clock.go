@@ -119,6 +119,7 @@ func (c Clocks) Jump(length time.Duration) bool {
 		if err := p.clock.Jump(length); err != nil {
 			p.clock.err, moved = err, false
 		}
+		p.proxy.TimePassed()
 	}
 	return moved
 }

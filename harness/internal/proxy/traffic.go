@@ -9,8 +9,8 @@ import (
 
 // Traffic is a count of what a client has asked of the API server.
 type Traffic struct {
-	// InFlight is the number of requests that await their answer. Background counts those of leader election
-	// and of protected metrics, which never come to rest and are in no other number.
+	// InFlight is the number of requests that await their answer, other than those that the brake holds. Background counts
+	// those of leader election and of protected metrics, which never come to rest and are in no other number.
 	InFlight, Background int
 	// Total grows with every request and every piece of a watch.
 	Total int
@@ -21,6 +21,8 @@ type Traffic struct {
 
 // A meter counts traffic. The zero value is ready for concurrent use.
 type meter struct {
+	brake
+
 	mu      sync.Mutex
 	traffic Traffic
 	seen    map[string]bool
@@ -30,7 +32,9 @@ type meter struct {
 func (m *meter) Traffic() Traffic {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.traffic
+	traffic := m.traffic
+	traffic.InFlight -= m.holding()
+	return traffic
 }
 
 // ForgetRequests has each request count as distinct once more.
@@ -40,21 +44,33 @@ func (m *meter) ForgetRequests() {
 	clear(m.seen)
 }
 
-// begin counts a request as in flight until the function that it returns is first called.
+// begin counts a request as in flight until the function that it returns is first called. The brake may hold it first.
 func (m *meter) begin(r *http.Request, info *request.RequestInfo) (landed func()) {
+	m.add(&m.traffic.InFlight, 1)
+	// Each Event has a name of its own, so a client that reports every poll would never repeat itself.
+	if info.Resource != "events" {
+		isRepeat := m.see(r.Method + " " + r.URL.Path + " " + info.LabelSelector)
+		if isRepeat {
+			m.spend()
+		}
+	}
+	return sync.OnceFunc(func() { m.add(&m.traffic.InFlight, -1) })
+}
+
+// see counts a request if it is distinct.
+func (m *meter) see(key string) (isRepeat bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.seen[key] {
+		return true
+	}
 	if m.seen == nil {
 		m.seen = map[string]bool{}
 	}
-	// Each Event has a name of its own, so a client that reports every poll would never repeat itself.
-	key := r.Method + " " + r.URL.Path + " " + info.LabelSelector
-	if !m.seen[key] && info.Resource != "events" {
-		m.seen[key] = true
-		m.traffic.Distinct++
-	}
-	m.traffic.InFlight++
-	return sync.OnceFunc(func() { m.add(&m.traffic.InFlight, -1) })
+	m.seen[key] = true
+	m.traffic.Distinct++
+	m.earn(len(m.seen))
+	return false
 }
 
 // beginBackground is begin for a request that never comes to rest. A watch is not waited for.
