@@ -79,22 +79,21 @@ func (c *Clock) Check() error {
 	return nil
 }
 
-// Jump moves the clock ahead by the whole seconds of a length. When it returns, each thread has been woken.
-func (c *Clock) Jump(length time.Duration) error {
+// Move sets the clock ahead by the whole seconds of a length. A process that sleeps notices only after Wake.
+func (c *Clock) Move(length time.Duration) error {
 	c.seconds += uint64(length / time.Second)
 	_, err := c.memory.WriteAt(binary.LittleEndian.AppendUint64(nil, c.seconds), c.stubAt+offsetInStub)
-	if err != nil {
-		return err
-	}
-	threads, err := procfs.AllThreads(c.pid)
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+// Wake has each thread read the clock. When it returns, all are runnable or have run.
+func (c *Clock) Wake() {
+	// The process or a thread may have ended.
+	threads, _ := procfs.AllThreads(c.pid)
 	for _, thread := range threads {
-		// The runtime uses this signal itself, and sleeps again only after reading the clock. A thread may have ended.
+		// The runtime uses this signal itself, and sleeps again only after reading the clock.
 		_ = unix.Tgkill(c.pid, thread.PID, unix.SIGURG)
 	}
-	return nil
 }
 
 // CPUTime returns how long the process has run, to the nanosecond. It stands still while every thread sleeps.

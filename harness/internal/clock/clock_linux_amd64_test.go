@@ -56,12 +56,13 @@ func TestAJumpEndsASleepAndLeavesTheWallClock(t *testing.T) {
 	g.Eventually(lines, time.Minute).Should(Receive(Equal("asleep")))
 	g.Expect(c.CPUTime()).To(BeNumerically(">", usedWhileStopped))
 
-	g.Expect(c.Jump(9 * time.Hour)).To(Succeed())
+	g.Expect(c.Move(9 * time.Hour)).To(Succeed())
+	c.Wake()
 	g.Consistently(lines).ShouldNot(Receive(), "its time has not come")
 	g.Expect(c.Check()).To(Succeed())
 
-	// The program may have become a shell before the last of its threads has been woken.
-	_ = c.Jump(time.Hour)
+	g.Expect(c.Move(time.Hour)).To(Succeed())
+	c.Wake()
 	var wall string
 	g.Eventually(lines, time.Minute).Should(Receive(&wall))
 	g.Expect(strconv.ParseInt(wall, 10, 64)).To(BeNumerically("~", time.Now().Unix(), 600))

@@ -25,8 +25,11 @@ func Redirect(int) (*Clock, error) { return nil, errUnsupported }
 // Check fails.
 func (*Clock) Check() error { return errUnsupported }
 
-// Jump fails.
-func (*Clock) Jump(time.Duration) error { return errUnsupported }
+// Move fails.
+func (*Clock) Move(time.Duration) error { return errUnsupported }
+
+// Wake does nothing.
+func (*Clock) Wake() {}
 
 // CPUTime is zero.
 func (*Clock) CPUTime() time.Duration { return 0 }

@@ -82,5 +82,5 @@ func jumpProbe(probe *os.Process, output *bufio.Reader) error {
 	if _, err := output.ReadString('\n'); err != nil {
 		return err
 	}
-	return clock.Jump(probeJump)
+	return clock.Move(probeJump)
 }

@@ -3,6 +3,7 @@ package program
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
@@ -11,9 +12,6 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
-
-// arrivalTime is given to a request that a program has just sent, to reach the proxy's count.
-const arrivalTime = 2 * time.Millisecond
 
 // A programClock is the clock of one program, or the reason for which it cannot be moved.
 type programClock struct {
@@ -91,37 +89,44 @@ func (c Clocks) Obstacle() string {
 
 // Jump moves the clocks ahead by whole seconds, and reports whether it did. It does not if there is an Obstacle.
 //
-// Deadlines jump too, and a program that misses that of its lease exits. So nothing is moved if a program
-// has a request in flight or has run at all since Jump was called.
+// Deadlines jump too, and a program that misses that of its lease exits. So nothing is moved unless all are at rest.
 func (c Clocks) Jump(length time.Duration) bool {
 	programs := c.programs()
-	used := make([]time.Duration, len(programs))
-	var groups []int
-	for i, p := range programs {
-		if p.clock.err != nil {
-			return false
-		}
-		used[i] = p.clock.CPUTime()
-		groups = append(groups, p.process.Group())
-	}
-	if new(probe.Threads).Running(groups) {
+	if slices.ContainsFunc(programs, func(p *Program) bool { return p.clock.err != nil }) || !atRest(programs) {
 		return false
-	}
-	time.Sleep(arrivalTime)
-	for i, p := range programs {
-		traffic := p.proxy.Traffic()
-		if traffic.InFlight+traffic.Background > 0 || p.clock.CPUTime() != used[i] {
-			return false
-		}
 	}
 	moved := true
 	for _, p := range programs {
-		if err := p.clock.Jump(length); err != nil {
+		if err := p.clock.Move(length); err != nil {
 			p.clock.err, moved = err, false
 		}
+	}
+	// One that is awake may give the others work, so all clocks are moved first.
+	for _, p := range programs {
+		p.clock.Wake()
 		p.proxy.TimePassed()
 	}
 	return moved
+}
+
+// atRest reports whether some programs are asleep and await no answer. The order of the checks leaves no gap:
+// an answer that comes after the first makes a thread runnable, and a thread that runs uses CPU time.
+func atRest(programs []*Program) bool {
+	cpuTime := func() (total time.Duration) {
+		for _, p := range programs {
+			total += p.clock.CPUTime()
+		}
+		return total
+	}
+	before := cpuTime()
+	var groups []int
+	for _, p := range programs {
+		if p.proxy.InFlight() {
+			return false
+		}
+		groups = append(groups, p.process.Group())
+	}
+	return !new(probe.Threads).Running(groups) && cpuTime() == before
 }
 
 // ForgetRequests has each request of the programs count as distinct once more.

@@ -186,10 +186,10 @@ func (s *Supervisor) Read(ctx context.Context) (activity.Reading, error) {
 
 // read does not ask a tool for queues. A step waits for a tool until it exits.
 func (p *Program) read(ctx context.Context) activity.Reading {
-	traffic := p.proxy.Traffic()
-	if traffic.InFlight > 0 {
+	if p.proxy.InFlight() {
 		return activity.Reading{Busy: p.Name + " has a request in flight"}
 	}
+	traffic := p.proxy.Traffic()
 	reading := activity.Reading{Work: float64(traffic.Total), Distinct: traffic.Distinct}
 	if p.Role == trace.RoleTool {
 		return reading

@@ -20,14 +20,14 @@ func TestAClientThatOnlyRepeatsItselfIsHeldUntilTimePasses(t *testing.T) {
 		var answered atomic.Int64
 		go func() {
 			for range repeatsEarned + 4 {
-				m.begin(r, info)()
+				m.admit(r, info)
 				answered.Add(1)
 			}
 		}()
 
 		synctest.Wait()
 		g.Expect(answered.Load()).To(BeEquivalentTo(1 + repeatsEarned))
-		g.Expect(m.Traffic().InFlight).To(BeZero())
+		g.Expect(m.holding()).To(Equal(1))
 
 		m.TimePassed()
 		synctest.Wait()

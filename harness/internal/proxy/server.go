@@ -58,8 +58,9 @@ func Authority() ([]byte, error) {
 type Server struct {
 	*Tap
 	meter
-	server  *http.Server
-	forward http.Handler
+	server      *http.Server
+	connections *connections
+	forward     http.Handler
 }
 
 // Client says whom a proxy serves, and how.
@@ -93,8 +94,12 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 	if err != nil {
 		return nil, err
 	}
+	tracked, err := trackConnections(listener)
+	if err != nil {
+		return nil, err
+	}
 	silent := log.New(io.Discard, "", 0)
-	s := &Server{Tap: NewTap(client, journal, transport)}
+	s := &Server{Tap: NewTap(client, journal, transport), connections: tracked}
 	s.forward = &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
@@ -109,9 +114,14 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 		Handler:  s,
 		ErrorLog: silent, TLSConfig: &tls.Config{Certificates: []tls.Certificate{id.certificate}},
 	}
-	go func() { _ = s.server.ServeTLS(listener, "", "") }()
+	tracked.configure(s.server)
+	go func() { _ = s.server.ServeTLS(tracked, "", "") }()
 	return s, nil
 }
+
+// InFlight reports whether the client awaits the answer to a request, other than one that the brake holds.
+// A watch is in flight only until it is open.
+func (s *Server) InFlight() bool { return s.connections.waiting() > s.holding() }
 
 // Close drops every connection.
 func (s *Server) Close() {
@@ -124,8 +134,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	info, err := requests.NewRequestInfo(r)
 	switch {
 	case err != nil || slices.Contains(uncounted, info.Resource):
-		landed := s.beginBackground(r)
-		defer landed()
+		if r.URL.Query().Has("watch") {
+			markStreaming(r)
+		}
 		s.forward.ServeHTTP(w, r)
 	case slices.Contains(intoContainers, info.Subresource):
 		s.attempts.observeContainerRequest(r, info)
@@ -137,8 +148,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // serveCounted has a request show in Traffic, and plays the faults that it meets.
 func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *request.RequestInfo) {
-	landed := s.begin(r, info)
-	defer landed()
+	s.admit(r, info)
 
 	custom := strings.Contains(info.APIGroup, ".") && !strings.HasSuffix(info.APIGroup, ".k8s.io")
 	if custom && r.Method != http.MethodGet {
@@ -164,9 +174,8 @@ func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *requ
 	}
 	afterPart := func() {
 		s.countPart()
-		// A watch is in flight only until it is open.
 		if info.Verb == "watch" {
-			landed()
+			markStreaming(r)
 		}
 	}
 	s.forward.ServeHTTP(&observedWriter{w, beforePart, afterPart}, r)

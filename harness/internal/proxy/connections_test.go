@@ -1,0 +1,114 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+// A stalledServer serves only once it is started, and each of its replies ends only when it is let go.
+type stalledServer struct {
+	*connections
+	server  *http.Server
+	entered chan struct{}
+	letGo   chan struct{}
+}
+
+func newStalledServer(t *testing.T, streams bool) *stalledServer {
+	g := NewWithT(t)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	g.Expect(err).NotTo(HaveOccurred())
+	id, err := sharedIdentity()
+	g.Expect(err).NotTo(HaveOccurred())
+	s := &stalledServer{entered: make(chan struct{}), letGo: make(chan struct{})}
+	s.connections, err = trackConnections(listener)
+	g.Expect(err).NotTo(HaveOccurred())
+	s.server = &http.Server{
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{id.certificate}},
+		Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if streams {
+				markStreaming(r)
+			}
+			s.entered <- struct{}{}
+			<-s.letGo
+		}),
+	}
+	s.configure(s.server)
+	t.Cleanup(func() { _ = s.server.Close() })
+	return s
+}
+
+func (s *stalledServer) start() {
+	go func() { _ = s.server.ServeTLS(s.connections, "", "") }()
+}
+
+// get sends a request in the background, from a client that would take HTTP/2. The result gets the protocol of the reply.
+func (s *stalledServer) get(ctx context.Context) <-chan string {
+	authority, _ := Authority()
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(authority)
+	client := &http.Client{Transport: &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	answer := make(chan string, 1)
+	go func() {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+s.Addr().String(), nil)
+		resp, err := client.Do(req)
+		if err != nil {
+			answer <- err.Error()
+			return
+		}
+		_ = resp.Body.Close()
+		answer <- resp.Proto
+	}()
+	return answer
+}
+
+func TestARequestIsAwaitedBeforeAnyHandlerSeesIt(t *testing.T) {
+	g, s := NewWithT(t), newStalledServer(t, false)
+	g.Expect(s.waiting()).To(BeZero())
+	answer := s.get(t.Context())
+	g.Eventually(s.waiting, time.Minute).Should(Equal(1))
+
+	s.start()
+	<-s.entered
+	g.Consistently(s.waiting).ShouldNot(BeZero())
+	close(s.letGo)
+	g.Expect(<-answer).To(Equal("HTTP/1.1"))
+	g.Eventually(s.waiting, time.Minute).Should(BeZero(), "the connection stays open")
+}
+
+func TestAStreamIsNotAwaited(t *testing.T) {
+	s := newStalledServer(t, true)
+	defer close(s.letGo)
+	s.start()
+	s.get(t.Context())
+	<-s.entered
+	NewWithT(t).Eventually(s.waiting, time.Minute).Should(BeZero())
+}
+
+func TestBytesAreAwaitedUntilTheirReaderComesBack(t *testing.T) {
+	g, s := NewWithT(t), newStalledServer(t, false)
+	defer s.Close()
+	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.Addr().String())
+	g.Expect(err).NotTo(HaveOccurred())
+	defer client.Close()
+	accepted, err := s.Accept()
+	g.Expect(err).NotTo(HaveOccurred())
+	defer accepted.Close()
+	input := &accepted.(*connection).input
+	g.Expect(input.isBusy()).To(BeFalse())
+
+	g.Expect(client.Write([]byte("x"))).To(Equal(1))
+	g.Eventually(input.isBusy, time.Minute).Should(BeTrue())
+	g.Expect(accepted.Read(make([]byte, 1))).To(Equal(1))
+	g.Expect(input.isBusy()).To(BeTrue())
+
+	g.Expect(accepted.SetReadDeadline(time.Now())).To(Succeed())
+	g.Expect(accepted.Read(make([]byte, 1))).Error().To(HaveOccurred())
+	g.Expect(input.isBusy()).To(BeFalse())
+}
