@@ -130,6 +130,7 @@ func (s *stage) testWrites(t *testing.T) {
 		eviction = `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"a"}`
 		owned    = `"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"owner","uid":"owner"}]`
 		applied  = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"},"data":{"k":"v"}}`
+		rendered = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a}, spec: {template: {spec: {containers: [{name: c, args: [a]}]}}}}`
 		created  = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"generateName":"c-",` + owned + `}}`
 	)
 	for i, c := range []struct {
@@ -139,10 +140,13 @@ func (s *stage) testWrites(t *testing.T) {
 		// before is sent first, if it is set.
 		before, call call
 		changes      int
+		// marked is what the write's Apply should be.
+		marked bool
 	}{
 		{name: "create", of: configMap, call: call{line: "POST ", body: created}, changes: 1},
 		{name: "update", of: configMap, call: call{line: "PUT /a", body: `{"metadata":{"name":"a",` + owned + `},"data":{"k":"v"}}`}, changes: 1},
 		{name: "apply", of: configMap, call: call{"PATCH /a?fieldManager=m", applyPatch, "", applied}, changes: 1},
+		{name: "apply of a template", of: set, call: call{"PATCH /a?fieldManager=m", applyPatch, "", rendered}, changes: 1, marked: true},
 		{name: "patch", of: configMap, call: call{"PATCH /a", mergePatch, "", label}, changes: 1},
 		{name: "patch again", of: account, before: call{"PATCH /a", mergePatch, "", label}, call: call{"PATCH /a", mergePatch, "", label}},
 		{name: "protobuf", of: configMap, call: call{"PATCH /a", mergePatch, asProtobuf, label}, changes: 1},
@@ -229,7 +233,7 @@ func (s *stage) testWrites(t *testing.T) {
 					continue
 				}
 				recorded = append(recorded, e.Write.Namespace+"/"+e.Write.Name+" "+e.Write.UID)
-				g.Expect(e.Write.Apply).To(Equal(c.call.contentType == applyPatch))
+				g.Expect(e.Write.Apply).To(Equal(c.marked))
 				// Neither a scale nor the status that answers a delete shows an owner.
 				if e.Write.Subresource != "scale" && e.Write.Verb != "delete" {
 					g.Expect(e.Write.Owner).To(Equal("owner"))
