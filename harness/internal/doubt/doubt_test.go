@@ -25,3 +25,9 @@ func TestAKindSurvivesWrapping(t *testing.T) {
 	}
 	g.Expect(doubt.Step(io.EOF)).To(MatchError(io.EOF), "the cause stays within reach")
 }
+
+func TestNameSomeCountsWhatItLeavesOut(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(doubt.NameSome([]string{"a", "b", "c"})).To(Equal("a, b, c"))
+	g.Expect(doubt.NameSome([]string{"a", "b", "c", "d", "e"})).To(Equal("a, b, c and 2 more"))
+}

@@ -2,15 +2,12 @@ package drill
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/program"
 	"github.com/rolldrill/rolldrill/harness/internal/settle"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
-
-// maxListed is how many resources or shortfalls a doubt names.
-const maxListed = 5
 
 // recordOutcome records how far a step that came to rest has looked ahead, and what weakens its evidence.
 func (d *Drill) recordOutcome(step Step, outcome settle.Outcome) {
@@ -48,11 +45,8 @@ func forResources(operator *program.Program, resources []*trace.Object) string {
 	for _, resource := range operator.InLastErrors(resources) {
 		names = append(names, resource.Ref())
 	}
-	switch {
-	case len(names) == 0:
+	if len(names) == 0 {
 		return ""
-	case len(names) > maxListed:
-		names = append(names[:maxListed], fmt.Sprintf("%d more", len(names)-maxListed))
 	}
-	return " for " + strings.Join(names, ", ")
+	return " for " + doubt.NameSome(names)
 }

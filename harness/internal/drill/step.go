@@ -146,6 +146,7 @@ func (d *Drill) checkSteady() error {
 	if len(shortfalls) == 0 || len(d.faults.Active()) > 0 {
 		return nil
 	}
+	const maxListed = 5
 	listed := strings.Join(shortfalls[:min(len(shortfalls), maxListed)], "; ")
 	return d.programs.Blame(errors.New("setup did not reach a steady state: " + listed))
 }

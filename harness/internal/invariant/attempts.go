@@ -7,12 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
-
-// maxNamed is how many things of one sort a doubt names. It counts the rest.
-const maxNamed = 3
 
 // attemptDoubts returns one doubt for each group of like attempts that got no answer and are not harmless.
 // It covers all steps, since a program that is held up in setup or in the epilogue proves nothing there either.
@@ -64,8 +62,8 @@ func likeness(a trace.Attempt) trace.Attempt {
 // describeAttempts says in its first line who tried what, and in the others what to do about it.
 func describeAttempts(group []trace.Attempt) string {
 	first := group[0]
-	targets := nameSome(distinct(group, func(a trace.Attempt) string { return a.Target }))
-	request := nameSome(distinct(group, func(a trace.Attempt) string { return strconv.Quote(a.Request) }))
+	targets := doubt.NameSome(distinct(group, func(a trace.Attempt) string { return a.Target }))
+	request := doubt.NameSome(distinct(group, func(a trace.Attempt) string { return strconv.Quote(a.Request) }))
 	if targets != "" {
 		request += " on " + targets
 	}
@@ -104,12 +102,4 @@ func distinct[T any](items []T, text func(T) string) []string {
 	}
 	slices.Sort(texts)
 	return filter(slices.Compact(texts), func(text string) bool { return text != "" })
-}
-
-// nameSome reads like "a, b, c and 97 more".
-func nameSome(names []string) string {
-	if len(names) <= maxNamed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
 }

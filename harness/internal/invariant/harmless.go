@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -33,7 +34,7 @@ func harmlessEntries(group []trace.Attempt) []string {
 
 // patternEntries returns an entry for each of a few texts, or one for all of many.
 func patternEntries(field string, texts []string) []string {
-	if len(texts) > maxNamed {
+	if len(texts) > doubt.MaxNamed {
 		texts = []string{commonPattern(texts)}
 	}
 	var entries []string

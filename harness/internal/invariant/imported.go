@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
@@ -54,12 +55,12 @@ func doubtImports(t *timeline.Timeline, f *findings) {
 		f.doubt(fmt.Sprintf("%s rewrote %s during setup, so the run did not start from the dump's state.\n  %s\n"+
 			"Make the old release, with its flags and settings, the one that production runs, and dump the Secrets and ConfigMaps too. "+
 			"To start from what it renders, leave the workloads out.",
-			firstOperator(t), nameSome(rewritten), strings.Join(fields, "\n  ")))
+			firstOperator(t), doubt.NameSome(rewritten), strings.Join(fields, "\n  ")))
 	}
 	if halfDone != nil {
 		f.doubt(fmt.Sprintf("the dump was taken in the middle of a rollout, but here each pod starts from its latest template: %s.\n"+
 			"Finish the rollout and take the dump again. To rehearse as if it had finished, leave the pods, the status and the annotation %s out.",
-			nameSome(halfDone), trace.HalfDoneAnnotation))
+			doubt.NameSome(halfDone), trace.HalfDoneAnnotation))
 	}
 }
 

@@ -6,12 +6,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/history"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
@@ -123,12 +123,12 @@ func (m *maker) round(ctx context.Context, clusters []*timeline.Cluster, second 
 		return context.Cause(ctx)
 	}
 	if second {
-		m.Progress("making a second twin of " + nameAll(clusters) + ", to tell noise from differences")
+		m.Progress("making a second twin of " + nameClusters(clusters) + ", to tell noise from differences")
 		if err := awaitNextSecond(ctx); err != nil {
 			return err
 		}
 	} else {
-		m.Progress("making a fresh twin of " + nameAll(clusters))
+		m.Progress("making a fresh twin of " + nameClusters(clusters))
 	}
 	for _, w := range twins {
 		m.create(ctx, w)
@@ -137,7 +137,7 @@ func (m *maker) round(ctx context.Context, clusters []*timeline.Cluster, second 
 	m.History.AlsoAwait(func() bool { return !slices.ContainsFunc(twins, m.isComingUp) })
 	defer m.History.AlsoAwait(nil)
 	if err := m.Settle(ctx); err != nil {
-		return fmt.Errorf("the fresh twin of %s: %w", nameAll(clusters), err)
+		return fmt.Errorf("the fresh twin of %s: %w", nameClusters(clusters), err)
 	}
 	for _, w := range twins {
 		if err := m.record(ctx, w, second); err != nil {
@@ -173,15 +173,10 @@ func (m *maker) retire() {
 	}
 }
 
-// nameAll names up to three clusters, and counts the rest.
-func nameAll(clusters []*timeline.Cluster) string {
-	const maxNamed = 3
+func nameClusters(clusters []*timeline.Cluster) string {
 	var names []string
-	for _, c := range clusters[:min(len(clusters), maxNamed)] {
+	for _, c := range clusters {
 		names = append(names, c.String())
 	}
-	if len(clusters) > maxNamed {
-		names = append(names, fmt.Sprintf("%d more", len(clusters)-maxNamed))
-	}
-	return strings.Join(names, ", ")
+	return doubt.NameSome(names)
 }
