@@ -11,6 +11,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
+	"github.com/rolldrill/rolldrill/harness/internal/noise"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -21,7 +22,7 @@ const maxRewrittenFields = 10
 
 var (
 	// assignedForm matches what a control plane assigns: a UID or an IPv4 address.
-	assignedForm = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+(\.\d+){3}`)
+	assignedForm = regexp.MustCompile(noise.UID.String() + `|\d+(\.\d+){3}`)
 	// digestPath matches the fields in which an operator may keep a digest or a revision of its input.
 	digestPath = regexp.MustCompile(`metadata\.(annotations|labels)\[|\.env\[[^\]]*(?i:hash|checksum|digest|sha\d|md5|revision)[^\]]*\]\.value$|` +
 		`\.(configMap(Ref)?\.name|secretRef\.name|secretName)$`)

@@ -21,6 +21,9 @@ const (
 	wholes = maskPattern + `|` + paddedPattern + `|\b(?:` + uidPattern + `|` + datePattern + `|` + ipPattern + `|\d\d:\d\d:\d\d(?:\.\d+)?)\b`
 )
 
+// UID matches the UID of an object anywhere in a text.
+var UID = regexp.MustCompile(uidPattern)
+
 var (
 	// A text is a sequence of words, and a word one of tokens. A word may be as irregular inside as base64 is.
 	word = regexp.MustCompile(`(?s)(?:` + wholes + `|[\w+/.-])+|.`)

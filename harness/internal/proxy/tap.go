@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,14 +17,13 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
+	"github.com/rolldrill/rolldrill/harness/internal/noise"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 var requests = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-
-var uidForm = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // Lock is an object with which an operator holds leadership.
 type Lock struct{ Kind, APIVersion, Namespace, Name string }
@@ -202,7 +200,7 @@ func (t *Tap) inspectReply(x *exchange) error {
 		t.journal.Secrets.LearnSecret(readSecret(x.response.Header, body))
 	}
 	if t.client.Role == trace.RoleTool {
-		t.touch(uidForm.FindAllString(string(body), -1)...)
+		t.touch(noise.UID.FindAllString(string(body), -1)...)
 	}
 	x.reply, err = readReply(x.info, x.response.Header, body)
 	if err != nil && x.succeeded() && !isRead(x.info) {

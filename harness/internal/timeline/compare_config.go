@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/internal/noise"
 )
 
 // RootCA is the ConfigMap that the control plane puts into every namespace and every pod.
@@ -18,7 +19,6 @@ var (
 	// A field holds a digest of config if its name says so, or if it is no variable and its value ends like a digest.
 	digestName  = regexp.MustCompile(`(?i)\[[^\]]*(hash|sum|digest|sha\d|md5|conf)[^\]]*\](\.value)?$`)
 	digestValue = regexp.MustCompile(`^([\w.]+-)*[0-9a-f]{7,}$`)
-	uidValue    = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
 // configOf returns the files of ConfigMaps that a unit's pods would read now, by name. A name that recurs gets #2, #3 and so on.
@@ -104,7 +104,7 @@ func (c comparison) noisyDigest(unit *Object) (digest Cause, found bool) {
 	return findDigest(slices.DeleteFunc(c.causes(unit, podDiff(clean, twin)), func(cause Cause) bool {
 		isVariable := Within(cause.Path, "spec.containers") || Within(cause.Path, "spec.initContainers")
 		looksLikeDigest := digestName.MatchString(cause.Path) || (!isVariable && digestValue.MatchString(cause.New))
-		return cause.Kind != explain.Changed || uidValue.MatchString(cause.New) || !looksLikeDigest
+		return cause.Kind != explain.Changed || noise.UID.MatchString(cause.New) || !looksLikeDigest
 	}))
 }
 
