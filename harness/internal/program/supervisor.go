@@ -189,6 +189,9 @@ func (p *Program) read(ctx context.Context) activity.Reading {
 	if p.proxy.InFlight() {
 		return activity.Reading{Busy: p.Name + " has a request in flight"}
 	}
+	if p.proxy.AwaitsRetry() {
+		return activity.Reading{Busy: "the API server has told " + p.Name + " to come back later"}
+	}
 	traffic := p.proxy.Traffic()
 	reading := activity.Reading{Work: float64(traffic.Total), Distinct: traffic.Distinct}
 	if p.Role == trace.RoleTool {

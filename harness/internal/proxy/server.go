@@ -58,6 +58,7 @@ func Authority() ([]byte, error) {
 type Server struct {
 	*Tap
 	meter
+	retry       retryWait
 	server      *http.Server
 	connections *connections
 	forward     http.Handler
@@ -108,6 +109,10 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 				r.Out = r.Out.WithContext(context.WithoutCancel(r.Out.Context()))
 			}
 		},
+		ModifyResponse: func(reply *http.Response) error {
+			s.retry.observe(reply.Header)
+			return nil
+		},
 		Transport: s.Tap, FlushInterval: -1, ErrorLog: silent,
 	}
 	s.server = &http.Server{
@@ -122,6 +127,15 @@ func Serve(listener net.Listener, upstream *rest.Config, client Client, journal 
 // InFlight reports whether the client awaits the answer to a request, other than one that the brake holds.
 // A watch is in flight only until it is open.
 func (s *Server) InFlight() bool { return s.connections.waiting() > s.holding() }
+
+// AwaitsRetry reports whether the API server has told the client to come back later, and has not yet had time to get ready.
+func (s *Server) AwaitsRetry() bool { return s.retry.pending() }
+
+// TimePassed says that the client's clock has jumped.
+func (s *Server) TimePassed() {
+	s.retry.timePassed()
+	s.brake.TimePassed()
+}
 
 // Close drops every connection.
 func (s *Server) Close() {
