@@ -42,6 +42,8 @@ func TestHabits(t *testing.T) {
 			want: And(Violate("quorum"), Uphold("converges"))},
 		{name: "it sleeps between pods in real time", habits: []string{"sleeps-briefly"}, wrapped: true, invariants: safe,
 			want: And(Violate("quorum"), mentions("it is not a Go program", "looked only 1s ahead"))},
+		{name: "it rolls when a Job has succeeded", habits: []string{"rolls-after-a-job"}, invariants: quiet,
+			want: And(Violate("no-restart"), Uphold("converges"), HaveField("Restarts", HaveLen(3)))},
 		{name: "it waits for each pod within a reconcile", habits: []string{"waits-two-minutes"}, invariants: safe, want: rolledSafely},
 		{name: "it polls for each pod without a pause", habits: []string{"spins"}, invariants: safe, want: rolledSafely},
 		{name: "a held pod outlasts that wait", habits: []string{"waits-two-minutes"}, invariants: safe,

@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,8 +73,9 @@ var habits = map[string]habit{
 	"leaves-what-exists": func(ctx context.Context, q *queue) (ctrl.Result, error) {
 		return ctrl.Result{}, q.renderIfAbsent(ctx, "old")
 	},
-	"does-nothing": func(context.Context, *queue) (ctrl.Result, error) { return ctrl.Result{}, nil },
-	"asks-around":  asksAround,
+	"does-nothing":      func(context.Context, *queue) (ctrl.Result, error) { return ctrl.Result{}, nil },
+	"asks-around":       asksAround,
+	"rolls-after-a-job": rollsAfterAJob,
 	"rolls-after-hours": func(ctx context.Context, q *queue) (ctrl.Result, error) {
 		if left := 5*time.Hour - time.Since(q.started); left > 0 {
 			return ctrl.Result{RequeueAfter: left}, q.render(ctx, "old")
@@ -111,6 +113,25 @@ func asksAround(ctx context.Context, q *queue) (ctrl.Result, error) {
 	_ = q.typed.CoreV1().RESTClient().Post().Namespace(q.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
 		Param("command", "queuectl").Param("command", "status").Do(ctx)
 	return ctrl.Result{}, q.render(ctx, "old")
+}
+
+// rollsAfterAJob renders the change once a Job has succeeded. It sets no timer, since the Job's status wakes it.
+func rollsAfterAJob(ctx context.Context, q *queue) (ctrl.Result, error) {
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{
+		Namespace: q.Namespace, Name: q.Name, OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(q, queueKind)},
+	}}
+	job.Spec.Template.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "migrate", Image: "queue:1.0.0"}}}
+	err := q.client.Get(ctx, q.key(), job)
+	if apierrors.IsNotFound(err) {
+		err = q.client.Create(ctx, job)
+	}
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if job.Status.Succeeded == 0 {
+		return ctrl.Result{}, q.render(ctx, "old")
+	}
+	return ctrl.Result{}, q.render(ctx, "new")
 }
 
 // replacesPods returns the habit of deleting each outdated pod within one reconcile, with a pause after each.
@@ -238,7 +259,7 @@ func runQueueOperator(ctx context.Context, upgraded bool) error {
 		return err
 	}
 	reconciler := queueReconciler{queue{client: live, typed: kubernetes.NewForConfigOrDie(config), started: time.Now()}, upgraded}
-	if err := ctrl.NewControllerManagedBy(manager).For(newQueueObject()).Complete(reconciler); err != nil {
+	if err := ctrl.NewControllerManagedBy(manager).For(newQueueObject()).Owns(&batchv1.Job{}).Complete(reconciler); err != nil {
 		return err
 	}
 	return manager.Start(ctx)

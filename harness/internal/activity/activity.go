@@ -85,6 +85,8 @@ type Transition struct {
 type Queues struct {
 	// Done counts the finished items of each queue. It is empty if the program reports no queue.
 	Done map[string]float64
+	// PutOff has the Retries of each queue.
+	PutOff map[string]float64
 	// Busy names a queue that holds an item or is working on one.
 	Busy string
 	// BusyFor is the Age of that work. If several queues are busy, the one with the oldest is named.

@@ -58,11 +58,10 @@ func (attached) RouteWebhooks(func(context.Context, string) (net.Conn, error)) {
 
 // Read infers the work of the garbage collector, which may take a minute to learn of a new kind.
 func (a attached) Read(context.Context) (activity.Reading, error) {
-	var queues activity.Queues
 	if orphan := a.config.Journal.Orphan(); orphan != "" {
-		queues.Busy = "garbage collection of " + orphan
+		return activity.Reading{Busy: "the controllers have not finished the garbage collection of " + orphan}, nil
 	}
-	return controllerReading(queues), nil
+	return activity.Reading{}, nil
 }
 
 func (a attached) Held(ctx context.Context) (activity.Held, error) {

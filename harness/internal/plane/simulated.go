@@ -27,6 +27,7 @@ type simulated struct {
 	config  Config
 	plane   *envtest.ControlPlane
 	kubelet *kubelet.Kubelet
+	work    controllerWork
 }
 
 func startSimulated(ctx context.Context, config Config) (Backend, error) {
@@ -58,6 +59,7 @@ func (s *simulated) StartControllers(ctx context.Context) error {
 	if err := s.plane.StartControllers(ctx); err != nil {
 		return err
 	}
+	s.work = controllerWork{}
 	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, s.config.Timeout, true, func(ctx context.Context) (bool, error) {
 		queues, err := s.queues(ctx)
 		return queues.Done["serviceaccount"] > 0 && queues.Done["garbage_collector_graph_changes"] > 0, err
@@ -77,14 +79,7 @@ func (s *simulated) Read(ctx context.Context) (activity.Reading, error) {
 	if err != nil {
 		return activity.Reading{}, err
 	}
-	return controllerReading(queues), nil
-}
-
-func controllerReading(queues activity.Queues) activity.Reading {
-	if queues.Busy != "" {
-		return activity.Reading{Busy: fmt.Sprintf("the controllers have work in the queue %q", queues.Busy)}
-	}
-	return activity.Reading{Work: queues.Adds + queues.Retries}
+	return s.work.read(queues, time.Now()), nil
 }
 
 func (s *simulated) queues(ctx context.Context) (activity.Queues, error) {

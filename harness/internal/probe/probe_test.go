@@ -28,7 +28,10 @@ go_goroutines 12
 	read := func(from, to string) (activity.Queues, error) {
 		return probe.ReadQueues(strings.NewReader(strings.Replace(idle, from, to, 1)))
 	}
-	g.Expect(read("", "")).To(Equal(activity.Queues{Done: map[string]float64{"db/db": 4}, ReportsOutcomes: true, Counts: activity.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1}}))
+	g.Expect(read("", "")).To(Equal(activity.Queues{
+		Done: map[string]float64{"db/db": 4}, PutOff: map[string]float64{"db/db": 3}, ReportsOutcomes: true,
+		Counts: activity.Counts{Adds: 4, Retries: 3, Requeues: 2, Errors: 1},
+	}))
 	g.Expect(read(`"-100"} 0`, `"-100"} 1`)).To(HaveField("Busy", "db"), "an item waits")
 	g.Expect(read("4.0", "3")).To(HaveField("Busy", "db"), "an item is being worked on")
 	const other = "go_goroutines 12"

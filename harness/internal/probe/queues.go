@@ -74,7 +74,7 @@ func ReadQueues(metrics io.Reader) (activity.Queues, error) {
 // summarize takes the values of each series, by queue or by result.
 func summarize(values map[string]map[string]float64) activity.Queues {
 	outcomes := values["reconcile_total"]
-	q := activity.Queues{Done: map[string]float64{}, ReportsOutcomes: len(outcomes) > 0, Counts: activity.Counts{
+	q := activity.Queues{Done: map[string]float64{}, PutOff: values["retries_total"], ReportsOutcomes: len(outcomes) > 0, Counts: activity.Counts{
 		Successes: outcomes["success"], Requeues: outcomes["requeue"] + outcomes["requeue_after"],
 		Errors: max(outcomes["error"], values["reconcile_errors_total"][""]), Abandoned: values["terminal_reconcile_errors_total"][""],
 	}}

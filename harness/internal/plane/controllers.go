@@ -1,0 +1,40 @@
+package plane
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
+)
+
+// queueDelays says for how long the controllers of some queues put off their work as a matter of course. They count
+// real time, in which the operator's clock could jump by hours.
+var queueDelays = map[string]time.Duration{"job": time.Second, "namespace": 5 * time.Second}
+
+// timerMargin is added to such a delay, so that the controller's thread is runnable when it is over.
+const timerMargin = 200 * time.Millisecond
+
+// controllerWork follows the work queues of one process of the controller manager. The zero value is ready for use.
+type controllerWork struct {
+	// putOff has the counts of the last reading, and due is when all that they counted will be back in its queue.
+	putOff map[string]float64
+	due    time.Time
+}
+
+// read takes the queues as they were at some moment before now.
+func (w *controllerWork) read(queues activity.Queues, now time.Time) activity.Reading {
+	for queue, delay := range queueDelays {
+		due := now.Add(delay + timerMargin)
+		if queues.PutOff[queue] > w.putOff[queue] && due.After(w.due) {
+			w.due = due
+		}
+	}
+	w.putOff = queues.PutOff
+	switch {
+	case queues.Busy != "":
+		return activity.Reading{Busy: fmt.Sprintf("the controllers have work in the queue %q", queues.Busy)}
+	case now.Before(w.due):
+		return activity.Reading{Busy: "the controllers have put off work on a Job or a namespace"}
+	}
+	return activity.Reading{Work: queues.Adds + queues.Retries}
+}
