@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/miekg/dns"
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/sandbox"
@@ -107,37 +105,4 @@ func (r *resolver) expand(query string) (name string, queries []string) {
 		}
 	}
 	return name, queries
-}
-
-// lookUp returns the addresses of a name of the form [host.]service.namespace.svc.cluster.local.
-func lookUp(ctx context.Context, c client.Reader, name string) ([]string, error) {
-	name, inCluster := strings.CutSuffix(name, ".svc.cluster.local.")
-	labels := strings.Split(name, ".")
-	if len(labels) == 2 {
-		labels = append([]string{""}, labels...)
-	}
-	if !inCluster || len(labels) != 3 {
-		return nil, nil
-	}
-	host, key := labels[0], client.ObjectKey{Name: labels[1], Namespace: labels[2]}
-	var service corev1.Service
-	if err := c.Get(ctx, key, &service); err != nil {
-		return nil, err
-	}
-	if host == "" && net.ParseIP(service.Spec.ClusterIP) != nil {
-		return []string{service.Spec.ClusterIP}, nil
-	}
-	var slices discoveryv1.EndpointSliceList
-	err := c.List(ctx, &slices, client.InNamespace(key.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: key.Name})
-	var addresses []string
-	for _, slice := range slices.Items {
-		for _, e := range slice.Endpoints {
-			ready := e.Conditions.Ready == nil || *e.Conditions.Ready
-			named := host == "" || (e.Hostname != nil && *e.Hostname == host)
-			if ready && named {
-				addresses = append(addresses, e.Addresses...)
-			}
-		}
-	}
-	return addresses, err
 }
