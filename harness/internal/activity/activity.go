@@ -85,7 +85,7 @@ type Transition struct {
 type Queues struct {
 	// Done counts the finished items of each queue. It is empty if the program reports no queue.
 	Done map[string]float64
-	// PutOff has the Retries of each queue.
+	// PutOff counts, for each queue, the items that were put back with a delay.
 	PutOff map[string]float64
 	// Busy names a queue that holds an item or is working on one.
 	Busy string

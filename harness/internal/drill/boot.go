@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"time"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
+	"github.com/rolldrill/rolldrill/harness/internal/activity"
 	"github.com/rolldrill/rolldrill/harness/internal/evidence"
 	"github.com/rolldrill/rolldrill/harness/internal/fault"
 	"github.com/rolldrill/rolldrill/harness/internal/history"
@@ -132,7 +134,7 @@ func (d *Drill) newSettler() *settle.Settler {
 		Clock: settle.WallClock{}, OperatorClock: d.programs.Clocks(), History: d.history, CaughtUp: d.watcher.CaughtUp,
 		Running:       func() bool { return threads.Running(append(d.programs.Processes(), d.backend.Processes()...)) },
 		Signals:       []settle.Signal{d.history.ReadGenerations, d.network.Read, d.programs.Read},
-		CostlySignals: []settle.Signal{d.backend.Read},
+		CostlySignals: []settle.Signal{d.readControllers},
 		Gates:         []settle.Gate{d.backend.Held, d.network.Held, d.awaitTool},
 
 		ForgetRequests: d.programs.ForgetRequests,
@@ -144,6 +146,10 @@ func (d *Drill) newSettler() *settle.Settler {
 		Patience: d.config.Patience, TimerHorizon: d.config.Profile.TimerHorizon.Duration,
 		WaitTimers: d.config.WaitTimers, Remote: d.backend.Site().Remote, Seed: d.config.Seed,
 	})
+}
+
+func (d *Drill) readControllers(ctx context.Context) (activity.Reading, error) {
+	return d.backend.Read(ctx, d.programs.AnyHasListed(discoveryv1.SchemeGroupVersion.WithResource("endpointslices")))
 }
 
 // setUpProgram introduces a program that is about to start to the parts that deal with it.

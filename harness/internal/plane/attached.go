@@ -57,7 +57,7 @@ func (attached) Err() error                                                     
 func (attached) RouteWebhooks(func(context.Context, string) (net.Conn, error)) {}
 
 // Read infers the work of the garbage collector, which may take a minute to learn of a new kind.
-func (a attached) Read(context.Context) (activity.Reading, error) {
+func (a attached) Read(context.Context, bool) (activity.Reading, error) {
 	if orphan := a.config.Journal.Orphan(); orphan != "" {
 		return activity.Reading{Busy: "the controllers have not finished the garbage collection of " + orphan}, nil
 	}

@@ -9,7 +9,10 @@ import (
 
 // queueDelays says for how long the controllers of some queues put off their work as a matter of course. They count
 // real time, in which the operator's clock could jump by hours.
-var queueDelays = map[string]time.Duration{"job": time.Second, "namespace": 5 * time.Second}
+var queueDelays = map[string]time.Duration{"job": time.Second, "namespace": 5 * time.Second, sliceQueue: time.Second}
+
+// sliceQueue is that of EndpointSlices. They are put off often, and matter only to a program that reads them.
+const sliceQueue = "endpoint_slice"
 
 // timerMargin is added to such a delay, so that the controller's thread is runnable when it is over.
 const timerMargin = 200 * time.Millisecond
@@ -22,8 +25,11 @@ type controllerWork struct {
 }
 
 // read takes the queues as they were at some moment before now.
-func (w *controllerWork) read(queues activity.Queues, now time.Time) activity.Reading {
+func (w *controllerWork) read(queues activity.Queues, now time.Time, slicesAreRead bool) activity.Reading {
 	for queue, delay := range queueDelays {
+		if queue == sliceQueue && !slicesAreRead {
+			continue
+		}
 		due := now.Add(delay + timerMargin)
 		if queues.PutOff[queue] > w.putOff[queue] && due.After(w.due) {
 			w.due = due
@@ -34,7 +40,7 @@ func (w *controllerWork) read(queues activity.Queues, now time.Time) activity.Re
 	case queues.Busy != "":
 		return activity.Reading{Busy: fmt.Sprintf("the controllers have work in the queue %q", queues.Busy)}
 	case now.Before(w.due):
-		return activity.Reading{Busy: "the controllers have put off work on a Job or a namespace"}
+		return activity.Reading{Busy: "the controllers have put off work on a Job, a namespace or an EndpointSlice"}
 	}
 	return activity.Reading{Work: queues.Adds + queues.Retries}
 }

@@ -11,13 +11,16 @@ import (
 
 func TestWorkThatAControllerHasPutOffIsAwaited(t *testing.T) {
 	for _, c := range []struct {
-		name   string
-		queues []string
-		wait   time.Duration
+		name          string
+		queues        []string
+		slicesAreRead bool
+		wait          time.Duration
 	}{
-		{"a Job", []string{"job"}, time.Second + timerMargin},
-		{"a namespace, and then a Job", []string{"namespace", "job"}, 5*time.Second + timerMargin},
-		{"a Deployment's deadline", []string{"deployment"}, 0},
+		{"a Job", []string{"job"}, false, time.Second + timerMargin},
+		{"a namespace, and then a Job", []string{"namespace", "job"}, false, 5*time.Second + timerMargin},
+		{"a Deployment's deadline", []string{"deployment"}, false, 0},
+		{"an EndpointSlice that a program reads", []string{"endpoint_slice"}, true, time.Second + timerMargin},
+		{"an EndpointSlice that none reads", []string{"endpoint_slice"}, false, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g, work, start := NewWithT(t), controllerWork{}, time.Unix(1, 0)
@@ -27,10 +30,10 @@ func TestWorkThatAControllerHasPutOffIsAwaited(t *testing.T) {
 				for _, queue := range c.queues[:i+1] {
 					queues.PutOff[queue] = 1
 				}
-				work.read(queues, start)
+				work.read(queues, start, c.slicesAreRead)
 			}
 			var waited time.Duration
-			for waited < time.Minute && work.read(queues, start.Add(waited)).Busy != "" {
+			for waited < time.Minute && work.read(queues, start.Add(waited), c.slicesAreRead).Busy != "" {
 				waited += timerMargin
 			}
 			g.Expect(waited).To(Equal(c.wait))

@@ -32,8 +32,8 @@ type Backend interface {
 	// RouteWebhooks has the API server reach webhooks through dial.
 	RouteWebhooks(dial func(ctx context.Context, address string) (net.Conn, error))
 
-	// Read is the signal of the controllers.
-	Read(context.Context) (activity.Reading, error)
+	// Read is the signal of the controllers. slicesAreRead says that a program reads EndpointSlices, which must then be up to date.
+	Read(ctx context.Context, slicesAreRead bool) (activity.Reading, error)
 	// Held is the gate of the nodes.
 	Held(context.Context) (activity.Held, error)
 	// Inject plays a fault that needs nodes.

@@ -50,8 +50,8 @@ func TestAnAttachedClusterIsBusyUntilItsOrphansGo(t *testing.T) {
 	db, pod := recordertest.Resource("db"), recordertest.Pod("db-0", "db")
 	db.Gone = true
 	recordertest.Add(journal, pod, db)
-	g.Expect(backend.Read(t.Context())).To(HaveField("Busy", ContainSubstring("garbage collection of Pod/default/db-0")))
+	g.Expect(backend.Read(t.Context(), false)).To(HaveField("Busy", ContainSubstring("garbage collection of Pod/default/db-0")))
 	pod.Deleting = true
 	recordertest.Add(journal, pod)
-	g.Expect(backend.Read(t.Context())).To(BeZero())
+	g.Expect(backend.Read(t.Context(), false)).To(BeZero())
 }

@@ -74,12 +74,12 @@ func (s *simulated) RouteWebhooks(dial func(context.Context, string) (net.Conn, 
 	s.plane.Route(dial)
 }
 
-func (s *simulated) Read(ctx context.Context) (activity.Reading, error) {
+func (s *simulated) Read(ctx context.Context, slicesAreRead bool) (activity.Reading, error) {
 	queues, err := s.queues(ctx)
 	if err != nil {
 		return activity.Reading{}, err
 	}
-	return s.work.read(queues, time.Now()), nil
+	return s.work.read(queues, time.Now(), slicesAreRead), nil
 }
 
 func (s *simulated) queues(ctx context.Context) (activity.Queues, error) {

@@ -39,5 +39,8 @@ go_goroutines 12
 	g.Expect(read("4.0", "3\n"+`app_workqueue_longest_running_processor_seconds{controller="db",name="db"} 90`)).To(HaveField("BusyFor", 90*time.Second))
 	g.Expect(read(other, `app_reconcile_errors_total{controller="db"} 7`)).To(HaveField("Errors", 7.0), "an operator counts errors by itself")
 	g.Expect(read(other, `controller_runtime_terminal_reconcile_errors_total{controller="db"} 1`)).To(HaveField("Abandoned", 1.0))
+	g.Expect(read(other, `workqueue_retries_total{name="endpoint_slice"} 137
+endpoint_slice_controller_syncs{result="stale"} 11
+endpoint_slice_controller_syncs{result="success"} 96`)).To(HaveField("PutOff", HaveKeyWithValue("endpoint_slice", 11.0)))
 	g.Expect(read(idle, "<html>")).To(HaveField("Done", BeEmpty()))
 }

@@ -17,7 +17,7 @@ import (
 
 // wanted matches the names of the metrics that are read. Some operators put a prefix of their own before client-go's.
 var wanted = regexp.MustCompile(`^\w*workqueue_(depth|adds_total|retries_total|(?:queue|work)_duration_seconds_count|longest_running_processor_seconds)\b` +
-	`|^controller_runtime_(reconcile_total|terminal_reconcile_errors_total)\b|^\w*(reconcile_errors_total)\b`)
+	`|^controller_runtime_(reconcile_total|terminal_reconcile_errors_total)\b|^\w*(reconcile_errors_total)\b|^(endpoint_slice_controller_syncs)\b`)
 
 // isWanted reports whether a line holds such a metric. It rules out most lines without the regular expression, which is slow.
 func isWanted(line []byte) bool {
@@ -26,7 +26,7 @@ func isWanted(line []byte) bool {
 		return false
 	}
 	name := line[:end]
-	likely := bytes.Contains(name, []byte("workqueue_")) || bytes.Contains(name, []byte("reconcile_"))
+	likely := bytes.Contains(name, []byte("workqueue_")) || bytes.Contains(name, []byte("reconcile_")) || bytes.HasSuffix(name, []byte("_syncs"))
 	return likely && !bytes.HasSuffix(name, []byte("_bucket")) && wanted.Match(name)
 }
 
@@ -53,7 +53,7 @@ func ReadQueues(metrics io.Reader) (activity.Queues, error) {
 	values := map[string]map[string]float64{}
 	for name, family := range families {
 		match := wanted.FindStringSubmatch(name)
-		series := match[1] + match[2] + match[3]
+		series := strings.Join(match[1:], "")
 		ofQueue := match[1] != ""
 		if values[series] == nil {
 			values[series] = map[string]float64{}
@@ -99,6 +99,10 @@ func summarize(values map[string]map[string]float64) activity.Queues {
 			q.Busy, _, _ = strings.Cut(queue, "/")
 			q.BusyFor = age
 		}
+	}
+	// That controller counts each change of a pod as a retry, though it puts off only the syncs that fail.
+	if syncs := values["endpoint_slice_controller_syncs"]; syncs != nil && q.PutOff != nil {
+		q.PutOff["endpoint_slice"] = syncs["stale"] + syncs["error"]
 	}
 	return q
 }

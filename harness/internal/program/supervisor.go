@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/rolldrill/rolldrill/harness/internal/activity"
@@ -120,6 +121,11 @@ func (s *Supervisor) Find(role trace.Role) *Program {
 		}
 	}
 	return nil
+}
+
+// AnyHasListed reports whether a running program has listed or watched a resource.
+func (s *Supervisor) AnyHasListed(resource schema.GroupVersionResource) bool {
+	return slices.ContainsFunc(s.running, func(p *Program) bool { return p.proxy.HasListed(resource) })
 }
 
 // Processes returns the process groups of the programs.

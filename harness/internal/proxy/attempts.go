@@ -62,6 +62,12 @@ func (l *attemptLog) close() {
 	l.closed = true
 }
 
+func (l *attemptLog) hasFollowed(resource schema.GroupVersionResource) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.followed.Has(resource)
+}
+
 // observe records what an exchange shows about the program's attempts.
 func (l *attemptLog) observe(x *exchange) {
 	info, code := x.info, x.response.StatusCode

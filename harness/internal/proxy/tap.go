@@ -69,6 +69,11 @@ func (t *Tap) Watches() []*request.RequestInfo {
 	return slices.Clone(t.watches)
 }
 
+// HasListed reports whether the client has listed or watched a resource. It knows that only of a program.
+func (t *Tap) HasListed(resource schema.GroupVersionResource) bool {
+	return t.attempts.hasFollowed(resource)
+}
+
 // Locks returns the leader election objects that the client has written.
 func (t *Tap) Locks() []Lock {
 	t.mu.Lock()

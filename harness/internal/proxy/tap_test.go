@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder/recordertest"
@@ -116,6 +117,15 @@ func TestAWatchOfAKindThatHasGoneIsForgotten(t *testing.T) {
 	ask(t, tap, "GET /api/v1/pods?watch=true", fine)
 	ask(t, tap, "GET /apis/example.com/v1/dbs", unserved)
 	g.Expect(tap.Watches()).To(ConsistOf(HaveField("Resource", "pods")))
+}
+
+func TestATapKnowsWhatHasBeenListed(t *testing.T) {
+	g, tap := NewWithT(t), newOperatorTap(recordertest.NewJournal(t))
+	pods := schema.GroupVersionResource{Version: "v1", Resource: "pods"}
+	ask(t, tap, "GET /api/v1/services", fine)
+	g.Expect(tap.HasListed(pods)).To(BeFalse())
+	ask(t, tap, "GET /api/v1/namespaces/shop/pods", fine)
+	g.Expect(tap.HasListed(pods)).To(BeTrue())
 }
 
 func TestRequestsIntoContainersAreAttempts(t *testing.T) {
