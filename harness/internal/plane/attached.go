@@ -56,12 +56,9 @@ func (attached) Err() error                                                     
 // RouteWebhooks does nothing, as the API server cannot reach this machine. A scenario with webhooks is refused before it starts.
 func (attached) RouteWebhooks(func(context.Context, string) (net.Conn, error)) {}
 
-// Read infers the work of the garbage collector, which may take a minute to learn of a new kind.
+// Read knows only of the garbage collector, whose work can be inferred.
 func (a attached) Read(context.Context, bool) (activity.Reading, error) {
-	if orphan := a.config.Journal.Orphan(); orphan != "" {
-		return activity.Reading{Busy: "the controllers have not finished the garbage collection of " + orphan}, nil
-	}
-	return activity.Reading{}, nil
+	return readCollector(a.config.Journal), nil
 }
 
 func (a attached) Held(ctx context.Context) (activity.Held, error) {

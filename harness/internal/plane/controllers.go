@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rolldrill/rolldrill/harness/internal/activity"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 )
 
 // queueDelays says for how long the controllers of some queues put off their work as a matter of course. They count
@@ -43,4 +44,13 @@ func (w *controllerWork) read(queues activity.Queues, now time.Time, slicesAreRe
 		return activity.Reading{Busy: "the controllers have put off work on a Job, a namespace or an EndpointSlice"}
 	}
 	return activity.Reading{Work: queues.Adds + queues.Retries}
+}
+
+// readCollector infers the work of the garbage collector. Its queues do not show that it has yet to learn of
+// a new kind, or to watch one again whose CRD has changed.
+func readCollector(journal *recorder.Journal) activity.Reading {
+	if orphan := journal.Orphan(); orphan != "" {
+		return activity.Reading{Busy: "the controllers have not finished the garbage collection of " + orphan}
+	}
+	return activity.Reading{}
 }

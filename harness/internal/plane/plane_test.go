@@ -44,13 +44,14 @@ func TestAFaultKeepsASimulatedPodFromTurningReady(t *testing.T) {
 	}
 }
 
-func TestAnAttachedClusterIsBusyUntilItsOrphansGo(t *testing.T) {
+func TestAClusterIsBusyUntilItsOrphansGo(t *testing.T) {
 	g, journal := NewWithT(t), recordertest.NewJournal(t)
 	backend := attached{config: Config{Journal: journal}}
 	db, pod := recordertest.Resource("db"), recordertest.Pod("db-0", "db")
 	db.Gone = true
 	recordertest.Add(journal, pod, db)
 	g.Expect(backend.Read(t.Context(), false)).To(HaveField("Busy", ContainSubstring("garbage collection of Pod/default/db-0")))
+	g.Expect((&simulated{config: backend.config}).Read(t.Context(), false)).To(HaveField("Busy", ContainSubstring("garbage collection")))
 	pod.Deleting = true
 	recordertest.Add(journal, pod)
 	g.Expect(backend.Read(t.Context(), false)).To(BeZero())

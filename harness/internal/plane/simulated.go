@@ -75,6 +75,9 @@ func (s *simulated) RouteWebhooks(dial func(context.Context, string) (net.Conn, 
 }
 
 func (s *simulated) Read(ctx context.Context, slicesAreRead bool) (activity.Reading, error) {
+	if collector := readCollector(s.config.Journal); collector.Busy != "" {
+		return collector, nil
+	}
 	queues, err := s.queues(ctx)
 	if err != nil {
 		return activity.Reading{}, err
