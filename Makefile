@@ -89,6 +89,8 @@ RUNS ?= 100
 soak: build
 	hack/soak.sh bin/rolldrill $(RUNS)
 
+# The linter's cache holds the paths of files, so each checkout needs its own.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	go vet -tags live,exhaustive,real ./...
 	$(GOLANGCI_LINT) run
