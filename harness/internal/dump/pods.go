@@ -2,12 +2,12 @@ package dump
 
 import (
 	"encoding/json"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 )
 
 // notePodState adds an unready pod to Unready, or makes a note if a run cannot reproduce that.
@@ -25,7 +25,7 @@ func (d *Dump) notePodState(pod input.Manifest) {
 		owner = owners[0]
 	}
 	name := keyOf(pod).namespace + "/" + pod.Name
-	serving := isReady(status) && pod.Find("metadata.deletionTimestamp") == nil
+	serving := kube.Holds(status, corev1.PodReady) && pod.Find("metadata.deletionTimestamp") == nil
 	if !serving && owner.Kind != "Job" {
 		keepsName := owner.Kind == "StatefulSet" || !madeByWorkload(pod)
 		if keepsName {
@@ -34,10 +34,4 @@ func (d *Dump) notePodState(pod input.Manifest) {
 			d.Notes = append(d.Notes, name+" was unready, but its replacement will have another name, so it is no fault")
 		}
 	}
-}
-
-func isReady(status corev1.PodStatus) bool {
-	return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }

@@ -3,13 +3,14 @@ package podnet
 import (
 	"context"
 	"net"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 )
 
 // A backend is a ready address behind a Service. Its hostname may be "".
@@ -70,9 +71,7 @@ func isPublished(pod *corev1.Pod, service *corev1.Service) bool {
 	if pod.Status.PodIP == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return false
 	}
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	ready := kube.Holds(pod.Status, corev1.PodReady)
 	return service.Spec.PublishNotReadyAddresses || (ready && pod.DeletionTimestamp == nil)
 }
 

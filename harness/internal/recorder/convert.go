@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -108,14 +109,9 @@ func definition(crd *apiextensionsv1.CustomResourceDefinition) *trace.CRD {
 
 // ready reports whether a pod is ready, and no container of it is about to restart for a new image.
 func ready(pod *corev1.Pod) bool {
-	holds := func(kind corev1.PodConditionType) bool {
-		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == kind && c.Status == corev1.ConditionTrue
-		})
-	}
 	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return c.Image == s.Image }
-	return holds(corev1.PodReady) &&
-		!slices.ContainsFunc(pod.Spec.ReadinessGates, func(g corev1.PodReadinessGate) bool { return !holds(g.ConditionType) }) &&
+	return kube.Holds(pod.Status, corev1.PodReady) &&
+		!slices.ContainsFunc(pod.Spec.ReadinessGates, func(g corev1.PodReadinessGate) bool { return !kube.Holds(pod.Status, g.ConditionType) }) &&
 		slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same) &&
 		slices.EqualFunc(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, same)
 }
