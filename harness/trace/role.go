@@ -14,6 +14,8 @@ const (
 	RoleScenario    Role = "scenario"
 	RoleControllers Role = "controllers"
 	RoleInstaller   Role = "installer"
+	// RoleChart is Helm, as it installs or upgrades a release.
+	RoleChart Role = "chart"
 	// RoleUnknown is the role of a sender that the trace does not name.
 	RoleUnknown Role = ""
 )
@@ -36,7 +38,7 @@ func RoleOf(by string) Role {
 		return RoleInstaller
 	}
 	word, _, hasRelease := strings.Cut(by, " ")
-	if role := Role(word); hasRelease && role.IsProgram() {
+	if role := Role(word); hasRelease && (role.IsProgram() || role == RoleChart) {
 		return role
 	}
 	return RoleUnknown

@@ -25,10 +25,17 @@ type Header struct {
 	Seed       int64             `json:"seed"`
 	Profile    profile.Profile   `json:"profile"`
 	Invariants []Invariant       `json:"invariants"`
+	// Loaded describes each of Releases, under the same name. Older traces lack it.
+	Loaded map[string]Release `json:"loaded,omitempty"`
 	// Database says what answered the operator's SQL: one of the constants below, or "" if nothing could.
 	Database string `json:"database,omitempty"`
 	// Calls says that pods answered HTTP and exec, and that those calls were recorded.
 	Calls bool `json:"calls,omitempty"`
+	// AllKinds says that every kind that anybody wrote was recorded, and that custom resources were read again
+	// after their CRDs changed. Older traces have only pods, workloads, claims, Services, ConfigMaps, Secrets and custom resources.
+	AllKinds bool `json:"allKinds,omitempty"`
+	// RealNodes says that containers really ran.
+	RealNodes bool `json:"realNodes,omitempty"`
 	// Preflight is set if the result is to describe each tenant.
 	Preflight *Preflight `json:"preflight,omitempty"`
 	// Again is the command that repeats the run, if it came from a file.
@@ -99,10 +106,17 @@ type Event struct {
 	Member  *Member  `json:"member,omitempty"`
 	Exit    *Exit    `json:"exit,omitempty"`
 	View    *View    `json:"view,omitempty"`
+	Reread  *Reread  `json:"reread,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Rest    *Rest    `json:"rest,omitempty"`
 	Twin    *Twin    `json:"twin,omitempty"`
+	// Expectation is what an expect step found.
+	Expectation *Expectation `json:"expectation,omitempty"`
+	// Idle says that all had settled and the operator had been given its time, just before held pods were let go.
+	// It is recorded only for honest-status, and not where the nodes are real.
+	Idle      bool       `json:"idle,omitempty"`
+	Variation *Variation `json:"variation,omitempty"`
 	// Gap names a resource whose watch had to start over, so that changes may be missing.
 	Gap string `json:"gap,omitempty"`
 	// Relisted is Gap for a custom resource. Its writes show whether anything is missing.
@@ -172,6 +186,8 @@ type Object struct {
 	Gone     bool `json:"gone,omitempty"`
 	// Spec has secret values masked. In the file, "same" stands for the object's previous spec.
 	Spec json.RawMessage `json:"spec,omitempty"`
+	// Body has the fields of a built-in kind that has no spec, such as the rules of a Role.
+	Body json.RawMessage `json:"body,omitempty"`
 	// Custom marks a custom resource. Status is kept for those alone.
 	Custom bool            `json:"custom,omitempty"`
 	Status json.RawMessage `json:"status,omitempty"`
@@ -217,7 +233,7 @@ type Pod struct {
 	Reason string `json:"reason,omitempty"`
 	// Restarts counts the restarts of its containers.
 	Restarts int `json:"restarts,omitempty"`
-	// Task marks the pod of a Job, which is no member.
+	// Task marks the pod of a Job or of a Helm hook, which is no member.
 	Task bool `json:"task,omitempty"`
 }
 
@@ -248,6 +264,15 @@ type View struct {
 	Generation int64           `json:"generation,omitempty"`
 	Spec       json.RawMessage `json:"spec,omitempty"`
 	Error      string          `json:"error,omitempty"`
+}
+
+// Reread is a custom resource whose spec reads differently though nobody has written it, because its CRD
+// now prunes or defaults other fields.
+type Reread struct {
+	// Of is the object's UID.
+	Of     string          `json:"of"`
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
 }
 
 // SQL is a statement and its outcome. With no Text, it is a connection that was turned away.

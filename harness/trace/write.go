@@ -14,7 +14,7 @@ const (
 // A deletecollection is one write for each object that it matched, or one with no name if there was none.
 // A dry run is no write.
 type Write struct {
-	// By is a program's role and release, such as "operator v1.11.0", or one of the constants above. RoleOf reads it.
+	// By is the role and release of a program or a chart, such as "operator v1.11.0", or one of the constants above. RoleOf reads it.
 	By          string `json:"by"`
 	Verb        string `json:"verb"`
 	Resource    string `json:"resource"`
@@ -29,6 +29,8 @@ type Write struct {
 	// Code is the HTTP status, and Message the server's reason for a refusal.
 	Code    int    `json:"code"`
 	Message string `json:"message,omitempty"`
+	// Invalid are the fields for which the server refused the write, as far as they are known.
+	Invalid []InvalidField `json:"invalid,omitempty"`
 	// Made is the revision that the write produced. It is 0 if the write changed nothing, or if the answer does not
 	// show it, as for an eviction and many deletions. Changed tells the two apart.
 	Made int64 `json:"made,omitempty"`
@@ -42,6 +44,13 @@ type Write struct {
 	Scrubbed bool `json:"scrubbed,omitempty"`
 	// Injected says that a fault answered, and not the server.
 	Injected bool `json:"injected,omitempty"`
+}
+
+// InvalidField is a field of a refused write. Old and New are set only if the request was compared with the object.
+type InvalidField struct {
+	Path string `json:"path"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
 }
 
 // Changed reports whether the write took effect.

@@ -42,6 +42,7 @@ func (r *Redactor) Object(o *trace.Object) {
 	}
 	o.Spec = r.Field("spec", o.Spec)
 	o.Status = r.Field("status", o.Status)
+	o.Body = r.Field("body", o.Body)
 	if len(o.Annotations) > 0 {
 		// A map of strings always marshals, and is one still when it has been masked.
 		raw, _ := json.Marshal(o.Annotations)

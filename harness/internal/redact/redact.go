@@ -142,7 +142,8 @@ func (r *Redactor) maskAssigned(text string) string {
 	})
 }
 
-func isCredential(key, value string) bool {
+// IsCredential reports whether a value is a secret by the name of its key.
+func IsCredential(key, value string) bool {
 	return secretName.MatchString(key) && !isTrivial(value) && !isVariableReference(value)
 }
 
@@ -165,7 +166,7 @@ func (r *Redactor) Setting(key, value string) string {
 	if r.terms.keepSetting(key, value) {
 		return value
 	}
-	if isCredential(key, value) {
+	if IsCredential(key, value) {
 		value = strings.TrimSpace(value)
 		if len(value) >= minSubstring {
 			r.learn(value)

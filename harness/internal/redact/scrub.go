@@ -42,7 +42,7 @@ func (s Scrubber) Scrub(field, text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	mask, known := s.masks[text]
-	if known && (len(text) >= minSubstring || isCredential(field, text)) {
+	if known && (len(text) >= minSubstring || IsCredential(field, text)) {
 		return mask
 	}
 	text = s.maskAssigned(text)
