@@ -31,15 +31,24 @@ func (v Verdict) And(other Verdict) Verdict {
 
 // Run is the judgement of one trace.
 type Run struct {
-	Scenario   string            `json:"scenario"`
-	Releases   map[string]string `json:"releases"`
-	Seed       int64             `json:"seed"`
-	Verdict    Verdict           `json:"verdict"`
-	Invariants []Invariant       `json:"invariants"`
+	Scenario string            `json:"scenario"`
+	Releases map[string]string `json:"releases"`
+	Seed     int64             `json:"seed"`
+	Verdict  Verdict           `json:"verdict"`
+	// Advice is about the upgrade as a whole, and Headline gives its reason in one sentence.
+	Advice   Advice `json:"advice"`
+	Headline string `json:"headline,omitempty"`
+	// Findings are in order of harm, the worst first.
+	Findings []Finding `json:"findings"`
+	// Upgrade is nil if no judged step starts another release.
+	Upgrade    *Upgrade    `json:"upgrade,omitempty"`
+	Invariants []Invariant `json:"invariants"`
 	// Restarts has one entry for each pod replaced or restarted during the judged steps.
 	Restarts []Restart `json:"restarts"`
 	// Tenants is set only by a preflight.
 	Tenants []Tenant `json:"tenants,omitempty"`
+	// Rehearsal is nil if the run never began a step.
+	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 	// Doubts keep every invariant from passing.
 	Doubts []string `json:"doubts,omitempty"`
 	// DoubtKinds has the kind of each of the Doubts for which the trace gives one.
@@ -56,6 +65,14 @@ type Run struct {
 	Timeline *Timeline `json:"-"`
 }
 
+// Upgrade names the release that ran when the judged steps began, and the last one that they started.
+type Upgrade struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Helm says that both are charts.
+	Helm bool `json:"helm,omitempty"`
+}
+
 // Unplayed returns the inconclusive result of a run that never started.
 func Unplayed(scenario string, releases map[string]string, cause error) Run {
 	masked := maps.Clone(releases)
@@ -66,6 +83,8 @@ func Unplayed(scenario string, releases map[string]string, cause error) Run {
 		Scenario:   scenario,
 		Releases:   masked,
 		Verdict:    Inconclusive,
+		Advice:     AdviceUnknown,
+		Findings:   []Finding{},
 		Invariants: []Invariant{},
 		Restarts:   []Restart{},
 		Doubts:     []string{maskPasswords(cause.Error())},
@@ -110,6 +129,8 @@ type Violation struct {
 	// Events are the Seq numbers of the trace events that witness it.
 	Events  []int    `json:"events,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
+	// Alike is set only by Run.Condensed. It has the messages of the violations for which this one stands.
+	Alike []string `json:"-"`
 }
 
 // Restart is one pod going down.
@@ -139,4 +160,8 @@ type Change struct {
 	// Object is where the field is, such as "StatefulSet sr-fe", and By who wrote it.
 	Object string `json:"object"`
 	By     string `json:"by"`
+	// Author is whose decision it was. Origin, if not "", says where that decision stands, as in
+	// "the new CRD defaults spec.replicas to 1".
+	Author Author `json:"author,omitempty"`
+	Origin string `json:"origin,omitempty"`
 }

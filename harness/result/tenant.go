@@ -2,6 +2,7 @@ package result
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -18,6 +19,15 @@ type Tenant struct {
 	RollsWith []string    `json:"rollsWith,omitempty"`
 	// WindowSeconds is an estimate, from the start times that the user gave. It is 0 without them.
 	WindowSeconds int `json:"windowSeconds,omitempty"`
+	// Alike is set only by Run.Condensed. It names the other clusters for which this one stands.
+	Alike []string `json:"-"`
+}
+
+// Untouched reports whether none of its pods restarts or goes down, now, later or on going back.
+func (t Tenant) Untouched() bool {
+	return !slices.ContainsFunc(t.Components, func(c Component) bool {
+		return c.InPlace+c.Recreated+c.Owing+c.Rollback+c.PeakDown > 0 || c.Unstable != nil
+	})
 }
 
 // Name reads like "shop/db". It has no namespace if the resource is cluster-scoped.
@@ -59,6 +69,9 @@ const maxNamedClusters = 5
 // Remarks are the lines that follow a tenant's table.
 func (t Tenant) Remarks() []string {
 	var lines, pairs []string
+	if t.Alike != nil {
+		lines = append(lines, fmt.Sprintf("The same in %d more clusters: %s", len(t.Alike), nameSome(t.Alike)))
+	}
 	for _, pair := range t.Overlaps {
 		pairs = append(pairs, pair[0]+" with "+pair[1])
 	}

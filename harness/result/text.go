@@ -2,6 +2,7 @@ package result
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -10,24 +11,27 @@ const indent = "      "
 
 var verdictWords = map[Verdict]string{Pass: "PASS", Fail: "FAIL", Inconclusive: "INCONCLUSIVE"}
 
-// String is the full explanation: the doubts about the whole run, each verdict, each violation with its cause, and how to repeat the run.
+// String is the full explanation, condensed. Its first line is the advice. Then come the doubts about the whole run, each
+// finding with its cause and next step, each verdict with its violations, and how to repeat the run.
 func (r Run) String() string {
 	var out strings.Builder
+	advice, headline := r.Conclusion()
+	fmt.Fprintf(&out, "%s  %s\n", advice.Word(), headline)
+	r = r.Condensed()
 	// A failure stands whatever is in doubt, so its text must not begin with another verdict.
 	label := verdictWords[Inconclusive]
 	if r.Verdict == Fail {
 		label = "IN DOUBT"
 	}
 	for _, doubt := range r.Doubts {
-		fmt.Fprintf(&out, "%s  %s\n", label, strings.ReplaceAll(strings.TrimRight(doubt, "\r\n"), "\n", "\n"+indent))
+		fmt.Fprintf(&out, "%s  %s\n", label, indented(strings.TrimRight(doubt, "\r\n")))
 	}
 	shown := map[Change]bool{}
+	writeFindings(&out, r.Findings, shown)
 	for _, inv := range r.Invariants {
 		out.WriteString(inv.text(shown))
 	}
-	for _, tenant := range r.Tenants {
-		out.WriteString("\n" + tenant.String())
-	}
+	writeTenants(&out, r.Tenants)
 	for _, note := range r.Notes {
 		writeParagraph(&out, "note", note)
 	}
@@ -37,6 +41,53 @@ func (r Run) String() string {
 	}
 	return Plain(out.String())
 }
+
+// writeFindings spells out those that call for a decision, and counts the others.
+func writeFindings(out *strings.Builder, findings []Finding, shown map[Change]bool) {
+	infos := 0
+	for _, f := range findings {
+		if f.Severity == Info {
+			infos++
+			continue
+		}
+		fmt.Fprintf(out, "\n%s\n", indented(fmt.Sprintf("%s  %s  %s", f.Severity, f.Subject(), f.Message)))
+		if len(f.Objects) > 1 {
+			writeParagraph(out, "in", nameSome(f.Objects))
+		}
+		for _, detail := range f.Details {
+			fmt.Fprintln(out, indent+indented(detail))
+		}
+		writeChanges(out, f.Changes, shown)
+		writeParagraph(out, "next", f.Next)
+	}
+	if infos < len(findings) {
+		fmt.Fprintln(out)
+	}
+	switch {
+	case infos == 1:
+		fmt.Fprintln(out, "info  1 other change, which the reports list")
+	case infos > 1:
+		fmt.Fprintf(out, "info  %d other changes, which the reports list\n", infos)
+	}
+}
+
+// writeTenants gives a table only to those in which something restarts.
+func writeTenants(out *strings.Builder, tenants []Tenant) {
+	var untouched []string
+	for _, tenant := range tenants {
+		if tenant.Untouched() {
+			untouched = slices.Concat(untouched, []string{tenant.Name()}, tenant.Alike)
+		} else {
+			out.WriteString("\n" + tenant.String())
+		}
+	}
+	if untouched != nil {
+		fmt.Fprintf(out, "\nNo restart was seen in %s.\n", indented(nameSome(untouched)))
+	}
+}
+
+// indented indents all lines of a text but the first, so that none can pass for a verdict.
+func indented(text string) string { return strings.ReplaceAll(text, "\n", "\n"+indent) }
 
 // String is the verdict, and each violation with its cause.
 func (inv Invariant) String() string { return inv.text(map[Change]bool{}) }
@@ -52,14 +103,14 @@ func (inv Invariant) Title() string {
 // text explains the invariant. shown holds the changes that earlier text has spelled out, and gains this invariant's.
 func (inv Invariant) text(shown map[Change]bool) string {
 	var out strings.Builder
-	title := verdictWords[inv.Verdict] + "  " + inv.Title()
+	title := verdictWords[inv.Verdict] + "  " + indented(inv.Title())
 	if len(inv.Violations) == 0 {
 		fmt.Fprintln(&out, title)
 	}
 	for _, v := range inv.Violations {
-		fmt.Fprintf(&out, "%s  %s\n", title, strings.ReplaceAll(v.Message, "\n", "\n"+indent))
+		fmt.Fprintf(&out, "%s  %s\n", title, indented(v.Message))
 		for _, detail := range v.Details {
-			fmt.Fprintln(&out, indent+detail)
+			fmt.Fprintln(&out, indent+indented(detail))
 		}
 		writeChanges(&out, v.Changes, shown)
 	}
@@ -72,7 +123,7 @@ func (inv Invariant) text(shown map[Change]bool) string {
 	return Plain(out.String())
 }
 
-// writeChanges groups changes under their writer and object. It gives the values of a change only the first time.
+// writeChanges groups changes under their writer, object and author. It gives the values of a change only the first time.
 func writeChanges(out *strings.Builder, changes []Change, shown map[Change]bool) {
 	for i, c := range changes {
 		// The same edit to another object, or by another writer, counts as shown.
@@ -83,12 +134,11 @@ func writeChanges(out *strings.Builder, changes []Change, shown map[Change]bool)
 		}
 		shown[edit] = true
 
-		startsGroup := i == 0 || c.By != changes[i-1].By || c.Object != changes[i-1].Object
+		startsGroup := i == 0 || c.Attribution() != changes[i-1].Attribution() || c.Origin != changes[i-1].Origin
 		if startsGroup {
-			writeParagraph(out, "cause", c.By+" changed "+c.Object+"\n"+text)
-		} else {
-			writeParagraph(out, "", text)
+			writeParagraph(out, "cause", c.Attribution()+"\n"+c.Origin)
 		}
+		writeParagraph(out, "", text)
 	}
 }
 

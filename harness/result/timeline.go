@@ -19,6 +19,8 @@ type Cluster struct {
 	Voters  []Voters `json:"voters"`
 	// Overlaps are where two of its components roll at once, or it rolls together with another cluster.
 	Overlaps []Span `json:"overlaps"`
+	// Like is set only by Run.Condensed. It names an earlier cluster that stands for this one.
+	Like string `json:"like,omitempty"`
 }
 
 // Lane is the history of one member.
