@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/rolldrill/rolldrill/harness/internal/kube"
 )
 
 // proofOfFlapping is how often a field must change for no reason before that is taken to be chance.
@@ -41,7 +43,7 @@ type flap struct {
 // damp gives an update or a patch the status of the last one, if chance is all in which they differ.
 // It returns the fields that it has changed.
 func (d *damper) damp(req *http.Request, resource string, progress int) ([]flap, error) {
-	body, err := reread(&req.Body)
+	body, err := kube.Reread(&req.Body)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 type exchange struct {
 	request *http.Request
 	info    *request.RequestInfo
+	body    []byte
 	options metav1.DeleteOptions
 	// revBefore is the highest revision that was known before the request.
 	revBefore int64
