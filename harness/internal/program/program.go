@@ -15,8 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/proxy"
@@ -80,7 +78,8 @@ func (p *Program) start(ctx context.Context, proxyClient proxy.Client) error {
 	if err != nil {
 		return err
 	}
-	if err := p.writeKubeconfig(setting.home, address, token); err != nil {
+	// Some operators read ~/.kube/config before they try the in-cluster settings, or know nothing else.
+	if err := proxy.WriteKubeconfig(kubeconfigIn(setting.home), address, token, p.Namespace); err != nil {
 		return err
 	}
 	p.metrics, err = p.newMetrics(ctx)
@@ -113,20 +112,6 @@ func (p *Program) serveAPI(ctx context.Context, proxyClient proxy.Client) (strin
 	}
 	p.OnStop(p.proxy.Close)
 	return listener.Addr().String(), nil
-}
-
-// writeKubeconfig is for the operators that read ~/.kube/config before they try the in-cluster settings, or that know nothing else.
-func (p *Program) writeKubeconfig(home, address, token string) error {
-	authority, err := proxy.Authority()
-	if err != nil {
-		return err
-	}
-	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"drill": {Server: "https://" + address, CertificateAuthorityData: authority}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"drill": {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{"drill": {Cluster: "drill", AuthInfo: "drill", Namespace: p.Namespace}},
-		CurrentContext: "drill",
-	}, kubeconfigIn(home))
 }
 
 // token returns a token of a service account in the program's namespace. It makes the account if need be.
@@ -167,6 +152,13 @@ func (p *Program) TakeTouched() []string { return p.proxy.TakeTouched() }
 
 // Watches returns the watches that the program has opened.
 func (p *Program) Watches() []*request.RequestInfo { return p.proxy.Watches() }
+
+// Supersede is for an operator whose chart is about to be upgraded. It is frozen until thaw is called, so that no race
+// decides how much of the upgrade it sees. The new chart need not grant it its rights, so refusals are no longer doubts.
+func (p *Program) Supersede() (thaw func()) {
+	p.proxy.ForgiveAttempts()
+	return p.proxy.Freeze()
+}
 
 // OnStop has a function called when the program is stopped, after those that were given before it.
 func (p *Program) OnStop(f func()) { p.onStop = append(p.onStop, f) }

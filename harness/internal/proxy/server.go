@@ -58,6 +58,7 @@ func Authority() ([]byte, error) {
 type Server struct {
 	*Tap
 	meter
+	freezer
 	retry       retryWait
 	server      *http.Server
 	connections *inflight.Listener
@@ -165,6 +166,9 @@ func (s *Server) ForgetRequests() {
 	s.damper.timePassed()
 }
 
+// ForgiveAttempts ends the record of the client's requests that get no real answer.
+func (s *Server) ForgiveAttempts() { s.attempts.close() }
+
 // Close drops every connection.
 func (s *Server) Close() {
 	s.attempts.close()
@@ -193,6 +197,9 @@ func (s *Server) serveCounted(w http.ResponseWriter, r *http.Request, info *requ
 	s.admit(r, info)
 	s.countPart()
 
+	if r.Method != http.MethodGet && !s.awaitThaw(r.Context()) {
+		return
+	}
 	custom := input.IsCustomGroup(info.APIGroup)
 	if custom && r.Method != http.MethodGet {
 		<-s.client.Writable

@@ -4,7 +4,6 @@ package proxy
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -132,7 +131,7 @@ func (t *Tap) prepare(req *http.Request, info *request.RequestInfo) (*exchange, 
 	var body []byte
 	if req.Body != nil && req.Body != http.NoBody {
 		var err error
-		body, err = reread(&req.Body)
+		body, err = kube.Reread(&req.Body)
 		if err != nil {
 			return nil, err
 		}
@@ -140,7 +139,7 @@ func (t *Tap) prepare(req *http.Request, info *request.RequestInfo) (*exchange, 
 			return nil, err
 		}
 	}
-	x := &exchange{request: req, info: info, options: readOptions(req, info, body), revBefore: t.knownRevision(info)}
+	x := &exchange{request: req, info: info, body: body, options: readOptions(req, info, body), revBefore: t.knownRevision(info)}
 	x.apply = strings.HasPrefix(req.Header.Get("Content-Type"), "application/apply-patch") && bytes.Contains(body, []byte("containers"))
 	x.scrubbed = t.client.Role == trace.RoleScenario && redact.ScrubbedWord.Match(body)
 	// Afterwards, the name may already be that of the pod's replacement.
@@ -202,7 +201,7 @@ func (t *Tap) touch(uids ...string) {
 
 // inspectReply reads a reply into its exchange, and learns the secrets, UIDs and revisions in it.
 func (t *Tap) inspectReply(x *exchange) error {
-	body, err := reread(&x.response.Body)
+	body, err := kube.Reread(&x.response.Body)
 	if err != nil {
 		return err
 	}
@@ -259,6 +258,7 @@ func (t *Tap) record(x *exchange) {
 func (t *Tap) recordWrite(x *exchange, object *metav1.PartialObjectMetadata) bool {
 	w := x.describe(object)
 	w.By = t.client.Name
+	w.Invalid = invalidFields(x, t.journal)
 	if w.UID != "" {
 		t.touch(w.UID)
 	}
@@ -288,12 +288,4 @@ func leaderLock(info *request.RequestInfo, object metav1.Object) (Lock, bool) {
 	}
 	kind := map[string]string{"configmaps": "ConfigMap", "endpoints": "Endpoints"}[info.Resource]
 	return Lock{kind, "v1", info.Namespace, object.GetName()}, kind != "" && object.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != ""
-}
-
-// reread returns a body's content and leaves the body readable.
-func reread(body *io.ReadCloser) ([]byte, error) {
-	content, err := io.ReadAll(*body)
-	_ = (*body).Close()
-	*body = io.NopCloser(bytes.NewReader(content))
-	return content, err
 }

@@ -103,6 +103,7 @@ func (w *watchStream) passEvent(part []byte) {
 		w.tail = bytes.Clone(w.tail[max(0, len(w.tail)-len(mark)):])
 	} else {
 		w.server.client.Faults.holdBack(w.ctx, w.resource)
+		w.server.awaitThaw(w.ctx)
 	}
 	w.server.countPart()
 }
