@@ -2,9 +2,12 @@ package timeline
 
 import (
 	"bytes"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -14,6 +17,9 @@ type Cause struct {
 	Object, By string
 	// DigestField is, for a config key, the template field that holds the config's digest.
 	DigestField string
+	// Author and Origin are as in result.Change. They are "" until Timeline.Attribute has set them.
+	Author result.Author
+	Origin string
 }
 
 // Cause returns the path. For a config key, or a change of form alone, it also says what happened.
@@ -35,6 +41,9 @@ type causeFinder struct{ t *Timeline }
 
 // ofRestart returns the causes of a restart, or nil if nothing changed.
 func (f causeFinder) ofRestart(r *Restart) []Cause {
+	if cut, found := f.ofRemoval(r); found {
+		return []Cause{cut}
+	}
 	causes := f.changedFields(r)
 	digest, found := findDigest(causes)
 	if !found {
@@ -42,6 +51,30 @@ func (f causeFinder) ofRestart(r *Restart) []Cause {
 	}
 	before := f.t.Config.filesAtStart(r.Pod, r.Pod.AsOf(r.Down-1))
 	return append(causes, configCauses(digest, before, f.filesAfter(r))...)
+}
+
+// ofRemoval returns the cause of a pod that went because its workload was given fewer replicas.
+// A template that changed in the same step is not why it went, so allowing that change must not excuse it.
+func (f causeFinder) ofRemoval(r *Restart) (cause Cause, found bool) {
+	workload := r.Pod.workload
+	if r.Next != nil || workload == nil || !f.t.StepFinished(r.Pod.Deleted) {
+		return Cause{}, false
+	}
+	end := f.t.StepEnd(r.Pod.Deleted)
+	before, after := workload.AsOf(f.t.ChangeStart(r.Pod.Deleted)), workload.AsOf(end)
+	if after.Workload.Replicas >= before.Workload.Replicas {
+		return Cause{}, false
+	}
+	peers := slices.DeleteFunc(slices.Clone(f.t.Pods), func(pod *Pod) bool { return pod.workload != workload })
+	if f.t.StillWanted(r.Pod, peers) {
+		return Cause{}, false
+	}
+	return Cause{Change: ReplicasChange(before, after), Object: workload.Kind + " " + workload.Name, By: workload.LastResize(end).By}, true
+}
+
+// ReplicasChange returns the change of size between two states of a workload.
+func ReplicasChange(before, after Version) explain.Change {
+	return explain.Change{Path: "spec.replicas", Kind: explain.Changed, Old: strconv.Itoa(before.Workload.Replicas), New: strconv.Itoa(after.Workload.Replicas)}
 }
 
 // filesAfter returns the files that a restarted pod read when it came back or, if it never did, would have read.

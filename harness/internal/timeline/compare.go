@@ -10,7 +10,6 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
 	"github.com/rolldrill/rolldrill/harness/internal/noise"
-	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // restartStamp matches the annotations with which kubectl and operators ask for a rolling restart.
@@ -121,6 +120,7 @@ func (c comparison) differences() []Difference {
 		if !d.OnlyInCluster {
 			matched[c.first.counterparts[unit]] = true
 			d.Causes, d.Debts = c.compare(unit)
+			c.attribute(unit, d)
 		}
 		if d.OnlyInCluster || d.Causes != nil {
 			found = append(found, d)
@@ -132,6 +132,16 @@ func (c comparison) differences() []Difference {
 		}
 	}
 	return found
+}
+
+// attribute names the authors of a unit's differences from its twin.
+func (c comparison) attribute(unit *Object, d Difference) {
+	t, group := c.own.t, c.own.AsCluster()
+	group.Component = c.own.componentOf(unit)
+	t.Attribute(group, t.Now(), d.Causes)
+	for _, debt := range d.Debts {
+		t.Attribute(group, t.Now(), debt.Causes)
+	}
 }
 
 // hasCounterpart reports whether both twins have a unit. A workload must have the same name there, noise aside.
@@ -157,6 +167,10 @@ func (c comparison) compare(unit *Object) ([]Cause, []Debt) {
 	changes := podDiff(own, clean)
 	if unit.Pod != nil {
 		changes = c.barePodChanges(unit, own, clean)
+	}
+	// No pod takes its template's name. If the operator has rendered the template and left that, it is only a remnant.
+	if c.rendered.has(unit) {
+		changes = slices.DeleteFunc(changes, func(change explain.Change) bool { return change.Path == "metadata.name" })
 	}
 	restarting := c.causes(unit, withoutHistory(changes, unit, podView))
 
@@ -253,7 +267,7 @@ func changesTo(o *Object, view func(*Cluster, *Object) json.RawMessage) []Cause 
 
 func overlap(a, b string) bool { return Within(a, b) || Within(b, a) }
 
-// withoutHistory drops the changes that a unit's past explains: what the scenario set last, a number of replicas
+// withoutHistory drops the changes that a unit's past explains: what the scenario or a chart set last, a number of replicas
 // that the operator did not set last, requests for a restart, and the state of a rollout.
 func withoutHistory(changes []explain.Change, unit *Object, view func(*Cluster, *Object) json.RawMessage) []explain.Change {
 	if len(changes) == 0 {
@@ -270,7 +284,7 @@ func withoutHistory(changes []explain.Change, unit *Object, view func(*Cluster, 
 		if change.Path == "spec.replicas" {
 			return !isOperator(writer)
 		}
-		return !isRendered(change) || slices.Contains(rolloutState, change.Path) || (edited && writer == trace.ByScenario)
+		return !isRendered(change) || slices.Contains(rolloutState, change.Path) || (edited && StatesIntent(writer))
 	})
 }
 

@@ -102,10 +102,14 @@ func (c comparison) configDifferences(unit *Object) []Cause {
 func (c comparison) noisyDigest(unit *Object) (digest Cause, found bool) {
 	_, twin, clean := c.views(unit, podView)
 	return findDigest(slices.DeleteFunc(c.causes(unit, podDiff(clean, twin)), func(cause Cause) bool {
-		isVariable := Within(cause.Path, "spec.containers") || Within(cause.Path, "spec.initContainers")
-		looksLikeDigest := digestName.MatchString(cause.Path) || (!isVariable && digestValue.MatchString(cause.New))
-		return cause.Kind != explain.Changed || noise.UID.MatchString(cause.New) || !looksLikeDigest
+		return cause.Kind != explain.Changed || noise.UID.MatchString(cause.New) || !looksLikeDigest(cause.Change)
 	}))
+}
+
+// looksLikeDigest reports whether a changed field of a template seems to hold a digest of config.
+func looksLikeDigest(change explain.Change) bool {
+	isVariable := Within(change.Path, "spec.containers") || Within(change.Path, "spec.initContainers")
+	return digestName.MatchString(change.Path) || (!isVariable && digestValue.MatchString(change.New))
 }
 
 // unloadedConfig returns Freshness.Unloaded.

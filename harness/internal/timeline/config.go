@@ -70,19 +70,54 @@ func (c ConfigReader) ConfigMapChanges(first *Object, from int, last *Object, to
 
 // filesAtStart returns the files as they were when the containers of a pod in some state last started.
 func (c ConfigReader) filesAtStart(pod *Pod, state Version) []File {
+	return c.PodFiles(state, startOf(pod, state))
+}
+
+// startOf returns the moment at which the containers of a pod in some state last started.
+func startOf(pod *Pod, state Version) int {
 	started := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Restarts == state.Pod.Restarts })
 	// An operator may make a pod's ConfigMap just after its workload, so a first start is dated by readiness.
 	firstReady := slices.IndexFunc(pod.Versions, func(v Version) bool { return v.Pod.Ready })
 	if firstReady > started && pod.Versions[firstReady].At <= state.At {
 		started = firstReady
 	}
-	return c.PodFiles(state, pod.Versions[started].At)
+	return pod.Versions[started].At
+}
+
+// Unloaded returns how the files and variables that a pod takes from a ConfigMap or Secret have changed between two
+// moments. It leaves out what changed before the pod's containers last started.
+func (c ConfigReader) Unloaded(pod *Pod, ref Reference, from, to int) []Cause {
+	state := pod.AsOf(to)
+	read := func(moment int) []File {
+		source := c.objects.At(ref.Kind, pod.Namespace, ref.Name, moment)
+		if source == nil {
+			return nil
+		}
+		return slices.DeleteFunc(filesIn(source.AsOf(moment), "", state.Annotations), func(file File) bool {
+			return ref.Keys != nil && !slices.Contains(ref.Keys, file.Name)
+		})
+	}
+	before, after := read(max(from, startOf(pod, state))), read(to)
+	causes := configCauses(Cause{}, before, after)
+	for _, file := range before {
+		if !slices.ContainsFunc(after, func(now File) bool { return now.Name == file.Name }) {
+			last := c.objects.Get(file.Source.UID)
+			causes = append(causes, Cause{
+				Change: explain.Change{Path: file.Name, Kind: explain.Removed},
+				Object: ref.Kind + " " + ref.Name + ", " + file.Name, By: cmp.Or(last.DeletedBy, last.AsOf(to).By),
+			})
+		}
+	}
+	return causes
 }
 
 func (c ConfigReader) files(namespace string, podSpec json.RawMessage, annotations map[string]string, moment int) []File {
 	var files []File
-	for _, ref := range configReferences(podSpec) {
-		candidates := c.objects.named(ref.kind, namespace, ref.name)
+	for _, ref := range References(podSpec) {
+		if !ref.isConfig {
+			continue
+		}
+		candidates := c.objects.named(ref.Kind, namespace, ref.Name)
 		i := slices.IndexFunc(candidates, func(o *Object) bool { return moment < o.Deleted })
 		if i >= 0 {
 			files = append(files, filesIn(candidates[i].AsOf(moment), ref.volume, annotations)...)
@@ -123,42 +158,6 @@ func isVariantOfAny(key string, selected map[string]string) bool {
 		}
 	}
 	return false
-}
-
-// configReference is a pod's use of a ConfigMap or Secret.
-type configReference struct{ volume, kind, name string }
-
-func configReferences(podSpec json.RawMessage) []configReference {
-	// One shape covers volumes, projections and envFrom, of which each sets only one of the names.
-	type named struct{ Name, SecretName string }
-	type source struct{ ConfigMap, Secret, ConfigMapRef, SecretRef named }
-	var pod struct {
-		Volumes []struct {
-			Name string
-			source
-			Projected struct{ Sources []source }
-		}
-		Containers []struct{ EnvFrom []source }
-	}
-	// A spec that is missing refers to nothing.
-	_ = json.Unmarshal(podSpec, &pod)
-
-	var refs []configReference
-	add := func(volume string, sources ...source) {
-		for _, s := range sources {
-			refs = append(refs,
-				configReference{volume, "ConfigMap", s.ConfigMap.Name + s.ConfigMapRef.Name},
-				configReference{volume, "Secret", s.Secret.Name + s.Secret.SecretName + s.SecretRef.Name})
-		}
-	}
-	for _, v := range pod.Volumes {
-		add(v.Name, v.Projected.Sources...)
-		add(v.Name, v.source)
-	}
-	for _, c := range pod.Containers {
-		add("", c.EnvFrom...)
-	}
-	return refs
 }
 
 // findDigest returns the first cause whose field can hold a digest of a pod's config.

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -22,7 +23,7 @@ func (t *Timeline) Owed(moment int) []Debt {
 		if !f.owes(pod) {
 			continue
 		}
-		debts = append(debts, Debt{Pod: pod, Causes: f.causes(pod)})
+		debts = append(debts, Debt{Pod: pod, Causes: t.Attribute(pod.Group, moment, f.causes(pod))})
 	}
 	return debts
 }
@@ -91,5 +92,6 @@ func (f debtFinder) imageCauses(pod *Pod) []Cause {
 		return nil
 	}
 	change := explain.Change{Path: "spec.containers[" + running.Name + "].image", Kind: explain.Changed, Old: running.Image, New: wanted}
-	return []Cause{{Change: change, Object: cluster.Kind + " " + cluster.Name, By: trace.ByScenario}}
+	by := cluster.LastWriter(f.moment, func(v Version) json.RawMessage { return f.t.specs.field(v, component.Image) }).By
+	return []Cause{{Change: change, Object: cluster.Kind + " " + cluster.Name, By: cmp.Or(by, trace.ByScenario)}}
 }

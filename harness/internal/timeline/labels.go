@@ -24,7 +24,7 @@ func (x *ObjectIndex) labelledFor(o *Object, clusterLabel string) []*Object {
 	if local != nil {
 		return local
 	}
-	if owners := x.customOwners(o); owners != nil {
+	if owners := customOwners(x, o); owners != nil {
 		return slices.DeleteFunc(owners, func(owner *Object) bool { return !x.isResource(owner) || owner.Name != clusterLabel })
 	}
 	return ofOneCluster(o, x.resourcesByName[clusterLabel])
@@ -41,14 +41,14 @@ func (x *ObjectIndex) guessResources(o *Object) []*Object {
 			}
 		}
 	}
-	if candidates == nil || x.isResource(o) || slices.ContainsFunc(x.customOwners(o), x.isResource) {
+	if candidates == nil || x.isResource(o) || slices.ContainsFunc(customOwners(x, o), x.isResource) {
 		return nil
 	}
 	return ofOneCluster(o, candidates)
 }
 
 // customOwners returns the custom resources above an object, workloads aside.
-func (x *ObjectIndex) customOwners(o *Object) []*Object {
+func customOwners(x *ObjectIndex, o *Object) []*Object {
 	var found []*Object
 	for _, owner := range x.owners(o.lastOwner()) {
 		if owner.Custom && owner.Workload == nil {

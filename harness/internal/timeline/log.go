@@ -134,6 +134,16 @@ func (l *Log) SettledMoments() []int {
 	return moments
 }
 
+// HasFaults reports whether a fault is in force at a moment. One that only kills a pod is over at once.
+func (l *Log) HasFaults(moment int) bool {
+	for fault := range l.activeFaults(moment) {
+		if fault.Kind() != trace.FaultKilled {
+			return true
+		}
+	}
+	return false
+}
+
 // activeFaults returns the faults that have been injected and not lifted at a moment.
 func (l *Log) activeFaults(moment int) map[trace.FaultSpec]bool {
 	active := map[trace.FaultSpec]bool{}

@@ -1,10 +1,12 @@
 package timeline
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
 	"sort"
+	"strconv"
 
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -49,6 +51,22 @@ func (o *Object) ExistsAt(moment int) bool { return o.Created() <= moment && mom
 func (o *Object) AsOf(moment int) Version {
 	later := sort.Search(len(o.Versions), func(i int) bool { return o.Versions[i].At > moment })
 	return o.Versions[max(0, later-1)]
+}
+
+// LastWriter returns the last version up to a moment in which some part of the object changed, or else its first version.
+func (o *Object) LastWriter(moment int, part func(Version) json.RawMessage) Version {
+	for i := len(o.Versions) - 1; i > 0; i-- {
+		v := o.Versions[i]
+		if v.At <= moment && !bytes.Equal(part(v), part(o.Versions[i-1])) {
+			return v
+		}
+	}
+	return o.Versions[0]
+}
+
+// LastResize is LastWriter for the number of a workload's replicas.
+func (o *Object) LastResize(moment int) Version {
+	return o.LastWriter(moment, func(v Version) json.RawMessage { return []byte(strconv.Itoa(v.Workload.Replicas)) })
 }
 
 // AsCluster returns the group that stands for the whole of this object, taken as a cluster.

@@ -38,6 +38,28 @@ func (x *ObjectIndex) named(kind, namespace, name string) []*Object {
 	return x.byRef[kind+"/"+namespace+"/"+name]
 }
 
+// At returns the object that has a name at a moment and is not being deleted, or nil.
+func (x *ObjectIndex) At(kind, namespace, name string, moment int) *Object {
+	ref := trace.Object{Kind: kind, Namespace: namespace, Name: name}
+	for _, o := range x.byRef[ref.Ref()] {
+		if o.ExistsAt(moment) {
+			return o
+		}
+	}
+	return nil
+}
+
+// Last returns the last object that had come to have a name by a moment, even if it has been deleted, or nil.
+func (x *ObjectIndex) Last(kind, namespace, name string, moment int) *Object {
+	ref := trace.Object{Kind: kind, Namespace: namespace, Name: name}
+	for _, o := range slices.Backward(x.byRef[ref.Ref()]) {
+		if o.Created() <= moment {
+			return o
+		}
+	}
+	return nil
+}
+
 // workloadOf returns the outermost workload above a version, such as a Deployment rather than its ReplicaSet, or nil.
 func (x *ObjectIndex) workloadOf(v Version) *Object {
 	var outermost *Object

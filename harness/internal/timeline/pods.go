@@ -38,6 +38,9 @@ type Pod struct {
 	previous *Pod
 }
 
+// Workload returns the workload that made the pod, or nil for a bare pod.
+func (p *Pod) Workload() *Object { return p.workload }
+
 // podSummary is what follows from a pod's own versions alone. It is kept between looks,
 // so that only the versions of a pod that has changed are read again.
 type podSummary struct {

@@ -36,6 +36,13 @@ func (t *Timeline) Unrecovered(moment int) []*Restart {
 	return open
 }
 
+// StillWanted reports whether the workload of a deleted pod had a place for it when the step of the deletion ended.
+// It is false for a bare pod. peers are the pods of its group.
+func (t *Timeline) StillWanted(pod *Pod, peers []*Pod) bool {
+	f := restartFinder{t: t, groups: map[Group][]*Pod{pod.Group: peers}}
+	return f.stillWanted(pod)
+}
+
 // Images returns the product's image before and after a restart.
 func (t *Timeline) Images(r *Restart) (before, after string) {
 	name := t.Profile.Component(r.Pod.Group.Component).Container

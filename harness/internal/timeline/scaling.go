@@ -89,9 +89,14 @@ func ownerDeletedByScenario(t *Timeline, pod *Pod) bool {
 	}) {
 		return true
 	}
+	return t.NamespaceDeleted(pod.Object)
+}
+
+// NamespaceDeleted reports whether the scenario had deleted the namespace of an object by the time that this went.
+func (t *Timeline) NamespaceDeleted(o *Object) bool {
 	return slices.ContainsFunc(t.scenarioWrites, func(at int) bool {
-		w := t.Events[at].Write
-		return w.Resource == "namespaces" && w.Name == pod.Namespace && deletedObject(w) && wentFirst(t.StepStart(at))
+		w, step := t.Events[at].Write, t.StepStart(at)
+		return w.Resource == "namespaces" && w.Name == o.Namespace && deletedObject(w) && o.Created() < step && step <= o.Deleted
 	})
 }
 

@@ -44,6 +44,8 @@ type Timeline struct {
 	specs *specCache
 	// freshness is the result of CompareTwins, or nil before it is first needed.
 	freshness []Freshness
+	// decisions is nil until Attribute first needs it.
+	decisions *decisions
 }
 
 // Build reads a trace, whole or cut short.

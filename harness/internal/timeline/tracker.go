@@ -150,7 +150,7 @@ func (k *Tracker) current() *Timeline {
 func (k *Tracker) complete() *Timeline {
 	t := k.current()
 	for _, r := range t.Restarts {
-		r.Causes = causeFinder{t}.ofRestart(r)
+		r.Causes = t.Attribute(r.Pod.Group, r.changed, causeFinder{t}.ofRestart(r))
 	}
 	t.Databases = findDatabases(t)
 	return t

@@ -169,10 +169,10 @@ func whyNotUp(w twin, ignored bool) string {
 	return reason
 }
 
-// keptItsSpec reports whether the cluster dates from the setup, which ends with every cluster up, and the scenario has not changed its spec since.
+// keptItsSpec reports whether the cluster dates from the setup, which ends with every cluster up, and neither the scenario nor a chart has changed its spec since.
 func (c *Cluster) keptItsSpec() bool {
 	for i, v := range c.Versions {
-		if v.At >= c.t.Start && (i == 0 || v.By == trace.ByScenario && !bytes.Equal(v.Spec, c.Versions[i-1].Spec)) {
+		if v.At >= c.t.Start && (i == 0 || StatesIntent(v.By) && !bytes.Equal(v.Spec, c.Versions[i-1].Spec)) {
 			return false
 		}
 	}
