@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 	case "Pod":
 		var pod corev1.Pod
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &pod)
-		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Restarts: restarts(&pod), Task: owner.Kind == "Job"}
+		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Restarts: restarts(&pod), Task: isTask(&pod)}
 	}
 	section := func(name string) json.RawMessage {
 		if u.Object[name] == nil {
@@ -66,6 +67,8 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 	o.Spec = section("spec")
 	if custom {
 		o.Status = section("status")
+	} else if o.Spec == nil && o.Kind != "Secret" && o.Kind != "ConfigMap" {
+		o.Body = body(u)
 	}
 	if annotations := u.GetAnnotations(); len(annotations) > 0 {
 		if applied, ok := annotations[corev1.LastAppliedConfigAnnotation]; ok {
@@ -75,6 +78,26 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 	}
 	secrets.Object(o)
 	return trace.Event{Rev: Revision(u.GetResourceVersion()), Object: o}, err
+}
+
+// body returns the fields of an object that has no spec, or nil if it has only metadata.
+func body(u *unstructured.Unstructured) json.RawMessage {
+	fields := maps.Clone(u.Object)
+	for _, name := range []string{"apiVersion", "kind", "metadata", "status"} {
+		delete(fields, name)
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	// What was decoded from JSON encodes again.
+	raw, _ := json.Marshal(fields)
+	return raw
+}
+
+// isTask reports whether a pod is meant to run to its end.
+func isTask(pod *corev1.Pod) bool {
+	owner := Owner(pod)
+	return owner.Kind == "Job" || (owner.UID == "" && pod.Annotations[trace.HelmHookAnnotation] != "")
 }
 
 // Owner returns an object's controller, or else its first owner, or else the zero value.

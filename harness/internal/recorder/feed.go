@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strconv"
@@ -27,6 +28,10 @@ type feed struct {
 	selector string
 	custom   bool
 	stop     func()
+	// specs is set for a custom resource.
+	specs *specMemory
+	// states has the last recorded state of each object. It is nil unless changes of status alone are left out.
+	states map[types.UID]string
 
 	mu sync.Mutex
 	// seen has the last recorded revision of each object. It is nil before the first list.
@@ -89,6 +94,8 @@ func (f *feed) list(ctx context.Context) (revision string, err error) {
 		if f.covers(&item) && unlisted[item.GetUID()] != item.GetResourceVersion() {
 			differs = true
 			f.record(&item, false)
+		} else if f.covers(&item) {
+			f.specs.compare(f.watcher.Journal, &item)
 		}
 		delete(unlisted, item.GetUID())
 	}
@@ -130,7 +137,7 @@ func (f *feed) caughtUp(ctx context.Context) (bool, error) {
 // covers reports whether an object is to be recorded. One that the trace shows already stays in it, even if a program takes it over.
 func (f *feed) covers(object metav1.Object) bool {
 	resource := f.resource.GroupResource()
-	if !f.watcher.Scope.Owns(resource, object.GetNamespace(), object.GetName()) {
+	if !f.watcher.Scope.Owns(resource, object.GetNamespace(), object.GetName()) || isBootstrapped(object) {
 		return false
 	}
 	f.mu.Lock()
@@ -148,7 +155,10 @@ func (f *feed) record(object *unstructured.Unstructured, gone bool) {
 	if event.Object != nil {
 		event.Object.Gone = gone
 	}
-	journal.Add(event)
+	f.specs.compare(journal, object)
+	if f.isNews(event.Object) {
+		journal.Add(event)
+	}
 	f.watcher.Observe(object, event.Rev, gone)
 
 	f.mu.Lock()
@@ -158,6 +168,19 @@ func (f *feed) record(object *unstructured.Unstructured, gone bool) {
 	} else {
 		f.seen[object.GetUID()] = object.GetResourceVersion()
 	}
+}
+
+// isNews reports whether a state is to be recorded. The status of a budget or an autoscaler may change without end.
+// The trace does not show it, so it must not keep a step from settling.
+func (f *feed) isNews(o *trace.Object) bool {
+	if f.states == nil || o == nil || o.CRD != nil {
+		return true
+	}
+	// What convert has made always marshals.
+	state, _ := json.Marshal(o)
+	last := f.states[types.UID(o.UID)]
+	f.states[types.UID(o.UID)] = string(state)
+	return last != string(state)
 }
 
 // recordVanished records the removal of an object whose deletion no watch showed, in its last known state.

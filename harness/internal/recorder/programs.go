@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,9 @@ type Programs struct {
 	hidden map[objectName]bool
 	writes atomic.Int64
 }
+
+// HelmRecordPrefix begins the names of the Secrets in which Helm keeps its releases. They are kept out too.
+const HelmRecordPrefix = "sh.helm.release.v1."
 
 type objectName struct{ resource, namespace, name string }
 
@@ -47,6 +51,8 @@ func (p *Programs) hidesObject(resource schema.GroupResource, object metav1.Obje
 		owner = &metav1.OwnerReference{}
 	}
 	switch resource.String() {
+	case "secrets":
+		return strings.HasPrefix(object.GetName(), HelmRecordPrefix)
 	case "deployments.apps", "statefulsets.apps":
 		return p.has(resource.Resource, namespace, object.GetName())
 	case "replicasets.apps":
@@ -61,9 +67,10 @@ func (p *Programs) hidesObject(resource schema.GroupResource, object metav1.Obje
 	return false
 }
 
-// hidesWrite reports whether a write is to a hidden object, and then counts it.
+// hidesWrite reports whether a write is to a hidden object, and then counts it. One that fails Helm's upgrade is not hidden.
 func (p *Programs) hidesWrite(w *trace.Write) bool {
-	hidden := p.has(w.Resource, w.Namespace, w.Name)
+	failsHelm := trace.RoleOf(w.By) == trace.RoleChart && w.Code >= http.StatusBadRequest
+	hidden := p.has(w.Resource, w.Namespace, w.Name) && !failsHelm
 	if hidden {
 		p.writes.Add(1)
 	}

@@ -90,6 +90,8 @@ func (t *Twins) claim(e trace.Event, live map[string]*trace.Object) bool {
 		return t.markIn(e.Call.Pod) != ""
 	case e.View != nil:
 		return t.markOf[e.View.Of] != ""
+	case e.Reread != nil:
+		return t.markOf[e.Reread.Of] != ""
 	case e.Attempt != nil:
 		return t.claimAttempt(e.Attempt)
 	}

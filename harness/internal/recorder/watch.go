@@ -3,6 +3,7 @@ package recorder
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 )
@@ -37,11 +40,16 @@ type Watcher struct {
 	Journal  *Journal
 	Objects  dynamic.Interface
 	Metadata metadata.Interface
-	Scope    Scope
+	// Discovery is needed only by FollowWritten.
+	Discovery discovery.ServerResourcesInterface
+	Scope     Scope
 	// Observe is shown each change after it has been recorded. Those of one resource come in order.
 	Observe func(object *unstructured.Unstructured, rev int64, gone bool)
 
 	feeds map[schema.GroupResource]*feed
+	// considered has the names of the resources that FollowWritten has dealt with, and scanned counts the events that it has read.
+	considered map[string]bool
+	scanned    int
 }
 
 // Scope is the part of a cluster that belongs to the run.
@@ -75,8 +83,18 @@ func (w *Watcher) Start(ctx context.Context) error {
 // changed CRD requires; that leaves a gap only if something changed in between.
 func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResource, custom bool) error {
 	f := w.feeds[resource.GroupResource()]
+	// A tool may write objects of its own CRD before that is known to be one of the run's.
+	if f != nil && custom && !f.custom {
+		f.stop()
+		f = nil
+	}
 	if f == nil {
 		f = &feed{watcher: w, custom: custom, stop: func() {}}
+		if custom {
+			f.specs = &specMemory{resource: resource}
+		} else if !slices.Contains(builtin, resource) {
+			f.states = map[types.UID]string{}
+		}
 		if resource == events {
 			f.selector = "reason=FailedCreate"
 		}
