@@ -74,6 +74,19 @@ func (k *Kinds) Custom(kind string) *Schema {
 	return nil
 }
 
+// MayHave reports whether some version of a kind has room for the field to which some names lead. The name of a list's entry may be any.
+func (k *Kinds) MayHave(kind string, names []string) bool {
+	return slices.ContainsFunc(k.all(), func(gvk schema.GroupVersionKind) bool {
+		if gvk.Kind != kind {
+			return false
+		}
+		if custom := k.custom[gvk]; custom != nil {
+			return hasRoomFor(custom, names)
+		}
+		return hasRoomFor(schemaOf(k.builtin[gvk]), names)
+	})
+}
+
 // Versions returns the API versions that have a kind of this name.
 func (k *Kinds) Versions(kind string) (versions []string) {
 	for _, gvk := range k.all() {

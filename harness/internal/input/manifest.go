@@ -105,6 +105,23 @@ func (d *Document) Remove(path, field string) {
 	}
 }
 
+// SetText sets a field to a string, and makes the mappings on the way to it.
+func (d *Document) SetText(path []string, value string) {
+	mapping := d.Root
+	for _, name := range path[:len(path)-1] {
+		next := Child(mapping, name)
+		if next == nil || next.Kind != yaml.MappingNode {
+			next = &yaml.Node{Kind: yaml.MappingNode, Line: mapping.Line}
+			remove(mapping, name)
+			mapping.Content = append(mapping.Content, Text(name), next)
+		}
+		mapping = next
+	}
+	name := path[len(path)-1]
+	remove(mapping, name)
+	mapping.Content = append(mapping.Content, Text(name), Text(value))
+}
+
 // newManifest checks a document's name, and cuts the fields that belong to the API server that it was copied from.
 // It returns false if the document is no Kubernetes object.
 func newManifest(d *Document, problems *Problems) (Manifest, bool) {

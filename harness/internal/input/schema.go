@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // Schema is a CRD's schema. Go types are translated to it, so that one checker serves every file.
@@ -65,6 +66,23 @@ func structSchema(t reflect.Type) *Schema {
 		}
 	}
 	return schema
+}
+
+// hasRoomFor reports whether a value of a schema may have the field to which some names lead.
+func hasRoomFor(schema *Schema, names []string) bool {
+	if len(names) == 0 || schema == nil {
+		return true
+	}
+	if field, known := schema.Properties[names[0]]; known {
+		return hasRoomFor(&field, names[1:])
+	}
+	switch {
+	case schema.Items != nil:
+		return hasRoomFor(schema.Items.Schema, names[1:])
+	case schema.AdditionalProperties != nil:
+		return hasRoomFor(schema.AdditionalProperties.Schema, names[1:])
+	}
+	return schema.Type == "" || schema.XEmbeddedResource || ptr.Deref(schema.XPreserveUnknownFields, false)
 }
 
 // SchemaFor returns the schema against which Decode checks a file.

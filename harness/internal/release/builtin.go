@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -39,7 +40,7 @@ func loadBuiltin(ref, place string, problems *input.Problems) *Release {
 	r := &Release{Label: ref, Program: program, Name: standin.Command, origin: ref}
 	manifests := input.ParseManifests(ref, []byte(s.Manifests(version, flaws)), problems)
 	if s.Chart {
-		r.Chart = &Chart{manifests}
+		r.Tracked = manifests
 	}
 	r.setManifests(manifests, place, problems)
 	r.Identity = append([]string{name, version}, flaws...)
@@ -78,4 +79,17 @@ func checkVariant(s standin.StandIn, version string, flaws []string) (mistakes [
 		}
 	}
 	return mistakes
+}
+
+// Pruned returns the objects that an upgrade from one stand-in to the next deletes.
+func Pruned(r, next *Release) []input.Manifest {
+	if r.Tracked == nil || next.Tracked == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Tracked), func(old input.Manifest) bool {
+		return slices.ContainsFunc(next.Tracked, func(m input.Manifest) bool {
+			sameNamespace := cmp.Or(m.Namespace, next.Pod.Namespace) == cmp.Or(old.Namespace, r.Pod.Namespace)
+			return sameNamespace && m.Name == old.Name && m.GVK.GroupKind() == old.GVK.GroupKind()
+		})
+	})
 }

@@ -14,6 +14,8 @@ import (
 
 // A choice is what is known of a release's workloads besides their manifests.
 type choice struct {
+	// rendering, if not nil, is what Helm has made of the release's chart.
+	rendering *renderedChart
 	// deployment is the name of the operator's, if the user gave it.
 	deployment string
 	// programs are those that the user gave for the others, by their names.
@@ -22,6 +24,10 @@ type choice struct {
 	image string
 	// inSubchart says which manifests a chart's dependencies rendered.
 	inSubchart map[*input.Document]bool
+}
+
+func newChoice(rendered *renderedChart) *choice {
+	return &choice{rendering: rendered, programs: map[string]string{}, inSubchart: map[*input.Document]bool{}}
 }
 
 func (c *choice) add(extra extras) {

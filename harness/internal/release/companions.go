@@ -28,7 +28,7 @@ func (r *Release) splitOff(operator *workload, others []*workload, problems *inp
 	}
 	r.setObjects(owners[operator], problems)
 	for _, w := range others {
-		c := &Release{Label: r.Label + " " + w.Name}
+		c := &Release{Label: r.Label + " " + w.Name, fromChart: r.fromChart}
 		c.setPod(w.Manifest, problems)
 		c.setPodDefaults(r.Pod.Namespace, problems)
 		c.setObjects(slices.Concat(w.rights.copies("-for-"+w.Name), owners[w]), problems)
@@ -141,6 +141,9 @@ func withoutConversion(crd input.Manifest) input.Manifest {
 // AddCompanions completes a release's companions, and must be called before it runs. refs are a profile's defaults.
 // It leaves out one that is the release itself, and one whose place is taken by a companion that the release already has.
 func (l Loader) AddCompanions(r *Release, refs []string, place string) {
+	if r.Chart != nil {
+		r.Chart.profileCompanions = refs
+	}
 	var defaults []*Release
 	for _, ref := range refs {
 		if c := l.Load(ref, place); c != nil && !c.Same(r) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -214,9 +213,7 @@ func TestAWorkloadThatDoesNotRunLeavesNoWebhook(t *testing.T) {
 }
 
 func TestAChartGoesBeforeItsDependencies(t *testing.T) {
-	if _, err := exec.LookPath("helm"); err != nil {
-		t.Skip("helm is not on PATH; .ci/run installs it")
-	}
+	needHelm(t)
 	g := NewWithT(t)
 	chart := files{
 		"Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}", "charts/sets/Chart.yaml": "{apiVersion: v2, name: sets, version: 1.0.0}",

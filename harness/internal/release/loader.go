@@ -24,6 +24,8 @@ type Loader struct {
 	Problems *input.Problems
 	// Images returns a folder with the operator of an image.
 	Images func(ctx context.Context, image, command string, progress func(string)) (string, error)
+	// Kubernetes is the version for which a chart is rendered before there is a cluster. It may be "".
+	Kubernetes string
 	// loadingCompanion is set in the copy of the Loader that loads a companion.
 	loadingCompanion bool
 	// choice is that of the release being loaded. Its reference and its release.yaml fill it in.
@@ -32,7 +34,12 @@ type Loader struct {
 
 // Load returns nil if the release cannot be read at all. Mistakes in the reference are reported at place.
 func (l Loader) Load(ref, place string) *Release {
-	l.choice = &choice{programs: map[string]string{}, inSubchart: map[*input.Document]bool{}}
+	return l.loadWith(nil, ref, place)
+}
+
+// loadWith takes a chart from a rendering, if that is not nil.
+func (l Loader) loadWith(rendered *renderedChart, ref, place string) *Release {
+	l.choice = newChoice(rendered)
 	r := l.load(ref, place)
 	if r != nil {
 		l.supplyPrograms(r, place)

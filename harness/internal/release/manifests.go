@@ -26,27 +26,39 @@ func (r *Release) setManifests(manifests []input.Manifest, place string, problem
 // arrange sorts the manifests into what is installed, what describes the operator's pod and its companions, and what is left out.
 func (r *Release) arrange(manifests []input.Manifest, c choice, place string, problems *input.Problems) {
 	kinds := input.NewKinds()
+	// Helm and the API server judge a chart's objects. The check still cuts out what could not be applied.
+	mistakes := problems
+	if r.Chart != nil {
+		mistakes = &input.Problems{}
+	}
 	for _, m := range ofKind(manifests, "CustomResourceDefinition") {
-		kinds.Check(m, problems)
+		kinds.Check(m, mistakes)
 		kinds.Define(unmarshal[apiextensionsv1.CustomResourceDefinition](m, problems))
 	}
 	var workloads, objects []input.Manifest
 	for _, m := range manifests {
 		// A custom kind that the release does not define, such as ServiceMonitor, belongs to some other product.
 		foreign := input.IsCustomGroup(m.GVK.Group) && !kinds.Knows(m.GVK)
+		if foreign {
+			r.Foreign = append(r.Foreign, m)
+			r.AsksForCertificate = r.AsksForCertificate || (m.GVK.Group == "cert-manager.io" && m.GVK.Kind == "Certificate")
+		}
+		// Helm installs those all the same.
+		if foreign && r.Chart != nil {
+			continue
+		}
 		// The API server could not reach what an APIService names, and that would stall its discovery.
 		if foreign || m.GVK.Group == input.AggregationGroup {
 			r.leaveOut(m)
-			r.AsksForCertificate = r.AsksForCertificate || (m.GVK.Group == "cert-manager.io" && m.GVK.Kind == "Certificate")
 			continue
 		}
 		if !isCRD(m) {
-			kinds.Check(m, problems)
+			kinds.Check(m, mistakes)
 		}
 		switch {
 		case isKind(m, "Deployment", "StatefulSet"):
 			workloads = append(workloads, m)
-		case isKind(m, "Job", "CronJob", "Pod"), isKind(m, "DaemonSet") && r.Chart == nil:
+		case isKind(m, "Job", "CronJob", "Pod", "DaemonSet") && !r.isChart():
 			r.leaveOut(m)
 		default:
 			objects = append(objects, m)
@@ -130,7 +142,7 @@ func (r *Release) setPods(manifests []input.Manifest, c choice, problems *input.
 // addInert takes a workload whose program does not run. Only a chart's is installed, since an upgrade may prune it.
 // A StatefulSet may hold data, so its pods are judged. A Deployment gets none: like the operator's, they roll with every release.
 func (r *Release) addInert(m input.Manifest) {
-	if r.Chart == nil {
+	if !r.isChart() {
 		r.leaveOut(m)
 		return
 	}

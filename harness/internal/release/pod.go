@@ -33,12 +33,12 @@ func (r *Release) setPod(m input.Manifest, problems *input.Problems) {
 	r.Pod.Spec.Containers = []corev1.Container{c}
 }
 
-// RunsIn reports whether a manifest is the workload of the release's operator, or of one of its companions.
-func (r *Release) RunsIn(m input.Manifest) bool {
-	if r.Workload != nil && r.Workload.GVK == m.GVK && r.Workload.Name == m.Name {
+// RunsIn reports whether a workload is that of the release's operator, or of one of its companions.
+func (r *Release) RunsIn(kind, name string) bool {
+	if r.Workload != nil && r.Workload.GVK.Kind == kind && r.Workload.Name == name {
 		return true
 	}
-	return slices.ContainsFunc(r.Companions, func(c *Release) bool { return c.RunsIn(m) })
+	return slices.ContainsFunc(r.Companions, func(c *Release) bool { return c.RunsIn(kind, name) })
 }
 
 // operatorContainer returns the index of kubectl's default container, or else of one that is named like an operator, or else 0.

@@ -23,6 +23,8 @@ type Release struct {
 	// CRDs are also among Manifests, which are all that is to be installed.
 	CRDs      []*apiextensionsv1.CustomResourceDefinition
 	Manifests []input.Manifest
+	// Foreign are the manifests of custom kinds that the release does not define. They are not among Manifests.
+	Foreign []input.Manifest
 	// Notes say what was left out or made up.
 	Notes []string
 
@@ -39,9 +41,13 @@ type Release struct {
 
 	// Chart is nil unless Helm would install it.
 	Chart *Chart
+	// Tracked is for a stand-in that plays a chart without Helm. An upgrade deletes those of them that the next one lacks.
+	Tracked []input.Manifest
 	// Identity are the leading arguments that tell Program which stand-in to be. It is nil for a real operator.
 	Identity []string
 
+	// fromChart has the documents that its chart rendered. The companions that were split off it share them.
+	fromChart map[*input.Document]bool
 	// origin is the reference that it was loaded from, or the absolute path of its folder.
 	origin string
 	// namespace is that of the objects that name none.
@@ -59,6 +65,9 @@ func IsFolder(ref string) bool { return !schemePrefix.MatchString(ref) }
 
 // Same reports whether two releases were loaded from one place.
 func (r *Release) Same(other *Release) bool { return r.origin == other.origin }
+
+// isChart reports whether the release is a chart, or a stand-in for one.
+func (r *Release) isChart() bool { return r.Chart != nil || r.Tracked != nil }
 
 func (r *Release) definesCRD(name string) bool {
 	return slices.ContainsFunc(r.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == name })

@@ -175,18 +175,18 @@ func TestAnUnclearOperatorIsAMistake(t *testing.T) {
 func TestAnUpgradePrunesWhatTheNextChartLacks(t *testing.T) {
 	g := NewWithT(t)
 	chart := func(metadata ...string) *Release {
-		r := &Release{Chart: &Chart{}}
+		r := &Release{}
 		r.Pod.Namespace = "ops"
 		for _, m := range metadata {
 			text := "{apiVersion: v1, kind: Service, metadata: " + m + "}"
-			r.Chart.Tracked = append(r.Chart.Tracked, input.ParseManifests("f", []byte(text), &input.Problems{})...)
+			r.Tracked = append(r.Tracked, input.ParseManifests("f", []byte(text), &input.Problems{})...)
 		}
 		return r
 	}
 	old := chart("{name: kept}", "{name: moved}", "{name: dropped}")
 	next := chart("{name: kept, namespace: ops}", "{name: moved, namespace: other}")
-	g.Expect(old.Pruned(next)).To(HaveExactElements(HaveField("Name", "moved"), HaveField("Name", "dropped")))
-	g.Expect(old.Pruned(&Release{})).To(BeEmpty())
+	g.Expect(Pruned(old, next)).To(HaveExactElements(HaveField("Name", "moved"), HaveField("Name", "dropped")))
+	g.Expect(Pruned(old, &Release{})).To(BeEmpty())
 }
 
 func TestAReleaseMayAskForACertificateWithNoWebhook(t *testing.T) {

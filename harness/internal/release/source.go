@@ -37,7 +37,7 @@ var syntaxes = map[string]syntax{
 	"go":    {form: "go:PACKAGE@VERSION", versioned: true, options: []string{"ldflags", "manifests"}},
 	"git":   {form: "git:REPO@REV", versioned: true, options: []string{"package", "ldflags", "manifests"}},
 	"image": {form: "image:REF", options: []string{"binary", "manifests"}},
-	"helm":  {form: "helm:CHART", options: []string{"version", "repo", "values", "set", "name", "namespace", "image", "binary", "operator"}},
+	"helm":  {form: "helm:CHART", options: []string{"version", "repo", "values", "set", "name", "namespace", "crds", "image", "binary", "operator"}},
 }
 
 // list returns an option's values, each of which may be several with commas.
