@@ -117,6 +117,13 @@ func (c *CRDs) IsConversionFailure(ctx context.Context, failure error) bool {
 	})
 }
 
+// expect has AwaitServed wait for a manifest, if it is a CRD.
+func (c *CRDs) expect(m input.Manifest) {
+	if isCRD(m) {
+		c.unserved = append(c.unserved, m)
+	}
+}
+
 // AwaitServed waits for the CRDs that have been applied. Applying one does not wait, so that the server
 // can establish it while it is sent the next.
 func (c *CRDs) AwaitServed(ctx context.Context) error {

@@ -57,9 +57,7 @@ func (i *Installer) apply(ctx context.Context, c client.Client, m input.Manifest
 	if err := i.send(ctx, c, m, defaultNamespace); err != nil {
 		return atManifest(m, err)
 	}
-	if isCRD(m) {
-		i.CRDs.unserved = append(i.CRDs.unserved, m)
-	}
+	i.CRDs.expect(m)
 	return nil
 }
 

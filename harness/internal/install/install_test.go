@@ -89,11 +89,11 @@ func TestAnUpgradeRemovesRBACAndWhatTheChartDropped(t *testing.T) {
 	installer, server, journal := newInstaller(t)
 	chart := func(documents ...string) *release.Release {
 		manifests := parse(t, documents...)
-		return &release.Release{Manifests: manifests, Chart: &release.Chart{Tracked: manifests}}
+		return &release.Release{Manifests: manifests, Tracked: manifests}
 	}
 	old := chart(binding, configMap("name: shared"), configMap("name: dropped"), configMap("name: kept, annotations: {helm.sh/resource-policy: keep}"))
 	g.Expect(installer.Install(t.Context(), old)).To(Succeed())
-	g.Expect(installer.Uninstall(t.Context(), old)).To(Succeed())
+	g.Expect(installer.Uninstall(t.Context(), old, false)).To(Succeed())
 	g.Expect(installer.Prune(t.Context(), old, chart(configMap("name: shared")))).To(Succeed())
 
 	var configMaps corev1.ConfigMapList

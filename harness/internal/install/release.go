@@ -17,8 +17,8 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// Install applies the manifests of a release but for its webhook configurations, and waits until its CRDs
-// are served. A CRD that the server refuses is recorded, since invariants judge that.
+// Install applies the manifests of a release but for its webhook configurations and what Helm has installed.
+// It waits until its CRDs are served.
 func (i *Installer) Install(ctx context.Context, r *release.Release) error {
 	for _, note := range r.Notes {
 		i.journal.Note(note)
@@ -30,18 +30,26 @@ func (i *Installer) Install(ctx context.Context, r *release.Release) error {
 		if release.IsWebhookConfiguration(m) {
 			continue
 		}
-		err := i.apply(ctx, i.clients.Admin, m, r.Pod.Namespace)
-		if apierrors.IsInvalid(err) && isCRD(m) {
-			i.journal.Add(trace.Event{Write: &trace.Write{
-				By: trace.ByInstaller, Verb: "patch", Resource: "customresourcedefinitions", Name: m.Name,
-				Code: http.StatusUnprocessableEntity, Message: err.Error(),
-			}})
-		}
-		if err != nil {
+		if r.LeftToHelm(m) {
+			// Helm waits only for the CRDs in crds/.
+			i.CRDs.expect(m)
+		} else if err := i.applyOfRelease(ctx, r, m); err != nil {
 			return err
 		}
 	}
 	return i.CRDs.AwaitServed(ctx)
+}
+
+// applyOfRelease applies one manifest. A CRD that the server refuses is recorded, since invariants judge that.
+func (i *Installer) applyOfRelease(ctx context.Context, r *release.Release, m input.Manifest) error {
+	err := i.apply(ctx, i.clients.Admin, m, r.Pod.Namespace)
+	if apierrors.IsInvalid(err) && isCRD(m) {
+		i.journal.Add(trace.Event{Write: &trace.Write{
+			By: trace.ByInstaller, Verb: "patch", Resource: "customresourcedefinitions", Name: m.Name,
+			Code: http.StatusUnprocessableEntity, Message: err.Error(),
+		}})
+	}
+	return err
 }
 
 // InstallWebhooks applies a release's webhook configurations. Until its program runs, they may block any write.
@@ -67,6 +75,9 @@ func (i *Installer) InstallCRDs(ctx context.Context, r *release.Release) error {
 			}
 			m.Document = m.Clone()
 			m.Remove("spec", "conversion")
+			if r.Chart != nil && slices.ContainsFunc(r.Chart.Objects, func(templated input.Manifest) bool { return templated.Name == m.Name }) {
+				i.markAsHelms(m, r.Chart)
+			}
 			if err := i.apply(ctx, i.clients.Admin, m, ""); err != nil {
 				return err
 			}
@@ -76,9 +87,12 @@ func (i *Installer) InstallCRDs(ctx context.Context, r *release.Release) error {
 }
 
 // Uninstall deletes a release's webhook configurations, and its RBAC, which would hide a verb that the next release lacks.
-func (i *Installer) Uninstall(ctx context.Context, r *release.Release) error {
+// upgradedByHelm says that Helm has already replaced the RBAC of its chart.
+func (i *Installer) Uninstall(ctx context.Context, r *release.Release, upgradedByHelm bool) error {
 	for _, m := range slices.Backward(r.Manifests) {
-		if m.GVK.Group != rbacv1.GroupName && !release.IsWebhookConfiguration(m) {
+		isReplaced := upgradedByHelm && r.LeftToHelm(m)
+		isStaleRBAC := m.GVK.Group == rbacv1.GroupName && !isReplaced
+		if !isStaleRBAC && !release.IsWebhookConfiguration(m) {
 			continue
 		}
 		if err := i.clients.Admin.Delete(ctx, i.objectOf(r, m)); client.IgnoreNotFound(err) != nil {
@@ -88,10 +102,10 @@ func (i *Installer) Uninstall(ctx context.Context, r *release.Release) error {
 	return nil
 }
 
-// Prune deletes what Helm would on an upgrade from old to next. It leaves the programs' workloads to those who made them.
+// Prune deletes what Helm would on an upgrade between two stand-ins for a chart. It leaves the programs' workloads to those who made them.
 func (i *Installer) Prune(ctx context.Context, old, next *release.Release) error {
-	for _, m := range old.Pruned(next) {
-		if old.RunsIn(m) {
+	for _, m := range release.Pruned(old, next) {
+		if old.RunsIn(m.GVK.Kind, m.Name) {
 			continue
 		}
 		if err := i.prune(ctx, i.objectOf(old, m)); err != nil && !isAbsent(err) {
