@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -36,7 +38,7 @@ type inputReader struct {
 	served map[string][]schema.GroupVersionKind
 
 	t *timeline.Timeline
-	// written has the resources that the scenario and its tools have written to, by namespace.
+	// written has the resources that the scenario, its tools and its charts have written to, by namespace.
 	written map[string][]string
 	// byProgram has the UIDs of what operators and companions created, and withStatus those of what the scenario gave a status.
 	byProgram, withStatus map[string]bool
@@ -55,7 +57,7 @@ func (r *inputReader) begin(t *timeline.Timeline) {
 			continue
 		}
 		role := trace.RoleOf(w.By)
-		if role == trace.RoleScenario || role == trace.RoleTool {
+		if actsForUser(role) {
 			r.written[w.Namespace] = append(r.written[w.Namespace], w.Resource)
 			r.withStatus[w.UID] = r.withStatus[w.UID] || w.Subresource == "status"
 		} else if w.Code == http.StatusCreated {
@@ -72,6 +74,11 @@ func (r *inputReader) begin(t *timeline.Timeline) {
 			r.neverCopied[part.UID] = part.Pod != nil || part.Workload != nil || part.Kind == "Service"
 		}
 	}
+}
+
+// actsForUser reports whether a writer supplies what the operator reads.
+func actsForUser(role trace.Role) bool {
+	return role == trace.RoleScenario || role == trace.RoleTool || role == trace.RoleChart
 }
 
 // resourceOf returns the resource of a custom kind.
@@ -136,7 +143,7 @@ func (r *inputReader) isInput(live *unstructured.Unstructured, recorded *timelin
 		return false
 	case kind == "ConfigMap" && name == timeline.RootCA, kind == "ServiceAccount" && name == "default":
 		return false
-	case live.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
+	case live.Object["type"] == string(corev1.SecretTypeServiceAccountToken), strings.HasPrefix(name, recorder.HelmRecordPrefix):
 		return false
 	case kind == "ConfigMap" && recorded != nil && recorded.Versions[0].Labels[r.t.Profile.ClusterLabel] != "":
 		// A dump has the ConfigMaps that an operator ties to a cluster by a label alone. A copy would keep the twin on their old content.
@@ -223,8 +230,7 @@ func dropAdded(values map[string]string, o *timeline.Object, of func(timeline.Ve
 			now, has := of(v)[key]
 			before, had := of(o.Versions[i])[key]
 			if now != before || has != had {
-				role := trace.RoleOf(v.By)
-				added = role != trace.RoleScenario && role != trace.RoleTool
+				added = !actsForUser(trace.RoleOf(v.By))
 			}
 		}
 		return added

@@ -33,8 +33,6 @@ type Config struct {
 	// All asks for a twin of every cluster, and for every difference to be confirmed. Otherwise only the clusters
 	// that the operator has not been seen to render get one.
 	All bool
-	// Debts asks for the differences that stand for restarts to be confirmed.
-	Debts bool
 
 	// Settle returns when the twins have come to rest.
 	Settle   func(context.Context) error
@@ -102,9 +100,9 @@ func (m *maker) failedInNewNamespace(f timeline.Freshness) bool {
 	return (f.Ignored || f.Problem != "") && f.Cluster.Namespace != "" && !m.beside[f.Cluster.UID]
 }
 
-// needsSecond reports whether a verdict depends on differences that may be noise.
+// needsSecond reports whether a verdict or the advice depends on differences that may be noise.
 func (m *maker) needsSecond(f timeline.Freshness) bool {
-	return (m.All && f.Differences != nil) || (m.Debts && f.Debts() != nil) || (f.NotUp == "" && f.Unmatched() != nil)
+	return (m.All && f.Differences != nil) || f.Debts() != nil || (f.NotUp == "" && f.Unmatched() != nil)
 }
 
 // round makes one twin for each shape among some clusters, lets them come to rest, and records them.

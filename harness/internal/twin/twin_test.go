@@ -257,10 +257,13 @@ func TestAnUnreadableClusterDoesNotEndTheRun(t *testing.T) {
 	g.Expect(w.lastTwin().Problem).To(HavePrefix("what it needs could not be read"))
 }
 
-func TestASecondTwinIsMadeOnlyIfAVerdictNeedsIt(t *testing.T) {
-	for debts, want := range map[bool]int{false: 1, true: 2} {
+func TestASecondTwinIsMadeOnlyIfTheFirstDiffers(t *testing.T) {
+	for differs, want := range map[bool]int{false: 1, true: 2} {
 		w := newWorld(t).add("shop/db", "")
-		w.All, w.Debts, w.image = false, debts, "new"
+		w.All = false
+		if differs {
+			w.image = "new"
+		}
 		NewWithT(t).Expect(w.make()).To(HaveLen(want))
 	}
 }
