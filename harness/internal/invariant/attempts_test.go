@@ -116,5 +116,5 @@ func TestAttemptsComeBeforeOtherDoubts(t *testing.T) {
 	run := invariant.Judge(swap().add(trace.Event{Doubt: "it hung"}).add(tried(dial("Pod/ns/a-fe-0", 7000))).end(noRestart))
 	g.Expect(run.Doubts).To(HaveExactElements(ContainSubstring("7000"), "it hung"))
 	g.Expect(run.DoubtKinds).To(Equal(map[string]trace.DoubtKind{run.Doubts[0]: trace.DoubtAttempt}))
-	g.Expect(run.String()).To(HavePrefix("INCONCLUSIVE  operator v2 dialled"))
+	g.Expect(run.String()).To(MatchRegexp("^INCONCLUSIVE  .*\nINCONCLUSIVE  operator v2 dialled"))
 }

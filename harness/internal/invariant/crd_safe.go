@@ -96,43 +96,66 @@ func judgeCRDGroup(t *timeline.Timeline, crds []*timeline.Object, before, now ti
 
 // judgeViews checks that each object stays readable in each API version, and loses no field from step to step.
 func judgeViews(t *timeline.Timeline, crds []*timeline.Object, f *findings) {
-	type viewKey struct{ uid, version string }
-	latest := map[viewKey]*trace.View{}
-	for at, e := range t.Events {
-		view := e.View
-		if view == nil {
-			continue
-		}
-		key := viewKey{view.Of, view.Version}
-		before := latest[key]
-		latest[key] = view
-		if at < t.Start {
-			continue
-		}
-		if view.Error != "" {
-			f.violate(result.Violation{Message: fmt.Sprintf("%s cannot be read as %s: %s", view.Of, view.Version, view.Error), Events: []int{e.Seq}})
-		}
-		o := t.Objects.Get(view.Of)
-		if before == nil || o == nil {
+	for _, c := range viewChanges(t) {
+		if c.Error != "" {
+			f.violate(result.Violation{Message: fmt.Sprintf("%s cannot be read as %s: %s", c.Of, c.Version, c.Error), Events: []int{c.event}})
 			continue
 		}
 		// A version that came in the judged steps may show the old shape until its webhook is there.
-		if !servedAtStart(t, crds, o.Kind, view.Version) || editedByScenario(o, before, view) {
+		if !servedAtStart(t, crds, c.object.Kind, c.Version) || c.editedBy(timeline.StatesIntent) {
 			continue
 		}
-		lost := lostFields(before, view)
-		if lost != nil {
-			message := fmt.Sprintf("%s lost fields as %s, by pruning or conversion", o.Ref(), view.Version)
-			f.violate(result.Violation{Message: message, Details: lost, Events: []int{e.Seq}})
+		var lost []string
+		for _, change := range c.lost {
+			lost = append(lost, fmt.Sprintf("%s was %s", change.Path, change.Old))
 		}
+		message := fmt.Sprintf("%s lost fields as %s, by pruning or conversion", c.object.Ref(), c.Version)
+		f.violate(result.Violation{Message: message, Details: lost, Events: []int{c.event}})
 	}
 }
 
-func lostFields(before, after *trace.View) []string {
-	var lost []string
+// A viewChange is a view of the judged steps that has an error, or that lacks fields of the view before it.
+type viewChange struct {
+	*trace.View
+	at, event int
+	before    *trace.View
+	object    *timeline.Object
+	lost      []explain.Change
+	// sinceSetup says that setup had a view of the object in this version too.
+	sinceSetup bool
+}
+
+func viewChanges(t *timeline.Timeline) []viewChange {
+	type viewKey struct{ uid, version string }
+	latest, inSetup := map[viewKey]*trace.View{}, map[viewKey]bool{}
+	var changes []viewChange
+	for at, e := range t.Events {
+		if e.View == nil {
+			continue
+		}
+		key := viewKey{e.View.Of, e.View.Version}
+		c := viewChange{View: e.View, at: at, event: e.Seq, before: latest[key], object: t.Objects.Get(e.View.Of), sinceSetup: inSetup[key]}
+		latest[key] = e.View
+		if at < t.Start {
+			inSetup[key] = true
+			continue
+		}
+		if c.before != nil && c.object != nil {
+			c.lost = lostFields(c.before, c.View)
+		}
+		if c.Error != "" || c.lost != nil {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+func lostFields(before, after *trace.View) []explain.Change {
+	var lost []explain.Change
 	for _, change := range explain.Diff(before.Spec, after.Spec) {
 		if change.Kind == explain.Removed || change.Kind == explain.Changed {
-			lost = append(lost, fmt.Sprintf("spec.%s was %s", change.Path, change.Old))
+			change.Path = "spec." + change.Path
+			lost = append(lost, change)
 		}
 	}
 	return lost
@@ -144,10 +167,10 @@ func servedAtStart(t *timeline.Timeline, crds []*timeline.Object, kind, version 
 	})
 }
 
-// editedByScenario reports whether the scenario changed the spec between two views.
-// Only that excuses a lost field: a migration's own writes must keep every one.
-func editedByScenario(o *timeline.Object, before, after *trace.View) bool {
-	return slices.ContainsFunc(o.Versions, func(v timeline.Version) bool {
-		return v.By == trace.ByScenario && v.Generation > before.Generation && v.Generation <= after.Generation
+// editedBy reports whether one of some writers changed the spec between the two views.
+// For crd-safe only the scenario or a chart excuses a lost field: a migration's own writes must keep every one.
+func (c viewChange) editedBy(isExcused func(writer string) bool) bool {
+	return slices.ContainsFunc(c.object.Versions, func(v timeline.Version) bool {
+		return isExcused(v.By) && v.Generation > c.before.Generation && v.Generation <= c.Generation
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rolldrill/rolldrill/harness/internal/finding"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -33,6 +34,7 @@ func (f *findings) doubt(reason string) {
 
 // definition is a built-in invariant.
 type definition struct {
+	// judge is nil for no-harm, which reads the run's findings and not its timeline.
 	judge func(*timeline.Timeline, trace.Invariant, *findings)
 	// options are those that a scenario may set.
 	options []string
@@ -43,6 +45,7 @@ type definition struct {
 
 var definitions = map[string]definition{
 	"no-restart":         {noRestart, []string{"allow"}, nil, "no pod is restarted, or left owing a restart"},
+	"no-harm":            {nil, nil, nil, "no finding says stop"},
 	"restart-once":       {restartOnce, nil, nil, "no member restarts twice for one change"},
 	"quorum":             {quorum, nil, needsQuorum, "live voters stay a majority of registered voters"},
 	"max-unavailable":    {maxUnavailable, []string{"component", "max"}, nil, "a component stays within its budget"},
@@ -62,7 +65,8 @@ var definitions = map[string]definition{
 	"values-survive":     {valuesSurvive, []string{"values"}, nil, "named fields end with the values that they had"},
 	"converges":          {converges, nil, nil, "the desired state is reached once faults are lifted"},
 	"matches-fresh":      {matchesFresh, nil, nil, "pods and workloads end equal to what the operator makes from nothing"},
-	"honest-status":      {honestStatus, nil, needsHealthy, "no resource reports healthy while its rollout is stuck"},
+	"expect":             {expectations, nil, nil, "each expect step finds what it expects"},
+	"honest-status":      {honestStatus, nil, needsHealthy, "no resource reports healthy while its rollout is under way or stuck"},
 	"no-rejected-writes": {noRejectedWrites, nil, nil, "no write is refused again and again"},
 	"objects-survive":    {objectsSurvive, []string{"objects"}, nil, "workloads, claims and named objects keep their UIDs"},
 }
@@ -82,6 +86,8 @@ func Judge(tr *trace.Trace) result.Run {
 		Seed:       tr.Seed,
 		Again:      tr.Again,
 		Verdict:    result.Pass,
+		Upgrade:    upgradeOf(tr, t),
+		Rehearsal:  rehearsalOf(tr, t),
 		Invariants: []result.Invariant{},
 		Restarts:   []result.Restart{},
 		Doubts:     missingEvidence(tr, t),
@@ -97,8 +103,10 @@ func Judge(tr *trace.Trace) result.Run {
 	if tr.Preflight != nil && tr.Ended() {
 		run.Tenants = tenants(tr, t)
 	}
+	report := finding.Find(gather(tr, t))
+	addVariations(&report, tr, run)
 	for _, spec := range tr.Invariants {
-		f := judgeOne(tr, t, spec)
+		f := judgeOne(tr, t, spec, report)
 		verdict := f.verdict(run.Doubts)
 		run.Verdict = run.Verdict.And(verdict)
 		run.Notes = append(run.Notes, f.notes...)
@@ -111,11 +119,12 @@ func Judge(tr *trace.Trace) result.Run {
 			Meaning:    Summary(spec.Name),
 		})
 	}
+	report.Advise(&run)
 	run.Timeline = layOut(t, run)
 	return run
 }
 
-func judgeOne(tr *trace.Trace, t *timeline.Timeline, spec trace.Invariant) *findings {
+func judgeOne(tr *trace.Trace, t *timeline.Timeline, spec trace.Invariant, report finding.Report) *findings {
 	f := &findings{}
 	def, known := definitions[spec.Name]
 	switch {
@@ -125,6 +134,8 @@ func judgeOne(tr *trace.Trace, t *timeline.Timeline, spec trace.Invariant) *find
 		f.doubt(fmt.Sprintf("this rolldrill does not know the invariant %q", spec.Name))
 	case !def.needs.metBy(t.Profile):
 		f.doubt(def.needs.explain(spec.Name))
+	case spec.Name == "no-harm":
+		noHarm(report, f)
 	default:
 		def.judge(t, spec, f)
 	}

@@ -75,7 +75,7 @@ func surging() *story {
 func TestNoRestart(t *testing.T) {
 	judge(t, trace.Invariant{Name: "no-restart"}, []example{
 		{"nothing happens", swap(), pass, ""},
-		{"a roll", swap().image("2.0", "a-fe").roll("a-fe"), fail, "operator v2 changed StatefulSet a-fe\n             spec.containers[db].image\n             - db:1.0\n             + db:2.0"},
+		{"a roll", swap().image("2.0", "a-fe").roll("a-fe"), fail, "operator v2 changed StatefulSet a-fe (author: the operator)\n             spec.containers[db].image\n             - db:1.0\n             + db:2.0"},
 		{"in place", inPlace(swap(), "a-be-0").ready("a-be-0", true), fail, "a-be-0 (in place)"},
 		{"owing", swap().image("2.0", "a-fe"), fail, "left owing a restart: a-fe-0, a-fe-1, a-fe-2"},
 		{"owing what the resource asks for", patched().spec(trace.ByScenario, `{"feImage":"db:2.0"}`), fail, "left owing"},
@@ -254,7 +254,7 @@ func TestEachCauseNamesItsOwnWriter(t *testing.T) {
 	NewWithT(t).Expect(invariant.Judge(s.end()).Restarts).To(ConsistOf(And(
 		HaveField("Cluster", "a"), HaveField("Component", "fe"),
 		HaveField("Changes", []result.Change{
-			{Path: "metadata.labels[v]", Kind: "added", New: "3", Object: "StatefulSet a-fe", By: "operator v3"},
-			{Path: "spec.containers[db].image", Kind: "changed", Old: "db:1.0", New: "db:2.0", Object: "StatefulSet a-fe", By: operator},
+			{Path: "metadata.labels[v]", Kind: "added", New: "3", Object: "StatefulSet a-fe", By: "operator v3", Author: result.AuthorOperator},
+			{Path: "spec.containers[db].image", Kind: "changed", Old: "db:1.0", New: "db:2.0", Object: "StatefulSet a-fe", By: operator, Author: result.AuthorOperator},
 		}))))
 }

@@ -118,6 +118,10 @@ func eventText(e trace.Event) string {
 	case e.Member != nil:
 		m := e.Member
 		return fmt.Sprintf("%s: registered %t, alive %t, leader %t", cmp.Or(m.Pod, m.Host), m.Registered, m.Alive, m.Leader)
+	case e.Expectation != nil:
+		return strings.TrimSpace("expect " + e.Expectation.Object + " " + e.Expectation.Field)
+	case e.Idle:
+		return "the operator was idle, and pods were held back"
 	case e.View != nil:
 		return "read as " + e.View.Version
 	case e.Object != nil:

@@ -105,8 +105,20 @@ func TestMatchesFresh(t *testing.T) {
 			o.Spec = fmt.Appendf(nil, `{"volumes":[{"name":%q},{"name":%q}]}`, first, second)
 		})
 	}
+	named := func(rendered bool) *story {
+		s := running("a").then(template(operator, `"name":"be"`, ""))
+		upgrade(s)
+		fields := ""
+		if rendered {
+			fields = `,"subdomain":"new"`
+			s.then(template(operator, `"name":"be"`, fields))
+		}
+		return s.then(twins(running("a").then(template(operator, "", fields))))
+	}
 	lead := func(o *trace.Object) { o.Labels["leader"] = "true" }
 	judge(t, trace.Invariant{Name: "matches-fresh"}, []example{
+		{"a name that a rendered template has kept", named(true), pass, ""},
+		{"a name in a template that was not rendered", named(false), fail, "differs"},
 		{"equal", swap().then(twin(running("a"))), pass, ""},
 		{"another template", swap().then(twins(upgraded())), fail, "spec.containers[db].image"},
 		{"pods behind their template", swap().image("2.0", "a-be").then(twins(upgraded())), fail, "Pod a-be-0"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rolldrill/rolldrill/harness/internal/finding"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/result"
@@ -17,16 +18,25 @@ func quorum(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 			f.doubt(fmt.Sprintf("no pod of the voting component %q was ever up", c.Name))
 		}
 	}
-	for _, states := range availabilityAtOutages(t) {
+	for _, loss := range quorumLosses(t, availabilityAtOutages(t), f) {
+		f.violate(loss.Witness)
+	}
+}
+
+// quorumLosses returns the majorities that were lost. It adds a doubt for each that may have been.
+func quorumLosses(t *timeline.Timeline, components [][]availability, f *findings) []finding.Breach {
+	var losses []finding.Breach
+	for _, states := range components {
 		if t.Votes(states[0].group) {
-			judgeVoterOutages(t, states, f)
+			losses = append(losses, lostToOutages(t, states, f)...)
 		}
 	}
 	if t.Database == trace.Simulated {
 		for _, db := range t.Databases {
-			judgeVoterChanges(t, db, f)
+			losses = append(losses, lostToStatements(t, db)...)
 		}
 	}
+	return losses
 }
 
 // isExpected reports whether the run had a cluster of a kind that has the component.
@@ -46,8 +56,8 @@ func quorumMessage(group timeline.Group, up, voters int) string {
 	return fmt.Sprintf("%s: %d of %d voters up, needs %d", group, up, voters, majority(voters))
 }
 
-// judgeVoterOutages reports the worst moment at which one component had lost its majority.
-func judgeVoterOutages(t *timeline.Timeline, states []availability, f *findings) {
+// lostToOutages returns the worst moment at which one component had lost its majority, if there is one.
+func lostToOutages(t *timeline.Timeline, states []availability, f *findings) []finding.Breach {
 	var losses []availability
 	for _, a := range states {
 		a = voterAvailability(t, a)
@@ -57,10 +67,12 @@ func judgeVoterOutages(t *timeline.Timeline, states []availability, f *findings)
 			f.doubt(fmt.Sprintf("%s: quorum is lost unless the scaled-in voters were deregistered, which cannot be seen", a.group))
 		}
 	}
-	if losses != nil {
-		a := worst(losses)
-		f.violate(a.violation(t, quorumMessage(a.group, a.up(), a.size())))
+	if losses == nil {
+		return nil
 	}
+	a := worst(losses)
+	witness := a.violation(t, quorumMessage(a.group, a.up(), a.size()))
+	return []finding.Breach{{Group: a.group, Up: a.up(), Members: a.size(), Needed: majority(a.size()), Witness: witness}}
 }
 
 // dependsOnDeregistration reports whether the majority is lost if the scaled-in members still count as voters,
@@ -115,8 +127,9 @@ func blameForAbsentVoter(n *timeline.Node) timeline.Blame {
 	return timeline.Injected
 }
 
-// judgeVoterChanges covers a majority that is lost to a statement, with no pod going down.
-func judgeVoterChanges(t *timeline.Timeline, db *timeline.Database, f *findings) {
+// lostToStatements covers a majority that is lost to a statement, with no pod going down.
+func lostToStatements(t *timeline.Timeline, db *timeline.Database) []finding.Breach {
+	var losses []finding.Breach
 	for _, n := range db.Nodes {
 		for _, s := range n.States {
 			changed := s.Voter != n.AsOf(s.At-1).Voter
@@ -131,13 +144,15 @@ func judgeVoterChanges(t *timeline.Timeline, db *timeline.Database, f *findings)
 			if s.Voter {
 				verb = "added"
 			}
-			f.violate(result.Violation{
+			witness := result.Violation{
 				Message: quorumMessage(db.Cluster, alive, voters),
 				Details: []string{fmt.Sprintf("%s %s the voter %s (event %d)", s.By, verb, n.Name(), t.Seq(s.At))},
 				Events:  []int{t.Seq(s.At)},
-			})
+			}
+			losses = append(losses, finding.Breach{Group: db.Cluster, Up: alive, Members: voters, Needed: majority(voters), Witness: witness})
 		}
 	}
+	return losses
 }
 
 func countVoters(db *timeline.Database, moment int) (alive, voters int) {

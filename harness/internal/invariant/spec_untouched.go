@@ -12,22 +12,23 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
-// specUntouched covers the clusters, and any other custom resource that the scenario created.
+// specUntouched covers the clusters, and any other custom resource that the scenario or a chart created.
 func specUntouched(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	for _, o := range t.Objects.All {
-		belongsToUser := o.Versions[0].By == trace.ByScenario || t.Objects.IsCluster(o)
+		belongsToUser := timeline.StatesIntent(o.Versions[0].By) || t.Objects.IsCluster(o)
 		if o.Custom && belongsToUser {
 			judgeEdits(t, o, f)
 		}
 	}
 }
 
-// judgeEdits adds one violation for all edits of a resource by others than the scenario. Its message names the last editor.
+// judgeEdits adds one violation for all edits of a resource by others than the scenario or a chart.
+// Its message names the last editor.
 func judgeEdits(t *timeline.Timeline, o *timeline.Object, f *findings) {
 	var v result.Violation
 	var causes []timeline.Cause
 	for i, after := range o.Versions[1:] {
-		if after.At < t.Start || after.By == trace.ByScenario {
+		if after.At < t.Start || timeline.StatesIntent(after.By) {
 			continue
 		}
 		// If a trace was cut short, the record of the scenario's own write may be what is missing.

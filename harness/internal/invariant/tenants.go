@@ -27,6 +27,10 @@ func tenants(tr *trace.Trace, t *timeline.Timeline) []result.Tenant {
 	var found []result.Tenant
 	for _, members := range groupBy(t.Members, memberCluster) {
 		cluster := members[0].Group.Whole()
+		// The pods of a chart's own DaemonSet are no tenant.
+		if cluster.Cluster == "" && byCluster[cluster] == nil {
+			continue
+		}
 		overlapping := overlappingComponents(byCluster[cluster])
 		tenant := result.Tenant{
 			Namespace:     cluster.Namespace,

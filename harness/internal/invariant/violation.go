@@ -1,9 +1,7 @@
 package invariant
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
@@ -11,7 +9,7 @@ import (
 )
 
 // unknownWriter stands in messages for a writer whom the trace does not name.
-const unknownWriter = "an unknown writer"
+const unknownWriter = timeline.UnknownWriter
 
 func describeRestart(t *timeline.Timeline, r *timeline.Restart) result.Restart {
 	return result.Restart{
@@ -29,7 +27,7 @@ func describeRestart(t *timeline.Timeline, r *timeline.Restart) result.Restart {
 
 // causeTexts returns a line for each cause of a restart. There is always at least one.
 func causeTexts(r *timeline.Restart) []string {
-	if len(r.Causes) == 0 {
+	if !hasNewTemplate(r) {
 		return []string{describeUnexplained(r)}
 	}
 	var texts []string
@@ -37,6 +35,11 @@ func causeTexts(r *timeline.Restart) []string {
 		texts = append(texts, cause.Cause())
 	}
 	return texts
+}
+
+// hasNewTemplate reports whether a restart has causes other than a cut in its workload's size.
+func hasNewTemplate(r *timeline.Restart) bool {
+	return len(r.Causes) > 0 && r.Causes[0].Path != "spec.replicas"
 }
 
 // describeUnexplained says what is known of a restart that no changed field accounts for.
@@ -54,14 +57,7 @@ func describeUnexplained(r *timeline.Restart) string {
 
 // describeChanges returns the distinct changes among causes.
 func describeChanges(causes []timeline.Cause) []result.Change {
-	var changes []result.Change
-	for _, c := range causes {
-		change := result.Change{Path: c.Path, Kind: c.Kind, Old: c.Old, New: c.New, Object: c.Object, By: cmp.Or(c.By, unknownWriter)}
-		if !slices.Contains(changes, change) {
-			changes = append(changes, change)
-		}
-	}
-	return changes
+	return timeline.Describe(causes)
 }
 
 // restartViolation builds a violation whose events and causes are those of some restarts.
@@ -71,7 +67,7 @@ func restartViolation(t *timeline.Timeline, message string, details []string, re
 	for _, r := range restarts {
 		v.Events = append(v.Events, t.Seq(r.Down))
 		causes = append(causes, r.Causes...)
-		if r.Causes == nil {
+		if !hasNewTemplate(r) {
 			v.Details = append(v.Details, r.Pod.Name+": "+describeUnexplained(r))
 		}
 	}
