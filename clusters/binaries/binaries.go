@@ -96,6 +96,9 @@ func (r Request) Find(ctx context.Context, progress func(string)) (string, error
 	})
 }
 
+// Wanted returns the version that is asked for, or else the default one. Dir may hold another.
+func (r Request) Wanted() string { return cmp.Or(r.resolved().Version, defaultVersion) }
+
 func (r Request) resolved() Request {
 	r.Version = strings.TrimPrefix(cmp.Or(r.Version, os.Getenv("ROLLDRILL_KUBERNETES")), "v")
 	r.Dir = cmp.Or(r.Dir, os.Getenv("ROLLDRILL_BINARIES"))

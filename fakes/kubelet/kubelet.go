@@ -117,7 +117,7 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod, volumes *storage) (
 			return "holding", write(waiting(pod, missing)), err
 		}
 		return "starting", write(started(pod)), nil
-	case ownedByJob(pod):
+	case isTask(pod):
 		return "completing", write(completed(pod)), nil
 	case outdated(pod):
 		return "restarting", write(started(pod)), nil

@@ -68,9 +68,13 @@ func probed(pod *corev1.Pod, healthy bool) corev1.PodStatus {
 	return status
 }
 
-func ownedByJob(pod *corev1.Pod) bool {
+// isTask reports whether a pod runs to an end: it is a Job's, or is itself one of Helm's hooks.
+func isTask(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOf(pod)
-	return owner != nil && owner.Kind == "Job"
+	if owner == nil {
+		return metav1.HasAnnotation(pod.ObjectMeta, "helm.sh/hook")
+	}
+	return owner.Kind == "Job"
 }
 
 func completed(pod *corev1.Pod) corev1.PodStatus {

@@ -196,7 +196,7 @@ func (o *operator) updateStatus(ctx context.Context, c *cluster, want []*appsv1.
 	available := true
 	for _, wanted := range want {
 		set := have[wanted.Name]
-		if set == nil || *set.Spec.Replicas == 0 || set.Status.AvailableReplicas != *set.Spec.Replicas {
+		if set == nil || *set.Spec.Replicas == 0 || !rolledOut(set) {
 			available = false
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/activity"
 	"github.com/rolldrill/rolldrill/harness/internal/evidence"
 	"github.com/rolldrill/rolldrill/harness/internal/fault"
+	"github.com/rolldrill/rolldrill/harness/internal/helm"
 	"github.com/rolldrill/rolldrill/harness/internal/history"
 	"github.com/rolldrill/rolldrill/harness/internal/install"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
@@ -68,6 +69,7 @@ func (d *Drill) boot(ctx context.Context) error {
 	d.faults = &fault.Set{Journal: d.journal}
 	d.evidence = &evidence.Tracker{History: d.history, Namespace: clients.Namespace, AlwaysWrites: config.Profile.AlwaysWrites}
 	d.installer = install.New(clients, d.journal, d.backend, config.timeout())
+	d.helm = &helm.Helm{Server: site.Config, Clients: clients, Journal: d.journal, Scratch: site.Scratch, Timeout: config.timeout()}
 	d.programs = program.NewSupervisor(program.Config{
 		Server: site.Config, Clients: clients, Journal: d.journal, Scratch: site.Scratch, RealNodes: site.Remote, Timeout: config.timeout(),
 		Sandbox: config.Sandbox, NoDatabase: config.Profile.Database == "" || !config.Sandbox,
@@ -92,7 +94,10 @@ func (d *Drill) startWatcher(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.watcher = &recorder.Watcher{Journal: d.journal, Objects: objects, Metadata: names, Scope: d.backend, Observe: observer(d.database, d.network)}
+	d.watcher = &recorder.Watcher{
+		Journal: d.journal, Objects: objects, Metadata: names, Discovery: d.clients.Discovery,
+		Scope: d.backend, Observe: observer(d.database, d.network),
+	}
 	d.closers = append(d.closers, func() error {
 		d.watcher.Stop()
 		return nil
@@ -109,7 +114,7 @@ func (d *Drill) startWatcher(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return d.watcher.FollowWritten(ctx)
 }
 
 func (d *Drill) newSettler() *settle.Settler {
@@ -133,6 +138,7 @@ func (d *Drill) newSettler() *settle.Settler {
 		ReleaseWatches: d.programs.Faults.ReleaseWatches,
 		MissingProof:   d.evidence.Missing,
 		Supervise:      d.supervise,
+		Releasing:      idleRecorder(d.journal, d.backend.Site().Remote),
 		Progress:       d.config.Progress,
 
 		Patience: d.config.Patience, TimerHorizon: d.config.Profile.TimerHorizon.Duration,

@@ -12,6 +12,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/evidence"
 	"github.com/rolldrill/rolldrill/harness/internal/fault"
+	"github.com/rolldrill/rolldrill/harness/internal/helm"
 	"github.com/rolldrill/rolldrill/harness/internal/history"
 	"github.com/rolldrill/rolldrill/harness/internal/install"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
@@ -70,6 +71,7 @@ type Drill struct {
 	clients   *kube.Clients
 	watcher   *recorder.Watcher
 	installer *install.Installer
+	helm      *helm.Helm
 	programs  *program.Supervisor
 	network   *podnet.Network
 	database  products.Database

@@ -59,7 +59,7 @@ func Heal(value string) Action {
 // An operator that waits for a faulty pod has not yet shown what it means to do.
 func (d *Drill) healAtEnd(ctx context.Context) error {
 	d.leftInForce = d.faults.Active()
-	last := d.config.Steps[len(d.config.Steps)-1]
+	last := lastChange(d.config.Steps)
 	if len(d.leftInForce) == 0 && last.Until == 0 {
 		return nil
 	}

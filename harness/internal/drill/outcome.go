@@ -5,6 +5,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/program"
+	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/settle"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -27,7 +28,8 @@ func (d *Drill) recordOutcome(step Step, outcome settle.Outcome) {
 			outcome.RealTime, outcome.LookedAhead))
 	}
 	// An operator may well fail or wait for as long as a fault lasts. The step that lifts it shows whether it recovers.
-	if len(d.faults.Active()) > 0 {
+	// Nor need it cope with the next release's chart. The step that starts that release shows whether the cluster recovers.
+	if len(d.faults.Active()) > 0 || step.Action == "helm" {
 		return
 	}
 	place := step.Action + " " + step.Target
@@ -37,6 +39,19 @@ func (d *Drill) recordOutcome(step Step, outcome settle.Outcome) {
 	if stuck := outcome.Unfinished; stuck.Queue != "" {
 		d.journal.Doubt(d.programs.Blame(fmt.Errorf("%s: %s has not finished the work in its queue %q after %s", place, stuck.Program, stuck.Queue, outcome.LookedAhead)))
 	}
+}
+
+// idleRecorder returns a function that marks a moment at which honest-status may judge a rollout.
+// Real nodes wait for nobody, so with those there is no such moment.
+func idleRecorder(journal *recorder.Journal, realNodes bool) func() {
+	switch {
+	case !judges(journal, "honest-status"):
+		return func() {}
+	case realNodes:
+		journal.Note("the nodes are real, so honest-status judges only the ends of steps, and not the middle of a rollout")
+		return func() {}
+	}
+	return func() { journal.Add(trace.Event{Idle: true}) }
 }
 
 // forResources names, as the end of a sentence, the resources that the last errors in an operator's log are about.

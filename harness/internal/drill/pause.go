@@ -88,7 +88,8 @@ func switchPatch(s *profile.Switch, on bool) json.RawMessage {
 // Nothing else that happens in it is judged.
 func (d *Drill) resumeAtEnd(ctx context.Context) error {
 	paused := d.history.Paused()
-	if len(paused) == 0 || !judges(d.journal, "no-restart") {
+	asked := judges(d.journal, "no-restart") || judges(d.journal, "no-harm")
+	if len(paused) == 0 || !asked {
 		return nil
 	}
 	d.config.Progress("resuming what is paused, to see whether it owes restarts")

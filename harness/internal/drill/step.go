@@ -29,6 +29,9 @@ type Action = func(context.Context, *Drill) error
 
 // take plays one step and saves the logs. If waiting was given up, the error gets the end of the operator's log.
 func (d *Drill) take(ctx context.Context, step Step) error {
+	if step.onlyLooks() {
+		return look(ctx, d, step)
+	}
 	err := d.playStep(ctx, step)
 	if _, gaveUp := errors.AsType[settle.GaveUp](err); gaveUp {
 		err = d.programs.Blame(err)
@@ -58,7 +61,10 @@ func (d *Drill) playStep(ctx context.Context, step Step) error {
 	if err := d.checkHealth(); err != nil {
 		return err
 	}
-	return d.recordViews(ctx)
+	if step.Epilogue {
+		return nil
+	}
+	return recordUnwatched(ctx, d)
 }
 
 // followCRDs has the garbage collector, the recorder and the clients cover the CRDs that exist. It does
@@ -127,23 +133,6 @@ func (d *Drill) checkHealth() error {
 		return fmt.Errorf("writing the trace: %w", err)
 	}
 	return d.backend.Err()
-}
-
-// recordViews records the custom resources in all their versions, which only crd-safe reads.
-func (d *Drill) recordViews(ctx context.Context) error {
-	if !judges(d.journal, "crd-safe") {
-		return nil
-	}
-	crds, err := d.installer.CRDs.List(ctx)
-	if err != nil {
-		return err
-	}
-	for _, crd := range crds {
-		if err := recorder.RecordViews(ctx, d.journal, d.clients.Admin, &crd); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // checkSteady is for the end of setup. From any state but a steady one, later restarts would prove nothing.

@@ -18,34 +18,61 @@ func Install(r *release.Release) Action {
 }
 
 // Swap stops the running operator, if any, and then installs and starts a release. A companion that both have keeps running.
-func Swap(next *release.Release) Action {
+//
+// From one version of a chart to another, Helm goes first: it may need the old operator's webhooks. That operator
+// sees nothing of it.
+func Swap(loaded *release.Release) Action {
 	return func(ctx context.Context, d *Drill) error {
-		if old := d.programs.Find(trace.RoleOperator); old != nil {
-			if err := d.uninstall(ctx, old); err != nil {
+		old, byHelm := d.programs.Find(trace.RoleOperator), d.helm.Upgrades(loaded)
+		next := loaded
+		if byHelm {
+			old.Supersede()
+			if err := upgradeChart(ctx, d, loaded); err != nil {
 				return err
 			}
-			if err := d.installer.Disown(ctx); err != nil {
-				return err
-			}
-			if err := d.installer.Prune(ctx, old.Release, next); err != nil {
-				return err
-			}
+			next = d.helm.Current()
 		}
-		missing := slices.Clone(next.Companions)
-		for _, p := range d.programs.Running() {
-			if slices.ContainsFunc(next.Companions, p.Release.Same) {
-				missing = slices.DeleteFunc(missing, p.Release.Same)
-			} else if err := d.uninstall(ctx, p); err != nil {
-				return err
-			}
+		if err := makeRoom(ctx, d, next, byHelm); err != nil {
+			return err
 		}
-		return d.launch(ctx, missing, next)
+		if loaded.Chart == nil {
+			d.helm.Forget()
+			return d.launch(ctx, next)
+		}
+		if err := upgradeChart(ctx, d, loaded); err != nil {
+			return err
+		}
+		return d.launch(ctx, d.helm.Current())
 	}
 }
 
-func (d *Drill) uninstall(ctx context.Context, p *program.Program) error {
+// makeRoom stops and uninstalls the operator, and the companions that the next release does not have.
+func makeRoom(ctx context.Context, d *Drill, next *release.Release, upgradedByHelm bool) error {
+	if old := d.programs.Find(trace.RoleOperator); old != nil {
+		if err := d.uninstall(ctx, old, upgradedByHelm); err != nil {
+			return err
+		}
+		if err := d.installer.Disown(ctx); err != nil {
+			return err
+		}
+		if err := d.installer.Prune(ctx, old.Release, next); err != nil {
+			return err
+		}
+	}
+	for _, p := range d.programs.Running() {
+		if slices.ContainsFunc(next.Companions, p.Release.Same) {
+			continue
+		}
+		if err := d.uninstall(ctx, p, upgradedByHelm); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Drill) uninstall(ctx context.Context, p *program.Program, upgradedByHelm bool) error {
 	d.programs.Stop(p)
-	if err := d.installer.Uninstall(ctx, p.Release); err != nil {
+	if err := d.installer.Uninstall(ctx, p.Release, upgradedByHelm); err != nil {
 		return err
 	}
 	// The API server must know that the release's webhooks have gone, before it is asked to delete the pod.
@@ -59,11 +86,15 @@ func (d *Drill) uninstall(ctx context.Context, p *program.Program) error {
 	return p.DeleteLocks(ctx)
 }
 
-// launch installs and starts companions and an operator.
+// launch installs and starts an operator, and those of its companions that are not running.
 //
 // A kind with a conversion webhook cannot be read before its program runs. So all programs start first, and
 // their writes to custom resources are held until the recorder is watching.
-func (d *Drill) launch(ctx context.Context, companions []*release.Release, operator *release.Release) error {
+func (d *Drill) launch(ctx context.Context, operator *release.Release) error {
+	companions := slices.Clone(operator.Companions)
+	for _, p := range d.programs.Running() {
+		companions = slices.DeleteFunc(companions, p.Release.Same)
+	}
 	d.watcher.SuspendCustom()
 	resumeWrites := d.programs.HoldWrites()
 	defer resumeWrites()

@@ -40,7 +40,7 @@ func makeTwinsWith(ctx context.Context, d *Drill, operator *program.Program) err
 			Name: operator.Name, Namespace: d.clients.Namespace(pod.Namespace), ServiceAccount: pod.Spec.ServiceAccountName,
 			Watches: operator.Watches(),
 		},
-		All: judges(d.journal, "matches-fresh"), Debts: judges(d.journal, "no-restart") || d.journal.Trace().Preflight != nil,
+		All:    judges(d.journal, "matches-fresh"),
 		Settle: func(ctx context.Context) error { return settleTwins(ctx, d) },
 	}
 	if d.config.Profile.Pause != nil {
@@ -59,5 +59,8 @@ func settleTwins(ctx context.Context, d *Drill) error {
 	if err != nil {
 		return err
 	}
-	return d.checkHealth()
+	if err := d.checkHealth(); err != nil {
+		return err
+	}
+	return d.watcher.FollowWritten(ctx)
 }

@@ -36,6 +36,24 @@ func (c *catalog) load(loader release.Loader, refs map[string]string, prof *prof
 		}
 		c.releases[name] = r
 	}
+	c.tellChartsApart()
+}
+
+// tellChartsApart adds the scenario's names to the labels of charts that have one name and version.
+func (c *catalog) tellChartsApart() {
+	byLabel := map[string][]string{}
+	for name, r := range c.releases {
+		if r != nil && r.Chart != nil {
+			byLabel[r.Label] = append(byLabel[r.Label], name)
+		}
+	}
+	for _, names := range byLabel {
+		for _, name := range names {
+			if len(names) > 1 {
+				c.releases[name].Label += " (" + name + ")"
+			}
+		}
+	}
 }
 
 // lookUp returns the release that is bound to a name. If it returns nil, the reason has been reported.
@@ -96,6 +114,26 @@ func (c *catalog) checkResources(prof *profile.Profile, profileFile *input.Docum
 	}
 	unknown := input.Unknown("kind", prof.Resources[0], c.kinds.Names())
 	c.report.problems.Add(profileFile.Place("resources"), "resources: no release defines it: "+unknown)
+}
+
+// mayHave reports whether a kind may have a field, now or under any release's CRD. That is true of a kind that is not known.
+func (c *catalog) mayHave(kind string, field []string) bool {
+	if c.incomplete || !c.hasKind(kind) || c.kinds.MayHave(kind, field) {
+		return true
+	}
+	for _, r := range c.releases {
+		if r == nil {
+			continue
+		}
+		kinds := input.NewKinds()
+		for _, crd := range r.CRDs {
+			kinds.Define(crd)
+		}
+		if kinds.MayHave(kind, field) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *catalog) hasKind(kind string) bool { return c.kinds.Versions(kind) != nil }

@@ -17,6 +17,9 @@ func (p *Plan) Footprint() (crds, namespaces []string) {
 		for _, r := range p.withCompanions(name) {
 			manifests = append(manifests, r.Manifests...)
 			namespaces = append(namespaces, r.Pod.Namespace)
+			if r.Chart != nil {
+				namespaces = append(namespaces, r.Chart.Namespace)
+			}
 		}
 	}
 	for _, m := range manifests {

@@ -52,12 +52,16 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 
 	known := newCatalog(report)
 	loader := release.Loader{Context: ctx, Progress: options.Progress, Images: options.Images, Problems: &report.problems}
+	if options.Backend.Binaries.Validate() == nil {
+		loader.Kubernetes = options.Backend.Binaries.Wanted()
+	}
 	known.load(loader, s.Releases, prof, profileFile)
 
 	steps := &stepPlanner{report: report, catalog: known, profile: prof, origin: s.Origin, hasProduct: s.Product != nil}
 	steps.addAll(s)
 	checkStartTimes(report, s.Origin.Preflight, prof)
 
+	s.Invariants = withExpect(report, s)
 	invariants := &invariantPlanner{report: report, catalog: known, profile: prof}
 	invariants.addAll(s.Invariants)
 
@@ -91,6 +95,25 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 
 // AnswersCalls reports whether there is a model that answers HTTP and exec.
 func (p *Plan) AnswersCalls() bool { return p.Product != nil || answers.Needed(p.Profile) }
+
+// Loaded describes the releases for the trace, by their names in the scenario.
+func (p *Plan) Loaded() map[string]trace.Release {
+	loaded := map[string]trace.Release{}
+	for name, r := range p.releases {
+		loaded[name] = trace.Release{Label: r.Label, Chart: r.Chart != nil, ForeignKinds: foreignKinds(r)}
+	}
+	return loaded
+}
+
+// foreignKinds names the kinds of other products that a release uses, as in Certificate.cert-manager.io, in order.
+func foreignKinds(r *release.Release) []string {
+	var kinds []string
+	for _, m := range r.Foreign {
+		kinds = append(kinds, m.GVK.GroupKind().String())
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
 
 func checkNotEmpty(report *reporter, s Scenario) {
 	if len(s.Steps) == 0 {

@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/rolldrill/rolldrill/harness/internal/expect"
 	"github.com/rolldrill/rolldrill/harness/pods"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -24,6 +25,7 @@ type Scenario struct {
 // Step has the fields of a harness.Step. Nothing about them has been checked yet.
 type Step struct {
 	Operator string
+	Helm     string
 	Install  string
 	Apply    string
 	Patch    *Patch
@@ -34,6 +36,7 @@ type Step struct {
 	SQL      *SQL
 	Fault    *trace.FaultSpec
 	Heal     string
+	Expect   *expect.Spec
 	Do       func(context.Context, client.Client) error
 
 	Copies int

@@ -16,7 +16,7 @@ import (
 const maxCopies = 10000
 
 // A stepPlanner checks steps in order, each against what the earlier ones will have done.
-// Its methods for the single actions are in objects.go, exec.go and faults.go.
+// Its methods for the single actions are in objects.go, chart.go, exec.go, expect.go and faults.go.
 type stepPlanner struct {
 	report  *reporter
 	catalog *catalog
@@ -109,7 +109,7 @@ func (p *stepPlanner) step(s Step, at string, setup bool) drill.Step {
 	}
 	switch {
 	case len(names) == 0:
-		p.report.addMissing(at, "a step needs one of operator, install, apply, patch, delete, pause, resume, sql, exec, fault and heal")
+		p.report.addMissing(at, "a step needs one of operator, helm, install, apply, patch, delete, pause, resume, sql, exec, fault, heal and expect")
 	case len(names) > 1:
 		p.report.add(at, "a step takes one action, not "+strings.Join(names, " and "))
 	}
@@ -134,7 +134,11 @@ func (p *stepPlanner) actions(s Step, at string) []action {
 	var all []action
 	if s.Operator != "" {
 		r := p.catalog.install(s.Operator, at+".operator")
+		p.addChartObjects(r)
 		all = append(all, action{"operator", s.Operator, drill.Swap(r)})
+	}
+	if s.Helm != "" {
+		all = append(all, action{"helm", s.Helm, p.helm(s.Helm, at+".helm")})
 	}
 	if s.Install != "" {
 		r := p.catalog.install(s.Install, at+".install")
@@ -172,6 +176,9 @@ func (p *stepPlanner) actions(s Step, at string) []action {
 	}
 	if s.Heal != "" {
 		all = append(all, action{"heal", s.Heal, p.heal(s.Heal, at+".heal")})
+	}
+	if s.Expect != nil {
+		all = append(all, p.expect(s, at))
 	}
 	if s.Do != nil {
 		all = append(all, action{"do", at, drill.Do(s.Do)})

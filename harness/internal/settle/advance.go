@@ -197,6 +197,7 @@ func (s *Settler) release(ctx context.Context, transitions []activity.Transition
 	s.step.pace.released(s.config.Clock.Now())
 	s.step.quiet = stretch{distinct: s.step.quiet.distinct}
 	s.step.awaited = ""
+	s.config.Releasing()
 	s.config.Progress("  " + describe(transitions))
 
 	var group errgroup.Group

@@ -56,6 +56,8 @@ type Config struct {
 	// whether there was anything. Its error ends the step. It may call OperatorStarted and Await,
 	// so the operator and its counters may be new after any wait.
 	Supervise func(context.Context) (restarted bool, err error)
+	// Releasing is called before transitions are released, while the system is still settled.
+	Releasing func()
 	// Progress is told what is released.
 	Progress func(string)
 

@@ -228,3 +228,16 @@ func TestAwait(t *testing.T) {
 	w.script[w.elapsed+time.Second] = func() { awaited = "" }
 	g.Expect(w.settler().Await(t.Context(), check)).To(Succeed())
 }
+
+func TestAReleaseIsAnnouncedAfterThePodsTimeAndBeforeAnyPodMoves(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	w.hold("a")
+	announced := 0
+	w.config.Releasing = func() {
+		announced++
+		g.Expect(w.released).To(BeEmpty())
+		g.Expect(w.jumped).To(BeNumerically(">=", 10*time.Second))
+	}
+	g.Expect(w.settler().Advance(t.Context(), 0)).To(Equal(atRest))
+	g.Expect(announced).To(Equal(1))
+}

@@ -69,6 +69,7 @@ func newWorld() *world {
 		ReleaseWatches: func() bool { return false },
 		MissingProof:   func() string { return w.missingProof },
 		Supervise:      func(context.Context) (bool, error) { return false, w.crash },
+		Releasing:      func() {},
 		Progress:       func(line string) { w.progress = append(w.progress, line) },
 	}
 	return w
