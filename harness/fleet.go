@@ -9,18 +9,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/rolldrill/rolldrill/clusters/binaries"
 	"github.com/rolldrill/rolldrill/harness/internal/dump"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/invariant"
 	"github.com/rolldrill/rolldrill/harness/internal/plan"
 	"github.com/rolldrill/rolldrill/harness/internal/profiles"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // Fleet is a user's resources, with or without the objects that an operator made of them.
 type Fleet struct {
-	// Paths are files and folders. "-" is standard input.
+	// Paths are files and folders. "-" is standard input. There need be none if From is a chart that holds the resources.
 	Paths []string
 	// Context names a live cluster instead, which is only read. Kubeconfig and Namespace narrow it.
 	Context, Kubeconfig, Namespace string
@@ -38,10 +40,11 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 	if err != nil {
 		return Scenario{}, err
 	}
-	place := cmp.Or(f.Context, strings.Join(f.Paths, ", "))
+	inChart := f.chartResources(ctx, &problems)
+	place := cmp.Or(f.Context, strings.Join(f.Paths, ", "), f.From)
 	s := Scenario{Name: "upgrade", Profile: f.Profile, Releases: map[string]string{}}
 	if s.Profile == "" {
-		s.Profile, s.origin.GenericProfile = detectProfile(objects, place, &problems)
+		s.Profile, s.origin.GenericProfile = detectProfile(slices.Concat(objects, inChart), place, &problems)
 	}
 	if s.Profile == "" {
 		return s, &InputError{problems}
@@ -51,14 +54,14 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 		return s, &InputError{problems}
 	}
 	selected := dump.SelectProduct(objects, prof.Resources, &problems)
-	if selected.Objects == nil {
+	chartHasCluster := slices.ContainsFunc(inChart, func(m input.Manifest) bool { return slices.Contains(prof.Resources, m.GVK.Kind) })
+	if selected.Objects == nil && !chartHasCluster {
 		problems.Add(place, "there is no resource of kind "+strings.Join(prof.Resources, " or "))
 	}
 	if problems != nil {
 		return s, &InputError{problems}
 	}
 
-	s.origin.Dump = selected
 	s.notes = slices.Concat(notes, selected.Notes)
 	if f.From != "" {
 		s.Releases["old"] = f.From
@@ -66,7 +69,11 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 	if f.To != "" {
 		s.Releases["new"] = f.To
 	}
-	s.Setup = []Step{{Install: "old"}, {Apply: plan.DumpFile}, {Operator: "old"}}
+	s.Setup = []Step{{Operator: "old"}}
+	if selected.Objects != nil {
+		s.origin.Dump = selected
+		s.Setup = []Step{{Install: "old"}, {Apply: plan.DumpFile}, {Operator: "old"}}
+	}
 	for _, pod := range selected.Unready {
 		s.Steps = append(s.Steps, Step{Fault: &Fault{Unready: pod}})
 	}
@@ -90,6 +97,12 @@ func (f Fleet) read(ctx context.Context, problems *input.Problems) (objects []in
 		objects = append(objects, input.ReadManifests(input.Host, path, path, problems)...)
 	}
 	return objects, notes, nil
+}
+
+// chartResources returns the custom resources that the old release brings along, if it is a chart. Those of other products are left out.
+func (f Fleet) chartResources(ctx context.Context, problems *input.Problems) []input.Manifest {
+	loader := release.Loader{Context: ctx, Progress: func(string) {}, Problems: problems, Kubernetes: binaries.Request{}.Wanted()}
+	return loader.ChartResources(f.From, "from")
 }
 
 // detectProfile returns the name of the built-in profile that fits the objects. If none fits, it generates

@@ -28,7 +28,7 @@ func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
 		return result.Unplayed(s.Name, s.Releases, err), err
 	}
 	options.Seed = cmp.Or(options.Seed, s.Seed)
-	r, err := newRunner(s, p, options)
+	r, err := newRunner(ctx, s, p, options)
 	if err != nil {
 		return result.Unplayed(s.Name, s.Releases, err), err
 	}

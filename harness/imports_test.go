@@ -11,7 +11,7 @@ import (
 const module = "github.com/rolldrill/rolldrill/"
 
 // parts are those of a run. Package drill wires them together.
-var parts = []string{"plane", "install", "program", "settle", "podnet", "products", "twin"}
+var parts = []string{"plane", "install", "helm", "program", "settle", "podnet", "products", "twin"}
 
 // dependencies returns all that each package of the module imports, directly or not, by its path in the module.
 func dependencies(t *testing.T) map[string][]string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/rolldrill/rolldrill/harness/internal/expect"
 	"github.com/rolldrill/rolldrill/harness/internal/plan"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -35,6 +36,7 @@ func planSteps(steps []Step) []plan.Step {
 	for _, s := range steps {
 		converted = append(converted, plan.Step{
 			Operator: s.Operator,
+			Helm:     s.Helm,
 			Install:  s.Install,
 			Apply:    s.Apply,
 			Patch:    (*plan.Patch)(s.Patch),
@@ -45,6 +47,7 @@ func planSteps(steps []Step) []plan.Step {
 			SQL:      (*plan.SQL)(s.SQL),
 			Fault:    s.Fault,
 			Heal:     s.Heal,
+			Expect:   (*expect.Spec)(s.Expect),
 			Do:       s.Do,
 			Copies:   s.Copies,
 			Until:    (*plan.Until)(s.Until),

@@ -16,6 +16,7 @@ import (
 )
 
 // Preflight returns the scenario with a control and a rollback added, and has its result describe each tenant.
+// It fails for any finding that says stop.
 // startTimes gives, by component or under "" for all, how long a pod takes to restart in production.
 func (s Scenario) Preflight(startTimes map[string]time.Duration) Scenario {
 	seconds := map[string]int{}
@@ -24,7 +25,11 @@ func (s Scenario) Preflight(startTimes map[string]time.Duration) Scenario {
 	}
 	s.Name = "preflight"
 	s.origin.Preflight = &trace.Preflight{StartSeconds: seconds}
-	s.Invariants = append(slices.Clone(s.Invariants), Invariant{Name: "stable-rendering", Check: checkStableRendering})
+	s.Invariants = slices.Clone(s.Invariants)
+	if !slices.ContainsFunc(s.Invariants, func(inv Invariant) bool { return inv.Name == "no-harm" }) {
+		s.Invariants = append(s.Invariants, Invariant{Name: "no-harm"})
+	}
+	s.Invariants = append(s.Invariants, Invariant{Name: "stable-rendering", Check: checkStableRendering})
 	return s
 }
 

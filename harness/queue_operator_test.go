@@ -20,6 +20,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -56,6 +57,7 @@ type habit func(context.Context, *queue) (ctrl.Result, error)
 
 var habits = map[string]habit{
 	"steady": func(ctx context.Context, q *queue) (ctrl.Result, error) { return ctrl.Result{}, q.render(ctx, "old") },
+	"rolls":  func(ctx context.Context, q *queue) (ctrl.Result, error) { return ctrl.Result{}, q.render(ctx, "new") },
 	"polls": func(ctx context.Context, q *queue) (ctrl.Result, error) {
 		return ctrl.Result{RequeueAfter: 2 * time.Second}, q.render(ctx, "old")
 	},
@@ -94,6 +96,8 @@ var habits = map[string]habit{
 		q.Spec.Brokers = 0
 		return ctrl.Result{}, q.render(ctx, "old")
 	},
+	"adds-a-claim": addsAClaim,
+	"tidies-up":    tidiesUp,
 	"tidies-when-paused": func(ctx context.Context, q *queue) (ctrl.Result, error) {
 		return ctrl.Result{}, q.client.DeleteAllOf(ctx, &corev1.ConfigMap{}, client.InNamespace(q.Namespace), client.MatchingLabels(q.selector()))
 	},
@@ -134,6 +138,36 @@ func rollsAfterAJob(ctx context.Context, q *queue) (ctrl.Result, error) {
 		return ctrl.Result{}, q.render(ctx, "old")
 	}
 	return ctrl.Result{}, q.render(ctx, "new")
+}
+
+// tidiesUp renders as before, and deletes the Service and the account that are named "front".
+func tidiesUp(ctx context.Context, q *queue) (ctrl.Result, error) {
+	front := metav1.ObjectMeta{Namespace: q.Namespace, Name: "front"}
+	for _, object := range []client.Object{&corev1.Service{ObjectMeta: front}, &corev1.ServiceAccount{ObjectMeta: front}} {
+		if err := q.client.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+			return ctrl.Result{}, err
+		}
+	}
+	return ctrl.Result{}, q.render(ctx, "old")
+}
+
+// addsAClaim tries to give its StatefulSet a claim template, which cannot be changed. It ignores the refusal.
+func addsAClaim(ctx context.Context, q *queue) (ctrl.Result, error) {
+	if err := q.render(ctx, "old"); err != nil {
+		return ctrl.Result{}, err
+	}
+	var set appsv1.StatefulSet
+	if err := q.client.Get(ctx, q.key(), &set); err != nil {
+		return ctrl.Result{}, err
+	}
+	claim := corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}}
+	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
+	set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, claim)
+	if err := q.client.Update(ctx, &set); !apierrors.IsInvalid(err) {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, nil
 }
 
 // replacesPods returns the habit of deleting each outdated pod within one reconcile, with a pause after each.

@@ -28,6 +28,8 @@ type habitCase struct {
 	habits []string
 	// These are YAML. steps is only the upgrade by default. objects are applied in setup, and profile is added to the profile.
 	invariants, steps, objects, profile string
+	// newManifests, if not nil, edits those of the second release.
+	newManifests *strings.Replacer
 	// wrapped starts the operator from a shell script, so that its clock cannot be moved.
 	wrapped bool
 	want    types.GomegaMatcher
@@ -66,7 +68,11 @@ func (c habitCase) layOut(t *testing.T) string {
 	self, err := os.Executable()
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, version := range []string{"v1", "v2"} {
-		write(t, filepath.Join(dir, version, "manifests/all.yaml"), read("manifests.yaml"))
+		manifests := read("manifests.yaml")
+		if version == "v2" && c.newManifests != nil {
+			manifests = c.newManifests.Replace(manifests)
+		}
+		write(t, filepath.Join(dir, version, "manifests/all.yaml"), manifests)
 		write(t, filepath.Join(dir, version, "release.yaml"), "env: {QUEUE_RELEASE: "+version+"}")
 		operator := filepath.Join(dir, version, "operator")
 		if c.wrapped {

@@ -172,6 +172,5 @@ func TestHelmRelease(t *testing.T) {
 	next, _ := load(t, "helm:"+chart+"?namespace=system&values="+write(t, t.TempDir()+"/values.yaml", "csi: false"))
 	g.Expect(old.Pod.Namespace).To(Equal("system"))
 	g.Expect(old.Manifests).To(ConsistOf(HaveField("Name", "csi"), HaveField("Name", "hooked")))
-	g.Expect(old.Pruned(next)).To(ConsistOf(HaveField("Name", "csi")))
-	g.Expect(next.Pruned(old)).To(BeEmpty())
+	g.Expect(next.Manifests).To(BeEmpty())
 }

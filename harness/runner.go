@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
+	"github.com/rolldrill/rolldrill/harness/internal/finding"
 	"github.com/rolldrill/rolldrill/harness/internal/invariant"
 	"github.com/rolldrill/rolldrill/harness/internal/plan"
 	"github.com/rolldrill/rolldrill/harness/internal/plane"
@@ -28,9 +29,12 @@ const (
 // A runner does the part of Run that surrounds the drill: it opens the trace, starts and stops what the options
 // provide, and judges.
 type runner struct {
-	plan    *plan.Plan
-	options Options
-	journal *recorder.Journal
+	scenario Scenario
+	plan     *plan.Plan
+	options  Options
+	journal  *recorder.Journal
+	// isVariation says that the run only varies another, and so has no variations of its own.
+	isVariation bool
 	// traceFile is nil if the trace is not kept.
 	traceFile *os.File
 	// judge judges the trace when it is first called, and returns the same result from then on.
@@ -38,8 +42,8 @@ type runner struct {
 	judge func() result.Run
 }
 
-func newRunner(s Scenario, p *plan.Plan, options Options) (*runner, error) {
-	r := &runner{plan: p, options: options}
+func newRunner(ctx context.Context, s Scenario, p *plan.Plan, options Options) (*runner, error) {
+	r := &runner{scenario: s, plan: p, options: options}
 	out, err := r.openTrace()
 	if err != nil {
 		return nil, err
@@ -47,12 +51,15 @@ func newRunner(s Scenario, p *plan.Plan, options Options) (*runner, error) {
 	r.journal, err = recorder.NewJournal(out, trace.Header{
 		Scenario:   s.Name,
 		Releases:   s.Releases,
+		Loaded:     p.Loaded(),
 		Seed:       options.Seed,
 		Profile:    *p.Profile,
 		Invariants: p.Invariants,
 		Again:      options.Command,
 		Database:   options.backend().Database(p),
 		Calls:      options.sandbox() && p.AnswersCalls(),
+		AllKinds:   true,
+		RealNodes:  options.backend().RealNodes(),
 		Preflight:  s.origin.Preflight,
 	})
 	if err != nil {
@@ -63,6 +70,7 @@ func newRunner(s Scenario, p *plan.Plan, options Options) (*runner, error) {
 		r.journal.Note(note)
 	}
 	r.judge = sync.OnceValue(func() result.Run {
+		r.playVariations(ctx)
 		recordChecks(r.journal, s.Invariants)
 		run := invariant.Judge(r.journal.Trace())
 		if r.traceFile != nil {
@@ -195,6 +203,7 @@ func (r *runner) finish(playErr error) (result.Run, error) {
 		run.Verdict = run.Verdict.And(result.Inconclusive)
 		run.Doubts = []string{text}
 		run.DoubtKinds = map[string]trace.DoubtKind{text: trace.DoubtHarness}
+		finding.Withdraw(&run, text)
 	}
 	return run, maskedError{err, text}
 }

@@ -27,7 +27,7 @@ func (s Scenario) Save(file string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(slices.Concat(s.Setup, s.Steps), func(step Step) bool { return step.Do != nil }) {
+	if s.hasFunctionStep() {
 		return errors.New("a step that is a Go function cannot be saved")
 	}
 	text, err := to.encode(s)
@@ -35,6 +35,10 @@ func (s Scenario) Save(file string) error {
 		return fmt.Errorf("saving %s: %w", file, err)
 	}
 	return os.WriteFile(file, text, 0o644)
+}
+
+func (s Scenario) hasFunctionStep() bool {
+	return slices.ContainsFunc(slices.Concat(s.Setup, s.Steps), func(step Step) bool { return step.Do != nil })
 }
 
 // A saver rewrites the paths of a scenario for the folder in which it is saved.

@@ -41,6 +41,8 @@ type Scenario struct {
 type Step struct {
 	// Operator names the release to swap in.
 	Operator string `json:"operator,omitempty"`
+	// Helm names a chart that Helm upgrades to, while the old operator goes on running. Operator then starts the new one.
+	Helm string `json:"helm,omitempty"`
 	// Install names a release whose CRDs are installed, so that objects can be applied before it starts.
 	Install string `json:"install,omitempty"`
 	// Apply is a file or folder of manifests.
@@ -56,6 +58,8 @@ type Step struct {
 	Fault  *Fault `json:"fault,omitempty"`
 	// Heal is "all", or the value of the fault that is lifted, such as its pod.
 	Heal string `json:"heal,omitempty"`
+	// Expect changes nothing. It is judged as the invariant expect, which the scenario need not list.
+	Expect *Expectation `json:"expect,omitempty"`
 	// Do is a step of your own. Its writes count as the user's. The client knows the types in
 	// client-go's global scheme. An error makes the run inconclusive.
 	Do func(context.Context, client.Client) error `json:"-"`
@@ -71,6 +75,17 @@ type Patch struct {
 	// Object is Kind/namespace/name.
 	Object string          `json:"object"`
 	Merge  json.RawMessage `json:"merge"`
+}
+
+// Expectation is what must be true of an object once the step before has settled. Set either Equals or Absent.
+type Expectation struct {
+	// Object is Kind/namespace/name, or Kind/name.
+	Object string `json:"object"`
+	// Field is a path such as spec.containers[db].args[0]. With Absent it may be "", for the object itself.
+	Field string `json:"field,omitempty"`
+	// Equals is JSON, so a string has its quotes.
+	Equals json.RawMessage `json:"equals,omitempty"`
+	Absent bool            `json:"absent,omitempty"`
 }
 
 // SQL is a statement that is sent to a cluster's database, as root. An error makes the run inconclusive.

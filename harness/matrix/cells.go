@@ -125,7 +125,7 @@ func folderName(title string) string {
 }
 
 // bind returns the scenario with the ends of the path as its releases old and new.
-// Each release in between gets a step of its own, just before the first step that starts new.
+// Each release in between gets a step of its own, just before the first step that brings in new.
 func (m *Matrix) bind(s harness.Scenario, path upgradePath) harness.Scenario {
 	releases := map[string]string{}
 	maps.Copy(releases, s.Releases)
@@ -137,7 +137,7 @@ func (m *Matrix) bind(s harness.Scenario, path upgradePath) harness.Scenario {
 		releases[name] = m.Releases[i]
 		added = append(added, harness.Step{Operator: name})
 	}
-	at := indexOfOperator(s.Steps, "new")
+	at := slices.IndexFunc(s.Steps, func(step harness.Step) bool { return step.Operator == "new" || step.Helm == "new" })
 	s.Releases = releases
 	s.Steps = slices.Concat(s.Steps[:at], added, s.Steps[at:])
 	return s
