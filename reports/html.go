@@ -26,15 +26,43 @@ var htmlVerdicts = map[result.Verdict]string{result.Pass: "✓ pass", result.Fai
 type pageData struct {
 	Report
 	// Grids, if there are any, are shown in place of the runs.
-	Grids  []*grid
-	Style  template.CSS
-	Script template.JS
+	Grids      []*grid
+	Conclusion conclusion
+	// Sections has the runs, the worst first.
+	Sections []section
+	Style    template.CSS
+	Script   template.JS
+}
+
+// A section is a run, condensed, and what the page says of it.
+type section struct {
+	result.Run
+	Conclusion        conclusion
+	Harmful, Harmless []result.Finding
+	// Busy are the tenants in which something restarts, and Untouched names the others.
+	Busy      []result.Tenant
+	Untouched []string
+	Ticket    []topic
+	// RestartCauses is set only if there are no findings to tell them.
+	RestartCauses []restartCause
+}
+
+func newSection(run result.Run) section {
+	s := section{Run: run.Condensed(), Conclusion: concludeRun(run), Ticket: ticket(run)}
+	s.Harmful, s.Harmless = splitFindings(s.Run)
+	s.Busy, s.Untouched = slices.DeleteFunc(slices.Clone(s.Tenants), result.Tenant.Untouched), untouched(s.Tenants)
+	if s.Harmful == nil {
+		s.RestartCauses = restartCauses(run)
+	}
+	return s
 }
 
 func writeHTML(w io.Writer, r Report) error {
 	functions := template.FuncMap{
 		"title":     title,
-		"causes":    restartCauses,
+		"causes":    causesOf,
+		"conclude":  concludeRun,
+		"nameSome":  nameSome,
 		"plural":    plural,
 		"firstLine": firstLine,
 		"mark":      func(v result.Verdict) string { return htmlVerdicts[v] },
@@ -43,11 +71,22 @@ func writeHTML(w io.Writer, r Report) error {
 	if err != nil {
 		return err
 	}
-	data := pageData{Report: r, Style: template.CSS(style), Script: template.JS(script)}
+	data := pageData{Report: r, Conclusion: conclude(r.Runs), Style: template.CSS(style), Script: template.JS(script)}
 	if !isCellReport(r) {
 		data.Grids = grids(r.Runs)
 	}
-	return t.Execute(w, data)
+	if data.Grids == nil {
+		for _, run := range slices.SortedStableFunc(slices.Values(r.Runs), byHarm) {
+			data.Sections = append(data.Sections, newSection(run))
+		}
+	}
+	var text strings.Builder
+	if err := t.Execute(&text, data); err != nil {
+		return err
+	}
+	// The template escapes markup, but lets control characters through, such as those that reverse a line.
+	_, err = io.WriteString(w, result.Plain(text.String()))
+	return err
 }
 
 // isCellReport recognises the report in a matrix cell's own folder: its one run has no folder to link to.

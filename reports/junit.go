@@ -74,13 +74,16 @@ func newTestCase(repeats []result.Run, invariant string) testCase {
 	var failed, inconclusive, accepted *problem
 	for _, run := range repeats {
 		inv := findInvariant(run, invariant)
-		excerpt := result.Run{Verdict: inv.Verdict, Invariants: []result.Invariant{inv}, Doubts: run.Doubts, Again: run.Again}
+		excerpt := run
+		excerpt.Verdict, excerpt.Invariants = inv.Verdict, []result.Invariant{inv}
+		excerpt.Advice, excerpt.Headline = run.Conclusion()
+		excerpt.Findings, excerpt.Tenants, excerpt.Notes, excerpt.Trace = nil, nil, nil, ""
 		text := excerpt.String()
 		switch {
 		case inv.Accepted != "":
 			accepted = &problem{Message: "accepted: " + inv.Accepted, Text: text}
 		case inv.Verdict == result.Fail:
-			failed = &problem{Message: inv.Violations[0].Message, Text: text}
+			failed = &problem{Message: excerpt.Condensed().Invariants[0].Violations[0].Message, Text: text}
 			if len(run.Doubts) > 0 {
 				failed.Message += "; the run is also in doubt: " + firstLine(run.Doubts)
 			}
@@ -88,7 +91,8 @@ func newTestCase(repeats []result.Run, invariant string) testCase {
 			inconclusive = &problem{Message: "inconclusive: " + firstLine(slices.Concat(run.Doubts, inv.Doubts)), Text: text}
 		}
 	}
-	c := testCase{Class: title(repeats[0]), Name: invariant}
+	// Jenkins takes what follows the last dot of a class for its name, and the rest for a package.
+	c := testCase{Class: strings.ReplaceAll(title(repeats[0]), ".", "_"), Name: invariant}
 	switch {
 	case failed != nil:
 		c.Failure = failed

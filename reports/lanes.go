@@ -19,7 +19,7 @@ const (
 	laneMargins = 3
 )
 
-// drawLanes draws a line for each member whose state changed. It returns "" if there is none, or too little room.
+// drawLanes draws a line for each member of a condensed timeline whose state changed. It returns "" if there is none, or too little room.
 func drawLanes(timeline *result.Timeline, width int) string {
 	lanes := changedLanes(timeline)
 	nameWidth := 0
@@ -37,20 +37,43 @@ func drawLanes(timeline *result.Timeline, width int) string {
 
 	var out strings.Builder
 	for _, lane := range lanes[:min(len(lanes), maxLanes)] {
-		fmt.Fprintf(&out, "  %-*.*s %s\n", nameWidth, nameWidth, lane.Member, drawSpans(lane.Spans, timeline.Length, columns))
+		if lane.heading != "" {
+			fmt.Fprintf(&out, "  %s\n", oneLine(lane.heading))
+		}
+		fmt.Fprintf(&out, "  %-*.*s %s\n", nameWidth, nameWidth, oneLine(lane.Member), drawSpans(lane.Spans, timeline.Length, columns))
 	}
 	if len(lanes) > maxLanes {
 		fmt.Fprintf(&out, "  and %d more\n", len(lanes)-maxLanes)
 	}
-	return result.Plain(out.String()) + "  order, not time: - up  X down  ! fault  = restarted\n\n"
+	return "\n" + out.String() + "  order, not time: - up  X down  ! fault  = restarted\n\n"
 }
 
-func changedLanes(timeline *result.Timeline) []result.Lane {
-	var lanes []result.Lane
+// A headedLane has a heading if it is the first of its cluster, and there are several clusters.
+type headedLane struct {
+	result.Lane
+	heading string
+}
+
+func changedLanes(timeline *result.Timeline) []headedLane {
+	alike := map[string]int{}
 	for _, cluster := range timeline.Clusters {
+		alike[cluster.Like]++
+	}
+	var lanes []headedLane
+	for _, cluster := range timeline.Clusters {
+		var heading string
+		switch {
+		case cluster.Like != "":
+			continue
+		case alike[cluster.Name] > 0:
+			heading = fmt.Sprintf("%s, and %d more like it:", cluster.Name, alike[cluster.Name])
+		case len(timeline.Clusters) > 1:
+			heading = cluster.Name + ":"
+		}
 		for _, lane := range cluster.Lanes {
 			if len(lane.Spans) > 1 {
-				lanes = append(lanes, lane)
+				lanes = append(lanes, headedLane{lane, heading})
+				heading = ""
 			}
 		}
 	}

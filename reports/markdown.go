@@ -3,7 +3,7 @@ package reports
 import (
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/result"
@@ -12,54 +12,71 @@ import (
 const (
 	// maxMarkdown keeps a report within the size of a pull-request comment.
 	maxMarkdown = 60_000
-	// maxRunDetails keeps one run from using up the whole report.
-	maxRunDetails = maxMarkdown / 4
+	// maxSection keeps a long list from crowding out the sections after it.
+	maxSection = maxMarkdown / 6
+	// maxSentence and maxValue are how many bytes are shown of one message, and of one changed value.
+	maxSentence = 1000
+	maxValue    = 1000
 	// maxWarnings is how many runs have their first doubt shown above the table.
 	maxWarnings = 5
 )
 
-var (
-	markdownVerdicts = map[result.Verdict]string{result.Pass: "✅ pass", result.Fail: "❌ fail", result.Inconclusive: "⚠️ inconclusive"}
-	backticks        = regexp.MustCompile("`+")
-	// tableSafe replaces what would end a table's row or cell.
-	tableSafe = strings.NewReplacer("\n", " ", "\r", " ", "|", "¦")
-)
+var markdownVerdicts = map[result.Verdict]string{result.Pass: "✅ pass", result.Fail: "❌ fail", result.Inconclusive: "⚠️ inconclusive"}
 
-// writeMarkdown cuts a long report between two parts, so that it never leaves a code block open.
 func writeMarkdown(w io.Writer, r Report) error {
-	size := 0
-	for _, part := range markdownParts(r) {
-		size += len(part)
-		if size > maxMarkdown {
-			_, err := io.WriteString(w, "\nThe rest is in report.html.\n")
-			return err
-		}
-		if _, err := io.WriteString(w, part); err != nil {
-			return err
-		}
+	c := conclude(r.Runs)
+	parts := []string{fmt.Sprintf("## %s: %s\n", c.Advice.Word(), sentence(c.Headline))}
+	if len(r.Runs) == 1 {
+		parts = append(parts, runSections(r.Runs[0], "###", r.Remarks)...)
+	} else {
+		parts = append(parts, overview(r)...)
+		parts = append(parts, runChapters(r.Runs)...)
 	}
-	return nil
+	_, err := io.WriteString(w, within(maxMarkdown, parts))
+	return err
 }
 
-func markdownParts(r Report) []string {
-	parts := []string{fmt.Sprintf("## rolldrill: %s\n\n", r.Summary()), doubtWarning(r.Runs)}
-	for _, remark := range r.Remarks {
-		parts = append(parts, "- "+inlineCode(remark)+"\n")
+func sentence(text string) string { return prose(clip(text, maxSentence)) }
+
+// bullets lists texts. It returns "" for none.
+func bullets(texts []string) string {
+	if len(texts) == 0 {
+		return ""
 	}
-	parts = append(parts, "\n| Run | Verdict | Restarts | Failed |\n|---|---|---|---|\n")
+	var items []string
+	for _, text := range texts {
+		words, command := splitCommand(text)
+		items = append(items, bullet(statement{words, command}))
+	}
+	return "\n" + within(maxSection, items)
+}
+
+func bullet(s statement) string {
+	if s.Command == "" {
+		return "- " + sentence(s.Text) + "\n"
+	}
+	return "- " + sentence(s.Text) + " " + inlineCode(s.Command) + "\n"
+}
+
+// overview has a row for each of several runs.
+func overview(r Report) []string {
+	rows := []string{"\n" + tableHead("Run", "Advice", "Verdict", "Restarts", "Failed")}
 	for _, run := range r.Runs {
-		parts = append(parts, tableRow(run))
+		rows = append(rows, tableRow(
+			inlineCode(titleWithSeed(run)), concludeRun(run).Advice.Word(), markdownVerdicts[run.Verdict], fmt.Sprint(len(run.Restarts)), failedInvariants(run)))
 	}
-	parts = append(parts, "\n")
+	remarks := slices.Clone(r.Remarks)
 	for _, tally := range r.Tallies {
-		parts = append(parts, "- "+inlineCode(tally.String())+"\n")
+		remarks = append(remarks, tally.String())
 	}
-	for _, run := range r.Runs {
-		if run.Verdict != result.Pass || run.Tenants != nil || run.Notes != nil {
-			parts = append(parts, runDetails(run))
-		}
+	return []string{"\nRehearsed by rolldrill in " + r.Summary() + ".\n", doubtWarning(r.Runs), within(2*maxSection, rows), bullets(remarks)}
+}
+
+func titleWithSeed(run result.Run) string {
+	if run.Seed == 0 {
+		return title(run)
 	}
-	return parts
+	return fmt.Sprintf("%s, seed %d", title(run), run.Seed)
 }
 
 // doubtWarning returns a block with the first doubt of each run that has one, or "".
@@ -67,7 +84,7 @@ func doubtWarning(runs []result.Run) string {
 	var lines []string
 	for _, run := range runs {
 		if len(run.Doubts) > 0 {
-			lines = append(lines, fmt.Sprintf("> - %s: %s\n", inlineCode(title(run)), inlineCode(fmt.Sprintf("%.500s", firstLine(run.Doubts)))))
+			lines = append(lines, fmt.Sprintf("> - %s: %s\n", inlineCode(title(run)), sentence(firstLine(run.Doubts))))
 		}
 	}
 	if lines == nil {
@@ -76,10 +93,10 @@ func doubtWarning(runs []result.Run) string {
 	if len(lines) > maxWarnings {
 		lines = append(lines[:maxWarnings], fmt.Sprintf("> - and %d more\n", len(lines)-maxWarnings))
 	}
-	return "> [!WARNING]\n> No pass is possible:\n" + strings.Join(lines, "") + "\n"
+	return "\n> [!WARNING]\n> No pass is possible:\n" + strings.Join(lines, "")
 }
 
-func tableRow(run result.Run) string {
+func failedInvariants(run result.Run) string {
 	var failed []string
 	for _, inv := range run.Invariants {
 		if inv.Verdict != result.Fail {
@@ -91,32 +108,23 @@ func tableRow(run result.Run) string {
 		}
 		failed = append(failed, entry)
 	}
-	return fmt.Sprintf("| %s | %s | %d | %s |\n", inlineCode(title(run)), markdownVerdicts[run.Verdict], len(run.Restarts), strings.Join(failed, ", "))
+	return strings.Join(failed, ", ")
 }
 
-func runDetails(run result.Run) string {
-	// A local path is of no use to those who read the report elsewhere.
-	run.Trace = ""
-	text := run.String()
-	if len(text) > maxRunDetails {
-		text = strings.ToValidUTF8(text[:maxRunDetails], "") + "\n... see report.html\n"
+// runChapters tells several runs in full, the worst first. A repeat with the same conclusion is told once, and of the
+// runs that say go only the first is told, and only if no run says anything else.
+func runChapters(runs []result.Run) []string {
+	var parts []string
+	told := map[string]bool{}
+	for _, run := range slices.SortedStableFunc(slices.Values(runs), byHarm) {
+		c := concludeRun(run)
+		key := title(run) + "\n" + c.String()
+		if told[key] || (c.Advice == result.AdviceGo && parts != nil && run.Notes == nil) {
+			continue
+		}
+		told[key] = true
+		parts = append(parts, fmt.Sprintf("\n### %s: %s\n", c.Advice.Word(), sentence(c.Headline)))
+		parts = append(parts, runSections(run, "####", nil)...)
 	}
-	fence := fenceFor(text, 3)
-	return fmt.Sprintf("\n### %s\n\n%stext\n%s%s\n", inlineCode(title(run)), fence, text, fence)
-}
-
-// inlineCode quotes text from a trace. Such text is only ever written as code, where it cannot become markup, a link or a mention.
-func inlineCode(text string) string {
-	text = tableSafe.Replace(result.Plain(text))
-	fence := fenceFor(text, 1)
-	return fence + " " + text + " " + fence
-}
-
-// fenceFor returns a row of at least minLength backticks that is longer than any such row in text.
-func fenceFor(text string, minLength int) string {
-	length := minLength
-	for _, row := range backticks.FindAllString(text, -1) {
-		length = max(length, len(row)+1)
-	}
-	return strings.Repeat("`", length)
+	return parts
 }

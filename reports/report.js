@@ -36,6 +36,8 @@ function drawTimeline(run, data) {
   const clusters = (data.clusters ?? []).map((c) => {
     const node = add(root, "div", "cluster");
     const heading = row(node, "heading", c.name);
+    const alike = data.clusters.filter((other) => other.like === c.name).length;
+    if (alike) row(node, "alike dim", `and ${alike} more like it`);
     (c.markers ?? []).forEach((m) => mark(heading, m));
     const rows = (c.lanes ?? []).map((lane) => {
       const track = row(node, "lane", `${lane.component} · ${lane.member}`);
@@ -59,17 +61,27 @@ function drawTimeline(run, data) {
     }
     const shades = add(node, "div", "shades");
     (c.overlaps ?? []).forEach((o) => place(add(shades, "div", "overlap"), o.from, o.to, ""));
-    return { name: c.name, node, rows, shades };
+    return { name: c.name, like: c.like, node, rows, shades };
   });
 
   run.querySelector(".zoom").addEventListener("input", (e) => root.style.setProperty("--zoom", e.target.value));
-  run.querySelector(".filter").addEventListener("input", (e) => {
-    const terms = e.target.value.toLowerCase().split(/\s+/);
+  const filter = run.querySelector(".filter");
+  const everyone = run.querySelector(".everyone input");
+  everyone.parentNode.hidden = !clusters.some((c) => c.like);
+  // A cluster that is like an earlier one shows only if it is asked for: by the box, or by a filter that leaves the earlier one out.
+  const show = () => {
+    const terms = filter.value.toLowerCase().split(/\s+/);
+    const shown = new Set();
     for (const c of clusters) {
       c.rows.forEach((r) => (r.node.hidden = !terms.every((term) => r.words.toLowerCase().includes(term))));
-      c.node.hidden = c.rows.every((r) => r.node.hidden);
+      c.node.hidden = c.rows.every((r) => r.node.hidden) || (!everyone.checked && shown.has(c.like));
+      if (!c.node.hidden) shown.add(c.name);
     }
-  });
+    root.querySelectorAll(".alike").forEach((node) => (node.hidden = everyone.checked));
+  };
+  filter.addEventListener("input", show);
+  everyone.addEventListener("input", show);
+  show();
   root.addEventListener("click", (e) => {
     if (e.target.title) run.querySelector(".readout").textContent = e.target.title;
   });
@@ -85,6 +97,7 @@ function drawTimeline(run, data) {
       events.forEach((w) => add(list, "li", "", `event ${w.event}: ${w.text}`));
       const words = violation.firstElementChild.textContent.split(/[\s,:]+/);
       const named = clusters.filter((c) => words.includes(c.name));
+      named.forEach((c) => (c.node.hidden = false));
       for (const c of named.length ? named : clusters) events.forEach((w) => place(add(c.shades, "div", "witness"), w.at, null, ""));
       if (named.length) root.scrollTop = named[0].node.offsetTop - root.offsetTop - top.offsetHeight;
     });

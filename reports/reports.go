@@ -3,9 +3,16 @@ package reports
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/result"
+)
+
+var (
+	lineBreaks    = strings.NewReplacer("\n", " ", "\u2028", " ", "\u2029", " ")
+	endsInCommand = regexp.MustCompile(`^(.*?:) (rolldrill (?:run|preflight|matrix|check) .*)\n?$`)
 )
 
 // Report is the content of result.json.
@@ -78,6 +85,18 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// oneLine returns a text without its line breaks and control characters. Other spaces stay, since it may be a command.
+func oneLine(text string) string { return strings.TrimSpace(lineBreaks.Replace(result.Plain(text))) }
+
+// splitCommand separates a rolldrill command at the end of a sentence from the words before it. The command is "" if there is none.
+func splitCommand(text string) (words, command string) {
+	match := endsInCommand.FindStringSubmatch(text)
+	if match == nil {
+		return text, ""
+	}
+	return match[1], match[2]
 }
 
 // title names a run without its seed, so that the name stays the same from night to night.

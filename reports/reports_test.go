@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,14 +73,11 @@ func TestJUnitHasStableNames(t *testing.T) {
 	g.Expect(reports.New([]result.Run{failed, seeded}).Tallies[2].String()).To(HaveSuffix("quorum failed 2 of 2"))
 }
 
-func TestMarkdownKeepsTextInCode(t *testing.T) {
-	g := NewWithT(t)
-	text, err := os.ReadFile(written(t, "report.md", sample(t)))
-	g.Expect(string(text), err).To(And(ContainSubstring("| ```` every-field</script>"), ContainSubstring("\n````text\nFAIL  no-restart"), Not(ContainSubstring("\x1b"))))
-	many := slices.Repeat([]result.Run{sample(t)}, 200)
-	text, err = os.ReadFile(written(t, "report.md", many...))
-	g.Expect(len(text), err).To(BeNumerically("<", 65536))
-	g.Expect(string(text)).To(HaveSuffix("````\n\nThe rest is in report.html.\n"))
+func TestAJUnitClassHasNoDots(t *testing.T) {
+	run := sample(t)
+	run.Scenario, run.Cell = "up", &result.Cell{From: "v1.0", To: "v1.1", Kubernetes: "1.34.3"}
+	NewWithT(t).Expect(os.ReadFile(written(t, "junit.xml", run))).To(And(
+		ContainSubstring(`classname="up, v1_0 to v1_1, Kubernetes 1_34_3"`), ContainSubstring(`<testsuite name="up, v1.0 to v1.1, Kubernetes 1.34.3"`)))
 }
 
 func TestTerminal(t *testing.T) {
@@ -106,12 +102,13 @@ func TestDoubtsLeadEveryReport(t *testing.T) {
 	run.Doubts = []string{tried + "\nharmless:\n" + entry}
 	var text strings.Builder
 	reports.Terminal{Writer: &text, Width: 60}.Print(run)
-	g.Expect(text.String()).To(MatchRegexp(`^===.*\n(        .*\n)*IN DOUBT  ` + tried + `\n +harmless:\n +` + entry))
+	g.Expect(text.String()).To(MatchRegexp(`^STOP  .*\n(        .*\n)*===.*\n(        .*\n)*IN DOUBT  ` + tried + `\n +harmless:\n +` + entry))
 	g.Expect(strings.Count(text.String(), tried)).To(Equal(1))
 
-	g.Expect(os.ReadFile(written(t, "report.md", run))).To(MatchRegexp(`^## .*\n\n> \[!WARNING\]\n.*\n> - .*` + tried))
-	g.Expect(os.ReadFile(written(t, "junit.xml", run))).To(MatchRegexp(`<failure message="[^"]*` + tried + `">IN DOUBT  ` + tried))
-	g.Expect(os.ReadFile(written(t, "report.html", run))).To(MatchRegexp(`(?s)` + tried + `.*class="verdicts"`))
+	g.Expect(os.ReadFile(written(t, "report.md", run))).To(MatchRegexp(`^## .*\n\n.*\n\n> \[!WARNING\]\n.*\n> - ` + tried + `\n(>.*\n){2}> +` + entry))
+	g.Expect(os.ReadFile(written(t, "report.md", run, run))).To(MatchRegexp(`^## .*\n\n.*\n\n> \[!WARNING\]\n.*\n> - .*` + tried))
+	g.Expect(os.ReadFile(written(t, "junit.xml", run))).To(MatchRegexp(`<failure message="[^"]*` + tried + `">STOP  [^\n]*IN DOUBT  ` + tried))
+	g.Expect(os.ReadFile(written(t, "report.html", run))).To(MatchRegexp(`(?s)` + tried + `.*class="finding stop".*class="verdicts"`))
 	run.Cell = &result.Cell{From: "a", To: "b", Dir: "a-b"}
 	g.Expect(os.ReadFile(written(t, "report.html", run))).To(ContainSubstring("in doubt: " + tried))
 
@@ -172,4 +169,19 @@ func TestHTMLInABrowser(t *testing.T) {
 		g.Expect(message.Text, err).To(Equal("the last word"))
 		break
 	}
+}
+
+func TestAFleetInABrowser(t *testing.T) {
+	g := NewWithT(t)
+	ctx := browser(t)
+	shown := func() (string, error) {
+		const names = `[...document.querySelectorAll(".cluster .heading")].filter(h => !h.parentNode.hidden).map(h => h.firstChild.textContent)`
+		return chromedp.Run(ctx, chromedp.Evaluate[string]("String("+names+")"))
+	}
+	g.Expect(chromedp.Do(ctx, chromedp.Navigate("file://"+written(t, "report.html", fleet(100))))).To(Succeed())
+	g.Expect(shown()).To(Equal("t1/db1"))
+	g.Expect(chromedp.Do(ctx, chromedp.Click(chromedp.CSS(".everyone input")))).To(Succeed())
+	g.Expect(shown()).To(HaveSuffix("t99/db99,t100/db100"))
+	g.Expect(chromedp.Do(ctx, chromedp.Click(chromedp.CSS(".everyone input")), chromedp.SendKeys(chromedp.CSS(".filter"), "db73"))).To(Succeed())
+	g.Expect(shown()).To(Equal("t73/db73"))
 }

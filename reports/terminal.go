@@ -16,11 +16,16 @@ const (
 	wrapIndent = "        "
 )
 
+const red, green, yellow = "1;31", "32", "33"
+
 var (
-	verdictWord = regexp.MustCompile(`(?m)^(PASS|FAIL|INCONCLUSIVE|IN DOUBT)\b`)
-	colours     = map[string]string{"PASS": "32", "FAIL": "1;31", "INCONCLUSIVE": "33", "IN DOUBT": "33"}
-	// toPaste matches the command that repeats a run, and an entry for a profile's harmless list.
-	toPaste = regexp.MustCompile(`^\s*(again |- (name|exec|request): ")`)
+	verdictWord = regexp.MustCompile(`(?m)^(PASS|FAIL|INCONCLUSIVE|IN DOUBT|STOP|CAUTION|GO|stop|caution)\b`)
+	colours     = map[string]string{
+		"PASS": green, "FAIL": red, "INCONCLUSIVE": yellow, "IN DOUBT": yellow,
+		"GO": green, "STOP": red, "CAUTION": yellow, "stop": red, "caution": yellow,
+	}
+	// toPaste matches the commands that repeat a run or a variation, and an entry for a profile's harmless list or its answers.
+	toPaste = regexp.MustCompile(`^\s*(again |repeat it: |- (name|exec|request): "|- \{(component|port|exec): )`)
 )
 
 // Terminal writes results as text, for a person or for a log.
@@ -31,17 +36,32 @@ type Terminal struct {
 	Colour bool
 }
 
-// Print writes one run. If the run did not pass, the text ends with the command that repeats it.
-func (t Terminal) Print(run result.Run) {
-	text := result.Plain(fmt.Sprintf("=== %q: %s, %s\n", title(run), run.Verdict, plural(len(run.Restarts), "restart")))
-	// The doubts go above the lanes, which may fill a screen.
-	text += result.Run{Verdict: run.Verdict, Doubts: run.Doubts}.String()
-	run.Doubts = nil
-	if run.Verdict != result.Pass && len(run.Restarts) > 0 && run.Timeline != nil {
-		text += drawLanes(run.Timeline, t.Width)
+// Advise writes the advice of the worst of several runs, to stand above them. It writes nothing for
+// a report of one run, which opens with its own advice.
+func (t Terminal) Advise(r Report) {
+	if len(r.Runs) != 1 {
+		t.write(conclude(r.Runs).String() + "\n")
 	}
-	text += run.String()
+}
 
+// Print writes one run, beginning with its advice. If the run did not pass, the text ends with the command that repeats it.
+func (t Terminal) Print(run result.Run) {
+	whole := run.String()
+	run.Trace, run.Again = "", ""
+	explanation := run.String()
+	advice, rest, _ := strings.Cut(explanation, "\n")
+
+	text := advice + "\n"
+	text += result.Plain(fmt.Sprintf("=== %q: %s, %s\n", title(run), run.Verdict, plural(len(run.Restarts), "restart")))
+	text += rest
+	if run.Verdict != result.Pass && len(run.Restarts) > 0 && run.Timeline != nil {
+		text += drawLanes(run.Condensed().Timeline, t.Width)
+	}
+	t.write(text + strings.TrimPrefix(whole, explanation))
+}
+
+// write wraps and colours some lines, and adds an empty one.
+func (t Terminal) write(text string) {
 	var wrapped strings.Builder
 	for line := range strings.Lines(text) {
 		wrapped.WriteString(t.wrap(line))
@@ -58,10 +78,10 @@ func colourVerdict(word string) string { return "\x1b[" + colours[word] + "m" + 
 // Summarize writes a report's tallies and remarks and, if it has several runs, the count of their verdicts.
 func (t Terminal) Summarize(r Report) {
 	for _, tally := range r.Tallies {
-		fmt.Fprint(t, t.wrap(result.Plain(tally.String())+"\n"))
+		fmt.Fprint(t, t.wrap(oneLine(tally.String())+"\n"))
 	}
 	for _, remark := range r.Remarks {
-		fmt.Fprint(t, t.wrap(result.Plain(remark)+"\n"))
+		fmt.Fprint(t, t.wrap(oneLine(remark)+"\n"))
 	}
 	if len(r.Runs) > 1 {
 		fmt.Fprintln(t, r.Summary())
@@ -77,6 +97,9 @@ func (t Terminal) wrap(line string) string {
 	runes := []rune(line)
 	if len(runes) <= width+len("\n") {
 		return line
+	}
+	if words, command := splitCommand(line); command != "" {
+		return t.wrap(words+"\n") + wrapIndent + command + "\n"
 	}
 	cut := width
 	// A cut too near the start would leave a rest that is no shorter, once it is indented.
