@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -33,10 +34,11 @@ func (f *fleetFlags) load(ctx context.Context, args []string) (harness.Scenario,
 	f.Paths = append(f.Paths, args...)
 	fromFiles := len(f.Paths) > 0
 	fromCluster := f.Context != ""
-	if fromFiles == fromCluster {
+	mayBeInChart := !fromFiles && !fromCluster && strings.HasPrefix(f.From, "helm:")
+	if fromFiles == fromCluster && !mayBeInChart {
 		return harness.Scenario{}, errors.New("give the resources with -f, or else a live cluster with --context")
 	}
-	if fromFiles && (f.Kubeconfig != "" || f.Namespace != "") {
+	if !fromCluster && (f.Kubeconfig != "" || f.Namespace != "") {
 		return harness.Scenario{}, errors.New("--kubeconfig and --namespace need --context: no cluster is read unless it is named")
 	}
 	s, err := f.Scenario(ctx)

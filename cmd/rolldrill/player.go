@@ -26,6 +26,10 @@ type player struct {
 	playFlags
 	// outIsTemporary says that no --out was given, so that the folder may be removed if all runs pass.
 	outIsTemporary bool
+
+	mu sync.Mutex
+	// unprinted are the runs that have finished. They wait for the last, so that the output can open with the worst advice.
+	unprinted []result.Run
 }
 
 // begin returns the mistakes in the input as one error, with each line once. The list may hold nil errors.
@@ -57,7 +61,7 @@ func (p *player) begin(ctx context.Context, mistakes []error) (*batch.Batch, err
 		RealNodes: p.backend != "envtest",
 		Play:      p.play,
 		Command:   func(rerun batch.Rerun) string { return commandLine(runArguments(rerun), sharedFlags) },
-		Finished:  p.printRun,
+		Finished:  p.queueRun,
 		Reused:    func(dir string) { fmt.Fprintln(os.Stderr, "kept from an earlier attempt:", dir) },
 	}, nil
 }
@@ -79,17 +83,34 @@ func prepareOut(dir string) error {
 	return nil
 }
 
-// finish prints the summary, writes the reports and returns the command's exit. It takes what a batch returned.
+// finish prints the runs and the summary, writes the reports and returns the command's exit. It takes what a batch returned.
 func (p *player) finish(report reports.Report, batchErr error) error {
-	terminal().Summarize(report)
+	out := terminal()
+	out.Advise(report)
+	for _, run := range p.unprinted {
+		out.Print(run)
+	}
+	out.Summarize(report)
 	writeErr := report.Write(p.out)
 	exit := exitFor(report.Runs, errors.Join(batchErr, writeErr))
-	if exit == nil && p.outIsTemporary {
+	if exit == nil && p.outIsTemporary && !findingsPointInto(p.out, report.Runs) {
 		_ = os.RemoveAll(p.out)
 		return nil
 	}
 	fmt.Fprintln(os.Stderr, "report:", filepath.Join(p.out, "report.html"))
 	return exit
+}
+
+// findingsPointInto reports whether a finding names a file in a folder, as one that only a variation met does.
+func findingsPointInto(dir string, runs []result.Run) bool {
+	for _, run := range runs {
+		for _, f := range run.Findings {
+			if slices.ContainsFunc(f.Details, func(detail string) bool { return strings.Contains(detail, dir) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // play plays one scenario within --timeout, and shows its progress.
@@ -114,6 +135,7 @@ func (p *player) play(ctx context.Context, s harness.Scenario, options harness.O
 	}
 	// The error is also among the run's doubts, where it keeps the run from passing.
 	run, _ := harness.Run(ctx, s, options)
+	progress.show(string(run.Verdict))
 	return run
 }
 
@@ -134,10 +156,12 @@ func (p *player) printKept(run result.Run, kubeconfig string, databases map[stri
 	fmt.Println(strings.Join(lines, "\n"))
 }
 
-// printRun prints a finished run, unless printKept is sure to have done so. A run with doubts may not have got that far.
-func (p *player) printRun(run result.Run) {
+// queueRun keeps a finished run for finish to print, unless printKept is sure to have done so. A run with doubts may not have got that far.
+func (p *player) queueRun(run result.Run) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	alreadyPrinted := p.keep && run.Trace != "" && len(run.Doubts) == 0
 	if !alreadyPrinted {
-		terminal().Print(run)
+		p.unprinted = append(p.unprinted, run)
 	}
 }

@@ -23,10 +23,11 @@ type preflightRunner struct {
 func preflightCommand() *cobra.Command {
 	r := &preflightRunner{}
 	cmd := &cobra.Command{
-		Use:   "preflight --from REF --to REF -f FILE_OR_DIR...",
+		Use:   "preflight --from REF --to REF [-f FILE_OR_DIR]...",
 		Short: "Say what an upgrade would restart in a fleet, with no scenario file",
 		Example: "  kubectl get starrocksclusters,sts,svc,cm,secrets,pods -A -o yaml > fleet.yaml\n" +
-			"  rolldrill preflight --from ./v1.10.2 --to ./v1.11.0 -f fleet.yaml --start-time fe=2m --start-time 5m",
+			"  rolldrill preflight --from ./v1.10.2 --to ./v1.11.0 -f fleet.yaml --start-time fe=2m --start-time 5m\n" +
+			"  rolldrill preflight --from 'helm:./db-1.0.0.tgz?values=shop.yaml' --to 'helm:./db-1.1.0.tgz?values=shop.yaml'",
 		RunE: func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args) },
 	}
 	r.addFlags(cmd.Flags())

@@ -41,7 +41,7 @@ func (b Binding) Apply(all []scenarios.Found) error {
 func startedReleases(s harness.Scenario) map[string]bool {
 	names := map[string]bool{}
 	for _, step := range slices.Concat(s.Setup, s.Steps) {
-		name := cmp.Or(step.Operator, step.Install)
+		name := cmp.Or(step.Operator, step.Helm, step.Install)
 		if name == "" && step.Exec != nil {
 			name = step.Exec.Release
 		}

@@ -62,8 +62,13 @@ func (b *Batch) explore(ctx context.Context, s harness.Scenario, base result.Run
 func passingInvariants(s harness.Scenario, run result.Run) []harness.Invariant {
 	var passing []harness.Invariant
 	for i, inv := range run.Invariants {
-		if inv.Verdict == result.Pass {
+		switch {
+		case inv.Verdict != result.Pass:
+		case i < len(s.Invariants):
 			passing = append(passing, s.Invariants[i])
+		default:
+			// A step has brought this one, and the scenario does not list it.
+			passing = append(passing, harness.Invariant{Name: inv.Name})
 		}
 	}
 	return passing
@@ -82,11 +87,10 @@ func (b *Batch) playTrial(ctx context.Context, s harness.Scenario, trial explore
 // saveFinding writes a scenario that reproduces a finding, and returns its path. The scenario has only the
 // invariants that passed without the trial, so that it passes once the failure is fixed.
 func (b *Batch) saveFinding(s harness.Scenario, passing []harness.Invariant, finding explore.Finding) (string, error) {
-	saved := finding.Apply(s)
+	saved := finding.Judging(finding.Apply(s), passing)
 	saved.Name = b.names.claim(s.Name + "-breaks-" + finding.Invariant)
 	saved.Description = fmt.Sprintf("%s fails with %s.", finding.Invariant, finding.Describe())
 	saved.Seed = finding.Run.Seed
-	saved.Invariants = passing
 	file := filepath.Join(b.Out, "found", saved.Name+".yaml")
 	return file, saved.Save(file)
 }

@@ -58,6 +58,10 @@ func (b *Batch) saveStagedPlan(upgrade harness.Scenario, run result.Run) (remark
 			order = append(order, step.Resume)
 		}
 	}
+	const maxNamed = 5
+	if len(order) > maxNamed {
+		order = append(order[:maxNamed], fmt.Sprintf("and the %d more that the plan lists", len(order)-maxNamed))
+	}
 	file := filepath.Join(b.Out, "plan", "staged-upgrade.yaml")
 	remark = fmt.Sprintf("Staged plan: pause %s; upgrade; resume them in that order. Rehearse it: rolldrill run %s",
 		strings.Join(order, ", "), shellescape.Quote(file))

@@ -129,3 +129,27 @@ func TestARunThatPassesNothingIsNotExplored(t *testing.T) {
 	g.Expect(report.Remarks, err).To(ConsistOf("u was not explored, as none of its invariants passes"))
 	g.Expect(b.played).To(HaveLen(1))
 }
+
+func TestExploringKeepsExpectStepsUnlessAPodIsHeldUnready(t *testing.T) {
+	g := NewWithT(t)
+	b := newFakeBatch(t, t.TempDir())
+	b.adjust = func(s harness.Scenario, run *result.Run) {
+		if len(run.Invariants) == 3 {
+			run.Invariants = append(run.Invariants, result.Invariant{Name: "expect", Verdict: result.Pass})
+		}
+		if s.Name != "u" {
+			fail(run, 3)
+		}
+		if strings.Contains(s.Name, "unready") {
+			fail(run, 1)
+		}
+	}
+	found := upgrade("u")
+	found.Steps = append(found.Steps, harness.Step{Expect: &harness.Expectation{Object: "Secret/old", Absent: true}})
+	report, err := b.PlaySuite(t.Context(), batch.Suite{Scenarios: []scenarios.Found{found}, Repeat: 1, ExploreBudget: 2})
+	g.Expect(report.Remarks, err).To(HaveExactElements(
+		HavePrefix("found: quorum fails with unready"), HavePrefix("found: expect fails with staleWatch"), HavePrefix("u: 2 trials")))
+
+	g.Expect(harness.Load(filepath.Join(b.Out, "found", "u-breaks-quorum.yaml"))).To(And(HaveField("Steps", HaveLen(2)), HaveField("Invariants", HaveLen(3))))
+	g.Expect(harness.Load(filepath.Join(b.Out, "found", "u-breaks-expect.yaml"))).To(And(HaveField("Steps", HaveLen(3)), HaveField("Invariants", HaveLen(4))))
+}

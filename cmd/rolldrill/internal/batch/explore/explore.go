@@ -57,7 +57,7 @@ func (e Explorer) Explore(ctx context.Context) Outcome {
 		}
 		for i, run := range e.playAtOnce(group) {
 			outcome.Tried++
-			failures := e.failures(run)
+			failures := e.failures(group[i], run)
 			if len(failures) == 0 && hasUnexpectedDoubt(run) {
 				outcome.Inconclusive = append(outcome.Inconclusive, run)
 			}
@@ -100,10 +100,10 @@ type failure struct {
 
 var numbersAndPodNames = regexp.MustCompile(`\d+|\S+-[a-z0-9]{5}\b`)
 
-func (e Explorer) failures(run result.Run) []failure {
+func (e Explorer) failures(trial Trial, run result.Run) []failure {
 	var found []failure
 	for i, inv := range run.Invariants {
-		if inv.Verdict != result.Fail || e.Base.Invariants[i].Verdict != result.Pass {
+		if inv.Verdict != result.Fail || e.Base.Invariants[i].Verdict != result.Pass || trial.excuses(inv.Name) {
 			continue
 		}
 		message := numbersAndPodNames.ReplaceAllString(inv.Violations[0].Message, "")
@@ -116,7 +116,7 @@ func (e Explorer) failures(run result.Run) []failure {
 func (e Explorer) shrink(finding Finding, want failure) Finding {
 	for _, trial := range finding.smaller() {
 		run := e.Play(trial)
-		if slices.Contains(e.failures(run), want) {
+		if slices.Contains(e.failures(trial, run), want) {
 			return e.shrink(Finding{Trial: trial, Invariant: finding.Invariant, Run: run}, want)
 		}
 	}

@@ -25,6 +25,22 @@ func (t Trial) Apply(s harness.Scenario) harness.Scenario {
 	return s
 }
 
+// Judging returns the scenario with only those of the given invariants that the trial does not excuse.
+// If expect is not among them, its steps go too, since they would bring it back.
+func (t Trial) Judging(s harness.Scenario, invariants []harness.Invariant) harness.Scenario {
+	s.Invariants = slices.DeleteFunc(slices.Clone(invariants), func(inv harness.Invariant) bool { return t.excuses(inv.Name) })
+	if !slices.ContainsFunc(s.Invariants, func(inv harness.Invariant) bool { return inv.Name == "expect" }) {
+		s.Steps = slices.DeleteFunc(slices.Clone(s.Steps), func(step harness.Step) bool { return step.Expect != nil })
+	}
+	return s
+}
+
+// excuses reports whether an invariant may fail in the trial through no fault of the operator. A pod stays unready
+// until after the last step, and an operator that rightly waits for it has not yet done what the expect steps look for.
+func (t Trial) excuses(invariant string) bool {
+	return invariant == "expect" && slices.ContainsFunc(t.Faults, func(f harness.Fault) bool { return f.Unready != "" })
+}
+
 // Describe reads like "unready default/sr-fe-0 and seed 2".
 func (t Trial) Describe() string {
 	var parts []string
