@@ -53,6 +53,10 @@ func starRocks(invariants []string, steps ...harness.Step) harness.Scenario {
 	return s
 }
 
+func expectEqual(object, field, value string) harness.Step {
+	return harness.Step{Expect: &harness.Expectation{Object: object, Field: field, Equals: []byte(value)}}
+}
+
 // furtherSample has what no scenario of the library uses.
 func furtherSample() []testCase {
 	newImage := patch(`{"starRocksBeSpec":{"image":"be:3.4.0"}}`)
@@ -75,7 +79,20 @@ func furtherSample() []testCase {
 	deletions := starRocks([]string{"no-restart", "converges"}, harness.Step{Do: deletePod}, harness.Step{Delete: "Pod/default/sr-cn-0"})
 	deletions.Setup = []harness.Step{{Install: "old"}, deletions.Setup[1], {Operator: "old"}}
 
+	expecting := starRocks(nil,
+		expectEqual("Namespace/default", "status.phase", `"Active"`),
+		harness.Step{Patch: newImage.Patch, Until: &harness.Until{Restarts: 1}},
+		expectEqual("StatefulSet/default/sr-be", "spec.template.spec.containers[0].image", `"be:3.4.0"`),
+		expectEqual("StarRocksCluster/sr", "status.phase", `"running"`),
+		harness.Step{Expect: &harness.Expectation{Object: "Secret/default/none", Absent: true}})
+	onlyExpecting := starRocks(nil, expectEqual("StatefulSet/default/sr-be", "status.readyReplicas", "3"))
+
 	return []testCase{
+		{name: "expect looks at the middle of a rollout, which then goes on", scenario: expecting, want: And(
+			Restart("sr-be-0", "sr-be-1", "sr-be-2"), HaveField("Doubts", BeEmpty()),
+			HaveField("Invariants", ConsistOf(HaveField("Violations", ConsistOf(
+				HaveField("Message", `StarRocksCluster/sr: status.phase is "reconciling", want "running"`))))))},
+		{name: "expect is all that is judged", scenario: onlyExpecting, want: And(Pass(), Uphold("expect"))},
 		{name: "the stand-in weathers every passing fault", scenario: passingFaults, want: And(
 			Pass(), HaveField("Notes", ContainElement(HaveSuffix("was killed by a fault, and started again"))),
 			HaveField("Restarts", ContainElement(And(HaveField("Pod", "sr-fe-1"), HaveField("Injected", true)))),
@@ -115,7 +132,8 @@ func TestTheSampleUsesEveryStepAndFault(t *testing.T) {
 		}
 	}
 	g := NewWithT(t)
-	g.Expect(unsetFields(steps)).To(BeEmpty(), "no step of the sample has these")
+	// No stand-in has a chart, so TestHelmInstallsAndUpgrades in package harness plays that step.
+	g.Expect(unsetFields(steps)).To(ConsistOf("Helm"), "no step of the sample has these")
 	// No stand-in calls its pods over HTTP or exec, so TestPodsAnswer in package harness plays those faults.
 	g.Expect(unsetFields(faults)).To(ConsistOf("RefuseCall", "FailCall", "HangCall"), "no fault of the sample has these")
 }
