@@ -36,3 +36,19 @@ func TestRealDoris(t *testing.T) {
 		})
 	}
 }
+
+// TestRealDorisStatus plays D3: the status stays green while the FEs restart for a new image.
+func TestRealDorisStatus(t *testing.T) {
+	t.Parallel()
+	newImage := &harness.Patch{Object: "DorisDisaggregatedCluster/tenant/lake", Merge: []byte(`{"spec":{"feSpec":{"image":"registry.test/doris:fe-3.0.4"}}}`)}
+	run, err := harness.Run(t.Context(), harness.Scenario{
+		Profile:    "doris",
+		Releases:   map[string]string{"old": realRelease(t, "doris", "25.3.0")},
+		Setup:      []harness.Step{{Operator: "old"}, {Apply: "testdata/doris-no-volume.yaml"}},
+		Steps:      []harness.Step{{Patch: newImage}},
+		Invariants: []harness.Invariant{{Name: "honest-status"}, {Name: "converges"}},
+	}, harness.Options{})
+	NewWithT(t).Expect(run, err).To(And(
+		violation("honest-status", "status.clusterHealth.health is green in the middle of its rollout"),
+		Uphold("converges"), Restart("lake-fe-0", "lake-fe-1", "lake-fe-2")), run.String)
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness"
 	. "github.com/rolldrill/rolldrill/harness/matchers"
+	"github.com/rolldrill/rolldrill/harness/result"
 )
 
 // realRelease finds a version, or a pull request by its number, under $ROLLDRILL_RELEASES.
@@ -31,6 +32,13 @@ func realRelease(t testing.TB, product, version string) string {
 
 func everyRestartChanged(field, by string) types.GomegaMatcher {
 	return HaveField("Restarts", HaveEach(HaveField("Changes", ConsistOf(And(HaveField("Path", HaveSuffix(field)), HaveField("By", by))))))
+}
+
+// finds matches a run that has a finding whose message holds a text, and of whose causes one matches.
+func finds(severity result.Severity, kind, object, says string, cause types.GomegaMatcher) types.GomegaMatcher {
+	return HaveField("Findings", ContainElement(And(
+		HaveField("Severity", severity), HaveField("Kind", kind), HaveField("Object", object),
+		HaveField("Message", ContainSubstring(says)), HaveField("Changes", ContainElement(cause)))))
 }
 
 // local rebases a library scenario on this folder, since one from the library reads only the library's files.
@@ -61,13 +69,21 @@ func TestRealStarRocks(t *testing.T) {
 		s.Steps = []harness.Step{{Patch: &harness.Patch{Object: "StarRocksWarehouse/default/wh1", Merge: []byte(`{"spec":{"template":{"replicas":1}}}`)}}}
 		local(s)
 	}
+	autoscaled := func(s *harness.Scenario) {
+		s.Setup[1].Apply = "testdata/autoscaled.yaml"
+		s.Setup = append(s.Setup, harness.Step{Patch: &harness.Patch{Object: "StatefulSet/default/sr-cn", Merge: []byte(`{"spec":{"replicas":5}}`)}})
+		s.Invariants = []harness.Invariant{{Name: "no-harm"}, {Name: "no-restart", Allow: []string{
+			"spec.containers[fe].lifecycle.preStop", "spec.containers[cn].lifecycle.preStop"}}}
+		local(s)
+	}
+	saysGo := And(HaveField("Advice", result.AdviceGo), HaveField("Findings", BeEmpty()))
 	for _, c := range []struct {
 		name, scenario, old, new string
 		edit                     func(*harness.Scenario)
 		want                     types.GomegaMatcher
 	}{
-		{"S1 patch release", "operator-upgrade", "v1.11.3", "v1.11.4", nil, And(Pass(), Restart())},
-		{"S1 patch release, rich", "operator-upgrade", "v1.11.3", "v1.11.4", rich, And(Pass(), Restart())},
+		{"S1 patch release", "operator-upgrade", "v1.11.3", "v1.11.4", nil, And(Pass(), Restart(), saysGo)},
+		{"S1 patch release, rich", "operator-upgrade", "v1.11.3", "v1.11.4", rich, And(Pass(), Restart(), saysGo)},
 		{"same release", "operator-upgrade", "v1.11.0", "v1.11.0", rich, And(Pass(), Restart())},
 		{"S2 new preStop", "operator-upgrade", "v1.10.2", "v1.11.0", nil, And(
 			Violate("no-restart"), Uphold("quorum"), Restart(allPods...),
@@ -89,6 +105,11 @@ func TestRealStarRocks(t *testing.T) {
 		{"S11 the right CN", "cn-scale-in", "", "v1.11.3", nil, Pass()},
 		{"S12 BE 3 to 1", "be-scale-in", "", "v1.11.5", threeToOne,
 			And(violation("membership", "sr-be-1 was scaled in undrained"), violation("membership", "sr-be-2 was scaled in undrained"))},
+		{"S13 a new default for replicas", "operator-upgrade", "v1.10.2", "v1.11.5", autoscaled, And(
+			Violate("no-restart"), Violate("no-harm"),
+			HaveField("Headline", "Upgrading v1.10.2 to v1.11.5 would cut sr's cn from 5 nodes to 1."),
+			finds(result.Stop, "replicas", "StatefulSet/default/sr-cn", "goes from 5 replicas to 1, below its autoscaler's minimum of 3",
+				HaveField("Origin", "the new CRD defaults spec.starRocksCnSpec.replicas to 1")))},
 		{"a warehouse shrinks", "cn-scale-in", "", "v1.11.5", warehouse, Pass()},
 		{"FE 5 to 2", "fe-scale-in", "", "v1.11.5", nil, violation("quorum", "2 of 5 voters up")},
 	} {
