@@ -62,9 +62,7 @@ func readUnderNewCRDs(ctx context.Context, d *Drill, next *release.Release) erro
 	if !next.Converts() {
 		return d.followCRDs(ctx, false)
 	}
-	// A kind that cannot be read without its webhook cannot be edited by Helm either. It is read once its program runs.
-	_ = d.watcher.Reread(ctx)
-	return context.Cause(ctx)
+	return d.watcher.RereadWhatItCan(ctx)
 }
 
 // withHooks runs a command of Helm's, and meanwhile plays the kubelet for its hooks.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -29,6 +31,8 @@ type specMemory struct {
 type readSpec struct {
 	generation int64
 	spec       json.RawMessage
+	// outdated says that the CRD may have changed since this reading.
+	outdated bool
 }
 
 // compare takes in a reading of an object, and records a Reread if there is one. On nil it does nothing.
@@ -38,7 +42,7 @@ func (m *specMemory) compare(journal *Journal, object *unstructured.Unstructured
 	}
 	// What was decoded from JSON encodes again.
 	spec, _ := json.Marshal(object.Object["spec"])
-	now := readSpec{object.GetGeneration(), spec}
+	now := readSpec{generation: object.GetGeneration(), spec: spec}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -50,10 +54,27 @@ func (m *specMemory) compare(journal *Journal, object *unstructured.Unstructured
 		m.last = map[types.UID]readSpec{}
 	}
 	m.last[object.GetUID()] = now
+	if before.outdated && before.generation < now.generation {
+		ref := (&trace.Object{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}).Ref()
+		journal.Doubt(doubt.Step(fmt.Errorf("%s was edited before it could be read under its new CRD, so what that CRD prunes or defaults is not known", ref)))
+	}
 	if known && before.generation == now.generation && !bytes.Equal(before.spec, now.spec) {
 		journal.Add(trace.Event{Reread: &trace.Reread{
 			Of: string(object.GetUID()), Before: journal.Secrets.Field("spec", before.spec), After: journal.Secrets.Field("spec", now.spec),
 		}})
+	}
+}
+
+// outdate marks every reading as one from before a change of the CRD. On nil it does nothing.
+func (m *specMemory) outdate() {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for uid, reading := range m.last {
+		reading.outdated = true
+		m.last[uid] = reading
 	}
 }
 
@@ -88,4 +109,14 @@ func (w *Watcher) Reread(ctx context.Context) error {
 		}
 	}
 	return cmp.Or(failure, context.Cause(ctx))
+}
+
+// RereadWhatItCan is Reread for CRDs whose conversion webhook may not run yet. A kind that cannot be listed is no error,
+// since it can be read later. But an edit of one of its objects before then is a doubt.
+func (w *Watcher) RereadWhatItCan(ctx context.Context) error {
+	for _, f := range w.feeds {
+		f.specs.outdate()
+	}
+	_ = w.Reread(ctx)
+	return context.Cause(ctx)
 }
