@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -28,6 +29,8 @@ type Kubelet struct {
 	Now func() time.Time
 	// NeedsStorageClasses has a claim wait for the class that it names, as on a real cluster. Set it before use.
 	NeedsStorageClasses bool
+	// Probe, if not nil, lets a model of the product keep a pod unready, or have its process exit. Set it before use.
+	Probe func(*corev1.Pod) Health
 
 	client client.Client
 	note   func(string)
@@ -38,6 +41,8 @@ type Kubelet struct {
 	bound  int
 	// heldUntil is the end of the hold that ends first, or zero.
 	heldUntil time.Time
+	// putOff has the pods that are ready, and have yet to be backdated.
+	putOff map[types.UID]bool
 }
 
 // Transition is one thing that can happen to a pod, a claim or a volume.
@@ -61,7 +66,8 @@ func New(ctx context.Context, c client.Client, note func(string)) (*Kubelet, err
 		return nil, err
 	}
 	// Endpoints refuse loopback addresses. This range is reserved for benchmarks.
-	return &Kubelet{Now: time.Now, client: c, note: note, faults: map[*Fault]bool{}, lastIP: netip.MustParseAddr("198.18.0.1")}, nil
+	firstIP := netip.MustParseAddr("198.18.0.1")
+	return &Kubelet{Now: time.Now, client: c, note: note, faults: map[*Fault]bool{}, putOff: map[types.UID]bool{}, lastIP: firstIP}, nil
 }
 
 // Pending returns the next transition of each claim, volume and pod that has one, in name order.
@@ -95,12 +101,6 @@ func (k *Kubelet) Pending(ctx context.Context) ([]Transition, error) {
 
 // next returns a pod's next transition. apply is nil if there is none.
 func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod, volumes *storage) (verb string, apply func(context.Context) error, err error) {
-	write := func(status corev1.PodStatus) func(context.Context) error {
-		if equality.Semantic.DeepEqual(status, pod.Status) {
-			return nil
-		}
-		return func(ctx context.Context) error { return k.updateStatus(ctx, pod, status) }
-	}
 	switch {
 	case pod.DeletionTimestamp != nil:
 		if grace := pod.DeletionGracePeriodSeconds; grace == nil || *grace == 0 {
@@ -114,16 +114,16 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod, volumes *storage) (
 	case pod.Status.Phase != corev1.PodRunning:
 		missing, err := k.whyNotStart(ctx, pod, volumes)
 		if missing != "" || err != nil {
-			return "holding", write(waiting(pod, missing)), err
+			return "holding", k.write(pod, waiting(pod, missing)), err
 		}
-		return "starting", write(started(pod)), nil
+		return "starting", k.write(pod, started(pod)), nil
 	case isTask(pod):
-		return "completing", write(completed(pod)), nil
+		return "completing", k.write(pod, completed(pod)), nil
 	case outdated(pod):
-		return "restarting", write(started(pod)), nil
+		return "restarting", k.write(pod, started(pod)), nil
 	}
 	if status, ok := resized(pod); ok {
-		return "resizing", write(status), nil
+		return "resizing", k.write(pod, status), nil
 	}
 	if end := k.endGracePeriod(pod); end != nil {
 		return "ending the grace period of", end, nil
@@ -131,11 +131,33 @@ func (k *Kubelet) next(ctx context.Context, pod *corev1.Pod, volumes *storage) (
 	if describe := k.describeContainers(pod); describe != nil {
 		return "describing", describe, nil
 	}
+	verb, apply = k.nextOfProbe(pod)
+	return verb, apply, nil
+}
+
+// nextOfProbe returns the next transition of a pod that runs what its spec asks for.
+func (k *Kubelet) nextOfProbe(pod *corev1.Pod) (verb string, apply func(context.Context) error) {
+	health := k.health(pod)
 	probeFails := k.fireFaults(pod)
-	if probeFails {
-		return "failing the probe of", write(probed(pod, false)), nil
+	switch {
+	case health.Exited != "":
+		return "restarting", k.write(pod, restartedAfterExit(pod, health))
+	case probeFails:
+		return "failing the probe of", k.write(pod, probed(pod, false))
+	case health.Reason != "":
+		return "holding", k.write(pod, keptUnready(pod, health.Reason))
+	case health.CatchUp == 0 && k.awaitsBackdating(pod):
+		return "backdating", func(ctx context.Context) error { return k.updateStatus(ctx, pod, probed(pod, true)) }
 	}
-	return "probing", write(probed(pod, true)), nil
+	return "probing", k.write(pod, probed(pod, true))
+}
+
+// write returns the function that gives a pod a status, or nil if it has that status.
+func (k *Kubelet) write(pod *corev1.Pod, status corev1.PodStatus) func(context.Context) error {
+	if equality.Semantic.DeepEqual(status, pod.Status) {
+		return nil
+	}
+	return func(ctx context.Context) error { return k.updateStatus(ctx, pod, status) }
 }
 
 // updateStatus writes a pod's status, after binding the pod if it is to run.

@@ -102,6 +102,8 @@ func setCondition(status *corev1.PodStatus, condition corev1.PodConditionType, v
 		status.Conditions = append(status.Conditions, want)
 	} else if have.Status != want.Status {
 		*have = want
+	} else {
+		have.Reason = ""
 	}
 }
 
@@ -124,7 +126,8 @@ func (k *Kubelet) backdate(ctx context.Context, pod *corev1.Pod, status *corev1.
 			age = max(age, time.Duration(seconds)*time.Second)
 		}
 	}
-	if age > 0 {
+	putOff := k.putOffBackdating(pod, age)
+	if age > 0 && !putOff {
 		ready.LastTransitionTime = metav1.NewTime(time.Now().Add(-age - time.Second))
 		k.note(fmt.Sprintf("Ready was backdated to skip a wait of %s", age))
 	}
