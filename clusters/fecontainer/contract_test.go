@@ -26,13 +26,14 @@ func contract(t *testing.T, addr, url string) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	row := func(cells map[string]string) types.GomegaMatcher {
+	cells := func(values map[string]string) types.GomegaMatcher {
 		var all []types.GomegaMatcher
-		for column, value := range cells {
+		for column, value := range values {
 			all = append(all, HaveKeyWithValue(column, value))
 		}
-		return ConsistOf(And(all...))
+		return And(all...)
 	}
+	row := func(values map[string]string) types.GomegaMatcher { return ConsistOf(cells(values)) }
 	const showBalance = `ADMIN SHOW FRONTEND CONFIG LIKE 'disable_balance'`
 	for _, c := range []struct {
 		statement string
@@ -55,6 +56,19 @@ func contract(t *testing.T, addr, url string) {
 		{`ADMIN SET FRONTEND CONFIG ("Disable_Balance" = "true")`, nil, "does not exist or is not mutable"},
 		{`ADMIN SET FRONTEND CONFIG ("query_port" = "1")`, nil, "not mutable"},
 		{`ADMIN SET FRONTEND CONFIG ("max_scheduling_tablets" = "many")`, nil, `For input string: "many"`},
+		{`ADMIN SHOW FRONTEND CONFIG LIKE 'heartbeat_timeout_second'`, row(map[string]string{"Value": "5"}), ""},
+		{`ADMIN SHOW FRONTEND CONFIG LIKE 'heartbeat_retry_times'`, row(map[string]string{"Value": "3"}), ""},
+		{`SHOW FRONTENDS`, ConsistOf(HaveKeyWithValue("ClusterId", MatchRegexp(`^[1-9]\d*$`))), ""},
+		// An observer that never starts is a dead FE that costs no quorum.
+		{`ALTER SYSTEM ADD OBSERVER "127.0.0.8:19010"`, BeEmpty(), ""},
+		{`SHOW FRONTENDS`, ContainElement(cells(map[string]string{"Role": "OBSERVER", "Alive": "false", "Join": "false"})), ""},
+		{`ADMIN SET FRONTEND CONFIG ("disable_balance" = "true")`, nil, "set config for fe[127.0.0.8] failed"},
+		{showBalance, row(map[string]string{"Value": "true"}), ""},
+		{`ALTER SYSTEM DROP OBSERVER "127.0.0.8:19010"`, BeEmpty(), ""},
+		{`ADMIN SET FRONTEND CONFIG ("disable_balance" = "false")`, BeEmpty(), ""},
+		{`SHOW PROC '/cluster_balance'`, ContainElements(
+			map[string]string{"Item": "pending_tablets", "Number": "0"}, map[string]string{"Item": "running_tablets", "Number": "0"}), ""},
+		{`SHOW PROC '/statistic'`, ContainElement(cells(map[string]string{"DbId": "Total", "UnhealthyTabletNum": "0"})), ""},
 		{`SHOW BACKENDS`, BeEmpty(), ""},
 		{`ALTER SYSTEM ADD BACKEND "127.0.0.1:19050"`, BeEmpty(), ""},
 		{`ALTER SYSTEM ADD BACKEND "127.0.0.1:19050"`, nil, "already exists"},

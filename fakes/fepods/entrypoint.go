@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,8 @@ func runningContainer(p *corev1.Pod) (*corev1.Container, corev1.ContainerStatus)
 
 func (e entrypoint) role() string { return cmp.Or(e.env("COMPONENT_NAME"), e.container.Name) }
 
+func (e entrypoint) root() string { return cmp.Or(e.env("STARROCKS_ROOT"), "/opt/starrocks") }
+
 // database returns the FE Service, as namespace/name.
 func (e entrypoint) database() string {
 	// The variable holds a DNS name, in which the namespace is optional.
@@ -70,8 +73,7 @@ func (e entrypoint) process() (*fesim.Process, error) {
 	name := p.Role + ".conf"
 	text := e.file(path.Join(e.env("CONFIGMAP_MOUNT_PATH"), name))
 	if text == "" {
-		root := cmp.Or(e.env("STARROCKS_ROOT"), "/opt/starrocks")
-		text = e.file(path.Join(root, p.Role, "conf", name))
+		text = e.file(path.Join(e.root(), p.Role, "conf", name))
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	conf, err := loader.LoadBytes([]byte(text))
@@ -85,14 +87,20 @@ func (e entrypoint) process() (*fesim.Process, error) {
 	return p, nil
 }
 
+// releaseInTag finds the release in a tag such as 3.3.9, 3.5-latest or branch-3.3_a1b2c3.
+var releaseInTag = regexp.MustCompile(`:(?:[^:/]*?[-_])??v?(\d+\.\d+(?:\.\d+)?)[^:/]*$`)
+
 func imageVersion(image string) *semver.Version {
 	withoutDigest, _, _ := strings.Cut(image, "@")
-	tag := withoutDigest[strings.LastIndex(withoutDigest, ":")+1:]
-	v, err := semver.NewVersion(tag)
+	match := releaseInTag.FindStringSubmatch(withoutDigest)
+	if match == nil {
+		return defaultVersion
+	}
+	v, err := semver.NewVersion(match[1])
 	if err != nil {
 		return defaultVersion
 	}
-	return semver.New(v.Major(), v.Minor(), v.Patch(), "", "")
+	return v
 }
 
 func (e entrypoint) data(kind, name string) map[string]string {
@@ -121,14 +129,13 @@ func (e entrypoint) env(name string) string {
 // file returns the content that a mounted ConfigMap or Secret puts at a path.
 func (e entrypoint) file(name string) string {
 	for _, mount := range e.container.VolumeMounts {
-		rest, inside := strings.CutPrefix(name+"/", path.Clean(mount.MountPath)+"/")
-		i := slices.IndexFunc(e.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
-		if !inside || i < 0 {
+		rest, inside := cutFolder(name, mount.MountPath)
+		if !inside {
 			continue
 		}
 		var data map[string]string
 		var items []corev1.KeyToPath
-		if v := e.pod.Spec.Volumes[i]; v.ConfigMap != nil {
+		if v := e.volume(mount); v.ConfigMap != nil {
 			data, items = e.data("ConfigMap", v.ConfigMap.Name), v.ConfigMap.Items
 		} else if v.Secret != nil {
 			data, items = e.data("Secret", v.Secret.SecretName), v.Secret.Items

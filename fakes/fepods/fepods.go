@@ -2,17 +2,17 @@
 // serves its FEs at their pod and Service addresses.
 //
 // It reads pods as the StarRocks entrypoints read their environment. A process runs from the start
-// of its container to its pod's deletionTimestamp, and is up while the pod is ready.
+// of its container to its pod's deletionTimestamp, and is up while the pod is ready, or waits only for a leader.
 package fepods
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/fakes/internal/fesim"
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
 )
 
 // Member is a new state of one host. Its Settings are only those that changed.
@@ -42,8 +43,16 @@ type Reports struct {
 	Doubt func(string)
 }
 
-// Fleet holds every cluster of a control plane. It is safe for concurrent use.
+// Fleet holds every cluster of a control plane. It is safe for concurrent use. Set the exported fields before Observe.
 type Fleet struct {
+	// Now is the clock on which heartbeats and CatchUp count. Without one, a missed heartbeat shows at once.
+	Now func() time.Time
+	// CatchUp is how long the replicas of a BE that was down stay behind once it is back. It needs Now, and calls of Pending.
+	CatchUp time.Duration
+	// Probed says that a kubelet follows Probe, and that the transitions of Pending are made.
+	// Without it no FE exits, and elections take no time.
+	Probed bool
+
 	client  client.Reader
 	reports Reports
 	// If one of these is set, it answers statements in place of the simulator.
@@ -56,7 +65,8 @@ type Fleet struct {
 	pods      map[types.NamespacedName]*pod
 	services  map[types.NamespacedName]*corev1.Service
 	// files holds the data of ConfigMaps and Secrets, by Kind/namespace/name.
-	files map[string]map[string]string
+	files   map[string]map[string]string
+	storage storage
 	// rev is the revision of the last change to a pod.
 	rev int64
 	// site is nil while none is attached.
@@ -90,11 +100,11 @@ func (p *pod) isFE() bool { return p.process != nil && p.process.Role == fesim.F
 func New(c client.Reader, reports Reports) *Fleet {
 	return &Fleet{
 		client: c, reports: reports, databases: map[string]*database{}, pods: map[types.NamespacedName]*pod{},
-		services: map[types.NamespacedName]*corev1.Service{}, files: map[string]map[string]string{},
+		services: map[types.NamespacedName]*corev1.Service{}, files: map[string]map[string]string{}, storage: newStorage(),
 	}
 }
 
-// Observe must be shown each change to a pod, in order, and those to Services, ConfigMaps and Secrets.
+// Observe must be shown each change to a pod, in order, and those to Services, claims, ConfigMaps and Secrets.
 func (f *Fleet) Observe(object *unstructured.Unstructured, rev int64, gone bool) {
 	if object.GetAPIVersion() != "v1" {
 		return
@@ -115,6 +125,8 @@ func (f *Fleet) Observe(object *unstructured.Unstructured, rev int64, gone bool)
 		if f.site != nil {
 			f.site.listenForService(f.services[key])
 		}
+	case "PersistentVolumeClaim":
+		f.storage.claims[key] = object.GetUID()
 	case "ConfigMap":
 		f.files["ConfigMap/"+key.String()] = fromUnstructured[corev1.ConfigMap](object).Data
 	case "Secret":
@@ -145,6 +157,10 @@ func (f *Fleet) observePod(state *corev1.Pod, rev int64, gone bool) {
 	p.gone = gone
 	f.rev = max(f.rev, rev)
 
+	// Replicas that have caught up by now did so before this change.
+	if p.database != nil && p.database.FinishCatchUps() {
+		f.reportChanges(p.database, rev-1, "")
+	}
 	container, status := runningContainer(state)
 	id := status.ContainerID
 	if gone || state.DeletionTimestamp != nil {
@@ -161,7 +177,7 @@ func (f *Fleet) observePod(state *corev1.Pod, rev int64, gone bool) {
 		p.containerID = id
 	}
 	if id != "" {
-		p.database.SetUp(p.process, status.Ready)
+		p.database.SetUp(p.process, status.Ready || kubelet.Waits(state))
 		f.reportChanges(p.database, rev, "")
 	} else if gone {
 		f.forgetIfDeleted(p.database, rev)
@@ -172,11 +188,17 @@ func (f *Fleet) startProcess(p *pod, container *corev1.Container) {
 	entry := entrypoint{pod: p.Pod, container: container, files: f.files}
 	name := entry.database()
 	if f.databases[name] == nil {
-		f.databases[name] = &database{name: name, pods: map[string]*pod{}, reported: map[string]fesim.Member{}}
+		f.databases[name] = &database{
+			Cluster: fesim.Cluster{Now: f.Now, CatchUp: f.CatchUp, Supervised: f.Probed},
+			name:    name, pods: map[string]*pod{}, reported: map[string]fesim.Member{},
+		}
 	}
 	process, err := entry.process()
 	if err != nil {
 		f.reports.Doubt(fmt.Sprintf("pod %s/%s: %v", p.Namespace, p.Name, err))
+	}
+	if process.Role == fesim.FE {
+		process.Meta = f.storage.metadataOf(entry, process.Conf)
 	}
 	p.process = process
 	p.database = f.databases[name]
@@ -197,7 +219,7 @@ func (f *Fleet) startProcess(p *pod, container *corev1.Container) {
 }
 
 // forgetIfDeleted drops a cluster once its pods and its FE Service are gone, so that a later cluster
-// of the same name starts empty.
+// of the same name has only what is left on its claims.
 func (f *Fleet) forgetIfDeleted(db *database, rev int64) {
 	if db == nil || f.databases[db.name] != db {
 		return
@@ -251,22 +273,4 @@ func (f *Fleet) reportMembers(db *database, members map[string]fesim.Member, rev
 		}
 		f.reports.Member(m)
 	}
-}
-
-// Drains returns, by cluster, a function that finishes the decommissioning which is under way there.
-func (f *Fleet) Drains() map[string]func(context.Context) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	drains := map[string]func(context.Context) error{}
-	for name, db := range f.databases {
-		if db.Draining() {
-			drains[name] = func(ctx context.Context) error {
-				return f.atRevision(ctx, db, func(rev int64) {
-					db.Drain()
-					f.reportChanges(db, rev, "")
-				})
-			}
-		}
-	}
-	return drains
 }

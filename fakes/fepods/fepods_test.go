@@ -120,9 +120,36 @@ func TestMembersFollowTheirPods(t *testing.T) {
 	f.Expect(f.members["fe-0"]).To(And(HaveField("Registered", true), HaveField("Alive", false)))
 	f.Expect(f.members["fe-1"]).To(And(HaveField("Leader", true), HaveField("Rev", int64(4))))
 
-	f.Expect(f.fleet.Exec(t.Context(), "the test", firstFE, setBalance)).To(Succeed())
+	f.Expect(f.fleet.Exec(t.Context(), "the test", firstFE, setBalance)).To(MatchError(ContainSubstring("set config for fe[fe-0")))
+	f.Expect(f.lastStatement().Partial).To(BeTrue())
 	f.Expect(f.members["fe-2"].By).To(Equal("the test"))
 	f.Expect(f.members["fe-2"].Settings).To(Equal(map[string]string{"tablet_sched_disable_balance": "true"}), "only the change is reported")
+}
+
+func TestLeadIsReported(t *testing.T) {
+	f := setUp(t)
+	f.setPod("fe-0", true)
+	f.setPod("fe-1", true)
+	f.Expect(f.fleet.Lead(t.Context(), client.ObjectKey{Namespace: "db", Name: "fe-1"})).To(Succeed())
+	f.Expect(f.members["fe-1"].Leader).To(BeTrue())
+	f.Expect(f.members["fe-0"].Leader).To(BeFalse())
+	f.Expect(f.fleet.Lead(t.Context(), client.ObjectKey{Namespace: "db", Name: "fe-9"})).To(MatchError("no FE runs in a pod of that name"))
+}
+
+func TestAnElectionIsHeldInAFleetThatIsProbed(t *testing.T) {
+	f := setUp(t)
+	f.fleet.Probed = true
+	for _, name := range []string{"fe-0", "fe-1"} {
+		f.setPod(name, true)
+	}
+	f.setPod("fe-0", false)
+	f.setPod("fe-0", true)
+	f.Expect(f.members).To(HaveEach(HaveField("Leader", false)))
+
+	pending, _, err := f.fleet.Pending(t.Context())
+	f.Expect(pending, err).To(ConsistOf(HaveField("Verb", "electing a leader of")))
+	f.Expect(pending[0].Apply(t.Context())).To(Succeed())
+	f.Expect(f.members["fe-0"].Leader).To(BeTrue())
 }
 
 func TestAStatementWaitsForPodChangesThatItsSenderMayHaveSeen(t *testing.T) {

@@ -25,6 +25,8 @@ type Statement struct {
 	Message string
 	// Unsupported says that the simulator does not know the statement, which a real FE might.
 	Unsupported bool
+	// Partial says that it failed after it had taken effect on the leader.
+	Partial bool
 	// Key and Value are the setting that the statement changes, if it is an ADMIN SET FRONTEND CONFIG.
 	Key, Value string
 	Rev        int64
@@ -35,6 +37,7 @@ func (s *Statement) setOutcome(err error) {
 		s.Code = int(refusal.Code)
 		s.Message = refusal.Message
 		s.Unsupported = fesim.IsUnsupported(refusal)
+		s.Partial = refusal.Code == fesim.CodePartlySet
 	} else if err != nil {
 		s.Code = codeLost
 		s.Message = err.Error()
@@ -65,6 +68,9 @@ func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement stri
 	var table *fesim.Table
 	var execErr error
 	err := f.atRevision(ctx, at.database, func(rev int64) {
+		if at.database.FinishCatchUps() {
+			f.reportChanges(at.database, rev, "")
+		}
 		if withFaults {
 			execErr = f.faults.fire(statement)
 		}

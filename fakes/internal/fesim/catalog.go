@@ -1,7 +1,8 @@
 package fesim
 
 import (
-	"cmp"
+	"math"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"time"
@@ -16,8 +17,12 @@ type node struct {
 	observer, draining       bool
 	tablets                  int
 	added                    time.Time
-	// process is the latest process that sent a heartbeat from this address, or nil.
+	// process is the latest process that answered a heartbeat at this address, or nil. lost is nil until it has stopped.
 	process *Process
+	lost    *loss
+	// behind says that its replicas have missed writes. caughtUp is when that ends, or zero if it has not begun to catch up.
+	behind   bool
+	caughtUp time.Time
 }
 
 func (n *node) host() string {
@@ -25,27 +30,30 @@ func (n *node) host() string {
 	return host
 }
 
-func (n *node) alive() bool { return n.process != nil && n.process.up }
+func (n *node) answers() bool { return n.process != nil && n.lost == nil }
 
 func (n *node) votes() bool { return n.role == FE && !n.observer }
 
 // A catalog is the metadata that the FEs replicate among themselves. The lock of its Cluster guards it.
 type catalog struct {
-	nodes  []*node
-	leader *node
-	// lastID is 0 until the cluster has been founded.
+	// id is the cluster id. It is drawn at the founding.
+	id         int
+	nodes      []*node
+	leader     *node
 	lastID     int
 	journal    int
 	sharedData bool
 	warehouses []string
 	// replication is the number of replicas that each tablet should have.
 	replication int
-	// password is nil until root's password has been set.
-	password *string
+}
+
+func newCatalog(sharedData bool) *catalog {
+	return &catalog{id: 1 + rand.IntN(math.MaxInt32), lastID: 10000, sharedData: sharedData}
 }
 
 func (c *catalog) add(role, address string) *node {
-	c.lastID = cmp.Or(c.lastID, 10000) + 1
+	c.lastID++
 	c.journal++
 	n := &node{id: c.lastID, role: role, address: address, warehouse: defaultWarehouse, added: time.Now()}
 	c.nodes = append(c.nodes, n)
@@ -75,17 +83,13 @@ func (c *catalog) filter(match func(*node) bool) (found []*node) {
 	return found
 }
 
-// elect keeps a leader that is up, and otherwise picks the first live follower by name.
-// There is no leader unless a majority of the followers is up.
-func (c *catalog) elect() {
-	voters := c.filter((*node).votes)
-	live := c.filter(func(n *node) bool { return n.votes() && n.alive() })
-	if 2*len(live) <= len(voters) {
-		c.leader = nil
-	} else if !slices.Contains(live, c.leader) {
-		c.leader = slices.MinFunc(live, func(a, b *node) int { return cmp.Compare(a.address, b.address) })
-	}
-}
+// hasLeader is false for nil, which stands for a cluster that has not been founded.
+func (c *catalog) hasLeader() bool { return c != nil && c.leader != nil }
+
+func (c *catalog) voters() int { return len(c.filter((*node).votes)) }
+
+// majority is how many of the registered followers a leader needs.
+func (c *catalog) majority() int { return c.voters()/2 + 1 }
 
 func (c *catalog) hasWarehouse(name string) bool {
 	return name == defaultWarehouse || slices.Contains(c.warehouses, name)

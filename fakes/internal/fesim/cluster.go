@@ -1,34 +1,52 @@
 // Package fesim simulates the frontends of one StarRocks cluster: who is registered, who leads, and
-// what each FE answers over MySQL and HTTP. Nothing in it happens with the passing of time.
+// what each FE answers over MySQL and HTTP. It has no timer of its own. docs/starrocks.md names the
+// upstream file that each behaviour follows.
 package fesim
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
 )
 
-// Cluster holds the running processes and the metadata that they share. It is safe for concurrent use.
-// The zero value has no process yet.
+// Cluster holds the processes that name one FE Service. It is safe for concurrent use.
+// The zero value has no process yet. Set the exported fields before use.
 type Cluster struct {
+	// Now is the clock on which heartbeats and CatchUp count. Without one, a missed heartbeat shows at once.
+	Now func() time.Time
+	// CatchUp is how long the replicas of a BE that was down stay behind once it is back. It needs Now.
+	CatchUp time.Duration
+	// Supervised says that the caller restarts what has exited, and takes each Pending step.
+	// Without it no process exits, and those steps happen at once.
+	Supervised bool
+
 	mu        sync.Mutex
 	processes []*Process
-	catalog   catalog
+	// catalog is the one that new processes join, or nil. An FE may hold another on its volume.
+	catalog *catalog
+	// password is nil until root's password has been set.
+	password *string
 }
 
 // Start adds a process that is not up yet. A BE or CN registers as soon as there is a leader, an FE once it is also up.
 func (c *Cluster) Start(p *Process) {
 	c.change(func() {
+		p.address = p.ownAddress()
 		p.started = time.Now()
 		if p.Role == FE {
 			p.settings = bootSettings(p)
+		}
+		if p.Meta == nil {
+			p.Meta = &Volume{}
+		}
+		if c.catalog == nil {
+			c.catalog = p.Meta.catalog
 		}
 		c.processes = append(c.processes, p)
 	})
 }
 
-// SetUp makes a process answer, or stop answering.
+// SetUp says whether a process is in working order. An FE that is may still be waiting for a leader.
 func (c *Cluster) SetUp(p *Process, up bool) { c.change(func() { p.up = up }) }
 
 // Stop ends a process. Its registration stays.
@@ -43,18 +61,14 @@ func (c *Cluster) Stop(p *Process) {
 func (c *Cluster) Serves(p *Process) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.serves(p)
-}
-
-func (c *Cluster) serves(p *Process) bool {
-	return p.Role == FE && p.up && p.registered && c.catalog.find(FE, p.address()) != nil
+	return p.serves()
 }
 
 // SeedPassword sets root's password, unless one has been set.
 func (c *Cluster) SeedPassword(password string) {
 	c.change(func() {
-		if c.catalog.password == nil {
-			c.catalog.password = &password
+		if c.password == nil {
+			c.password = &password
 		}
 	})
 }
@@ -63,26 +77,10 @@ func (c *Cluster) SeedPassword(password string) {
 func (c *Cluster) Password() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.catalog.password == nil {
+	if c.password == nil {
 		return ""
 	}
-	return *c.catalog.password
-}
-
-// Draining reports whether Drain would do anything.
-func (c *Cluster) Draining() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.catalog.drainable()) > 0
-}
-
-// Drain finishes each decommissioning: the BE's tablets move away, and its registration is removed.
-func (c *Cluster) Drain() {
-	c.change(func() {
-		for _, n := range c.catalog.drainable() {
-			c.catalog.remove(n)
-		}
-	})
+	return *c.password
 }
 
 func (c *Cluster) change(f func()) {
@@ -92,83 +90,37 @@ func (c *Cluster) change(f func()) {
 	c.converge()
 }
 
-// converge does at once what heartbeats, elections and entrypoints would do over time.
+// converge does at once what entrypoints, failovers and heartbeats would do within seconds.
 func (c *Cluster) converge() {
-	c.bootstrap()
-	c.recordHeartbeats()
-	c.catalog.elect()
-	if c.catalog.leader != nil {
-		c.registerProcesses()
-	}
-	c.recordHeartbeats()
-	c.catalog.spreadTablets()
-}
-
-// bootstrap lets the first founder that is up found the cluster.
-func (c *Cluster) bootstrap() {
-	if c.catalog.lastID != 0 {
-		return
-	}
 	for _, p := range c.processes {
-		if p.Role == FE && p.Founder && p.up {
-			c.catalog.sharedData = p.Conf["run_mode"] == "shared_data"
-			c.catalog.add(FE, p.address())
-			return
+		p.leaveIfDropped(c.Supervised)
+	}
+	for _, cat := range c.catalogs() {
+		c.failOver(cat)
+	}
+	// Nobody can miss the very first leader, so there is no reason to hold its founding back.
+	if !c.Supervised || c.catalog == nil {
+		for step := c.pending(); step.take != nil; step = c.pending() {
+			step.take()
 		}
+	}
+	c.admit()
+	for _, cat := range c.catalogs() {
+		c.recordHeartbeats(cat)
+		cat.spreadTablets()
 	}
 }
 
-// registerProcesses does what the entrypoint of each new process does.
-func (c *Cluster) registerProcesses() {
+// catalogs returns the one that new processes join, and then any other that a running FE holds.
+func (c *Cluster) catalogs() []*catalog {
+	if c.catalog == nil {
+		return nil
+	}
+	all := []*catalog{c.catalog}
 	for _, p := range c.processes {
-		if p.registered || (p.Role == FE && !p.up) {
-			continue
-		}
-		p.registered = true
-		if c.catalog.find(p.Role, p.address()) != nil {
-			continue
-		}
-		n := c.catalog.add(p.Role, p.address())
-		if p.Warehouse != "" {
-			n.warehouse = p.Warehouse
-			c.catalog.addWarehouse(p.Warehouse)
+		if p.Meta.catalog != nil && !slices.Contains(all, p.Meta.catalog) {
+			all = append(all, p.Meta.catalog)
 		}
 	}
-}
-
-func (c *Cluster) recordHeartbeats() {
-	for _, p := range c.processes {
-		n := c.catalog.find(p.Role, p.address())
-		if n != nil && p.up {
-			n.process = p
-		}
-	}
-}
-
-// Member is the state of one host, as the cluster sees it.
-type Member struct {
-	Registered, Voter, Leader, Alive bool
-	Tablets                          int
-	// Settings holds the mutable settings of a running FE, and Configured those of them that its fe.conf sets.
-	Settings, Configured map[string]string
-}
-
-// Members returns the state of each host that is registered or running.
-func (c *Cluster) Members() map[string]Member {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	members := map[string]Member{}
-	for _, p := range c.processes {
-		members[p.Host] = Member{Settings: maps.Clone(p.settings), Configured: configured(p)}
-	}
-	for _, n := range c.catalog.nodes {
-		m := members[n.host()]
-		m.Registered = true
-		m.Voter = n.votes()
-		m.Leader = n == c.catalog.leader
-		m.Alive = n.alive()
-		m.Tablets = n.tablets
-		members[n.host()] = m
-	}
-	return members
+	return all
 }

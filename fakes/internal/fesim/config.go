@@ -27,6 +27,8 @@ var settings = []setting{
 	{"meta_delay_toleration_second", "", "int", "300", "", true},
 	{"default_replication_num", "", "short", "3", "", true},
 	{"ignore_unknown_log_id", "", "boolean", "false", "", true},
+	{"heartbeat_timeout_second", "", "int", "5", "", true},
+	{"heartbeat_retry_times", "", "int", "3", "", true},
 	{"edit_log_port", "", "int", defaultPorts["edit_log_port"], "", false},
 	{"http_port", "", "int", defaultPorts["http_port"], "", false},
 	{"query_port", "", "int", defaultPorts["query_port"], "", false},
@@ -105,7 +107,11 @@ func Assignment(statement string) (key, value string) {
 	return s.key, value
 }
 
-// setConfig changes a setting on each FE that is up. An FE that is down never learns of the change.
+// CodePartlySet is the error of an ADMIN SET that has taken effect on the leader, but has not reached every FE.
+const CodePartlySet = 5101
+
+// setConfig changes a setting on each FE that is up. An FE that is down never learns of the change, and fails
+// the statement afterwards. From 3.5 on it is skipped once it has been marked dead.
 func (e executor) setConfig(args []string) (*Table, error) {
 	s := findSetting(unquote(args[0]))
 	persistent := args[2] != ""
@@ -126,8 +132,16 @@ func (e executor) setConfig(args []string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range e.catalog.filter(func(n *node) bool { return n.role == FE && n.alive() }) {
-		n.process.settings[s.key] = value
+	unreached := ""
+	for _, n := range e.catalog.filter(func(n *node) bool { return n.role == FE }) {
+		if n.answers() {
+			n.process.settings[s.key] = value
+		} else if !e.at.atLeast("3.5") || e.cluster.seemsAlive(n) {
+			unreached += fmt.Sprintf("set config for fe[%s] failed: java.net.ConnectException: Connection refused", n.host())
+		}
+	}
+	if unreached != "" {
+		return nil, &mysql.MyError{Code: CodePartlySet, State: "F0000", Message: "Set config failed: " + unreached}
 	}
 	return nil, nil
 }

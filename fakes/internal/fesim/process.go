@@ -23,15 +23,34 @@ type Process struct {
 	Conf map[string]string
 	// Warehouse is the warehouse that a CN joins. It is "" for the default one.
 	Warehouse string
-	// Founder marks the FE that founds a cluster if there is none.
+	// Founder marks the FE that founds a cluster if it has no metadata, and no leader answers.
 	Founder bool
+	// Meta is where an FE keeps its metadata. nil stands for an empty volume of its own.
+	Meta *Volume
 
-	up bool
-	// registered says that the entrypoint has added the process to the cluster, which it does once.
-	// An FE opens its ports only after that.
-	registered bool
-	started    time.Time
-	settings   map[string]string
+	address string
+	up      bool
+	// admitted says that the process has found a leader, which it needs once. An FE opens its ports only after that.
+	admitted bool
+	// exit says why the process has ended by itself, or is "".
+	exit     string
+	started  time.Time
+	settings map[string]string
+}
+
+func (p *Process) works() bool { return p.up && p.exit == "" }
+
+// serves reports whether the process is an FE with its ports open.
+func (p *Process) serves() bool { return p.Role == FE && p.works() && p.admitted }
+
+func (p *Process) mayFound() bool { return p.Role == FE && p.Founder && p.Meta.isEmpty() }
+
+// answersFor reports whether the process answers the heartbeats that are sent to a node.
+func (p *Process) answersFor(n *node) bool {
+	if n.role == FE {
+		return p.serves() && p.Meta.node == n
+	}
+	return p.works() && p.Role == n.role && p.address == n.address
 }
 
 var defaultPorts = map[string]string{
@@ -50,8 +69,8 @@ func (p *Process) Handshake() string {
 	return "5.1.0"
 }
 
-// address is the host and port under which the process is registered.
-func (p *Process) address() string {
+// ownAddress returns the host and port under which the process registers.
+func (p *Process) ownAddress() string {
 	if p.Role == FE {
 		return net.JoinHostPort(p.Host, p.Port("edit_log_port"))
 	}

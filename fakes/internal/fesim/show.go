@@ -94,9 +94,9 @@ func (e executor) cells(n *node) map[string]string {
 	host, port, _ := net.SplitHostPort(n.address)
 	id := strconv.Itoa(n.id)
 	cells := map[string]string{
-		"Id": id, "BackendId": id, "ComputeNodeId": id, "WorkerId": id, "ClusterId": "1", "IP": host, "EditLogPort": port, "HeartbeatPort": port,
+		"Id": id, "BackendId": id, "ComputeNodeId": id, "WorkerId": id, "ClusterId": strconv.Itoa(e.catalog.id), "IP": host, "EditLogPort": port, "HeartbeatPort": port,
 		"Name": fmt.Sprintf("%s_%s_%d", host, port, n.added.UnixMilli()), "Role": "FOLLOWER", "WarehouseName": n.warehouse,
-		"Alive": fmt.Sprint(n.alive()), "Join": fmt.Sprint(n.process != nil), "IsHelper": fmt.Sprint(n.votes()),
+		"Alive": fmt.Sprint(e.cluster.seemsAlive(n)), "Join": fmt.Sprint(n.process != nil), "IsHelper": fmt.Sprint(n.votes()),
 		"SystemDecommissioned": fmt.Sprint(n.draining), "ClusterDecommissioned": "false", "TabletNum": strconv.Itoa(n.tablets),
 		"StartTime": "NULL", "LastStartTime": "NULL", "LastHeartbeat": "NULL", "Version": "NULL", "ReplayedJournalId": "0",
 		"ErrMsg": "java.net.ConnectException: Connection refused", "StatusCode": "DISCONNECTED",
@@ -124,11 +124,13 @@ func (e executor) cells(n *node) map[string]string {
 		started := p.started.Format(time.DateTime)
 		cells["Version"] = p.buildVersion()
 		cells["LastStartTime"] = started
-		cells["LastHeartbeat"] = started
+		cells["LastHeartbeat"] = time.Now().Format(time.DateTime)
+		if n.lost != nil {
+			cells["LastHeartbeat"] = n.lost.wall.Format(time.DateTime)
+		}
 		cells["ReplayedJournalId"] = strconv.Itoa(e.catalog.journal)
-		if p.up {
+		if e.cluster.seemsAlive(n) {
 			cells["StartTime"] = started
-			cells["LastHeartbeat"] = time.Now().Format(time.DateTime)
 			cells["ErrMsg"] = ""
 			cells["StatusCode"] = "OK"
 		}

@@ -58,6 +58,8 @@ var statements = []struct {
 	{syntax(`SHOW PROC ['"]/frontends['"]`), false, executor.showFrontends},
 	{syntax(`SHOW PROC ['"]/backends['"]`), false, executor.showBackends},
 	{syntax(`SHOW PROC ['"]/compute_nodes['"]`), false, executor.showComputeNodes},
+	{syntax(`SHOW PROC ['"]/cluster_balance/?['"]`), true, executor.showBalance},
+	{syntax(`SHOW PROC ['"]/statistic/?['"]`), false, executor.showStatistic},
 	{syntax(`SHOW WAREHOUSES`), false, executor.showWarehouses},
 	{syntax(`ADMIN SHOW FRONTEND CONFIG(?: LIKE TEXT)?`), false, executor.showConfig},
 	{setConfig, true, executor.setConfig},
@@ -75,9 +77,10 @@ var statements = []struct {
 func (c *Cluster) Exec(at *Process, statement string) (*Table, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.serves(at) {
+	if !at.serves() {
 		return nil, ErrDown
 	}
+	cat := at.Meta.catalog
 	defer c.converge()
 	statement = trimStatement(statement)
 	for _, s := range statements {
@@ -86,12 +89,12 @@ func (c *Cluster) Exec(at *Process, statement string) (*Table, error) {
 			continue
 		}
 		if s.forwarded {
-			if c.catalog.leader == nil {
+			if cat.leader == nil {
 				return nil, failure("Failed to forward the statement: there is no leader FE")
 			}
-			at = c.catalog.leader.process
+			at = cat.leader.process
 		}
-		return s.run(executor{catalog: &c.catalog, at: at}, match[1:])
+		return s.run(executor{cluster: c, catalog: cat, at: at}, match[1:])
 	}
 	return nil, failure("%s: %.200s", unsupportedPrefix, statement)
 }
@@ -101,6 +104,7 @@ func SetsPassword(statement string) bool { return setPassword.MatchString(trimSt
 
 // An executor runs one statement against the catalog. It has a method for each form of statement.
 type executor struct {
+	cluster *Cluster
 	catalog *catalog
 	// at is the FE that runs the statement. Its version decides the syntax and the columns.
 	at *Process
@@ -111,7 +115,7 @@ func (executor) ignore([]string) (*Table, error) { return nil, nil }
 
 func (e executor) setPassword(args []string) (*Table, error) {
 	// The statement has two spellings, and only one of them has captured the password.
-	e.catalog.password = new(unquote(args[0] + args[1]))
+	e.cluster.password = new(unquote(args[0] + args[1]))
 	return nil, nil
 }
 
