@@ -59,17 +59,21 @@ type Held struct {
 	Waiting string
 	// OnPurpose says that the scenario asked for that wait, so that it is no lack of progress.
 	OnPurpose bool
-	// Timed, if not 0, is how long it takes on the operator's clock until something that the scenario holds may go on.
+	// Timed, if not 0, is how long it takes on the operator's clock until something that is held may go on.
 	Timed time.Duration
 }
 
-// And joins what two gates hold. Of two things that are waited for, it takes the first.
+// And joins what two gates hold. Of two things that are waited for, it takes the first, and of two times the shorter.
 func (h Held) And(other Held) Held {
+	timed := min(h.Timed, other.Timed)
+	if timed == 0 {
+		timed = max(h.Timed, other.Timed)
+	}
 	return Held{
 		Transitions: slices.Concat(h.Transitions, other.Transitions),
 		Waiting:     cmp.Or(h.Waiting, other.Waiting),
 		OnPurpose:   h.OnPurpose || other.OnPurpose,
-		Timed:       cmp.Or(h.Timed, other.Timed),
+		Timed:       timed,
 	}
 }
 

@@ -14,6 +14,11 @@ func TestReadingsAddUp(t *testing.T) {
 	NewWithT(t).Expect(all).To(Equal(activity.Reading{Busy: "first", Work: 3, Operator: queues}))
 }
 
+func TestTheShorterOfTwoTimesIsAwaited(t *testing.T) {
+	all := activity.Held{Timed: 9}.And(activity.Held{}).And(activity.Held{Timed: 2}).And(activity.Held{Timed: 5})
+	NewWithT(t).Expect(all.Timed).To(BeEquivalentTo(2))
+}
+
 func TestWhatGatesHoldAddsUp(t *testing.T) {
 	a, b := activity.Transition{Name: "a"}, activity.Transition{Name: "b"}
 	nodes := activity.Held{Transitions: []activity.Transition{a}, Waiting: "a pod", OnPurpose: true}

@@ -170,9 +170,9 @@ func (s *Settler) lookAhead(ctx context.Context, realWait time.Duration) (done b
 	if quiet >= needed {
 		limit = 0
 	}
-	before := s.jumped
+	before := s.jumps.total()
 	_, err = s.pass(ctx, limit)
-	s.step.pace.rest(s.jumped - before)
+	s.step.pace.rest(s.jumps.total() - before)
 	return false, err
 }
 

@@ -2,6 +2,7 @@ package settle
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -11,6 +12,30 @@ type OperatorClock interface {
 	Obstacle() string
 	// Jump moves it ahead by whole seconds. It does nothing, and returns false, if a program has begun to work again.
 	Jump(time.Duration) bool
+}
+
+// jumps counts how far the operator's clock is ahead of real time. It is safe for concurrent use.
+type jumps struct {
+	// mu is held through each jump, so that nothing which a jump has woken is told the time from before it.
+	mu  sync.Mutex
+	sum time.Duration
+}
+
+// add has a clock jump, and reports whether it did.
+func (j *jumps) add(clock OperatorClock, length time.Duration) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	jumped := clock.Jump(length)
+	if jumped {
+		j.sum += length
+	}
+	return jumped
+}
+
+func (j *jumps) total() time.Duration {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.sum
 }
 
 // Clock is real time as a Settler knows it.

@@ -85,8 +85,7 @@ type Settler struct {
 
 	// operator is nil while none is running.
 	operator *counters
-	// jumped is how far the operator's clock is ahead of real time.
-	jumped time.Duration
+	jumps    jumps
 	// idle is the snapshot at which the system last settled.
 	idle snapshot
 	step step
@@ -123,8 +122,8 @@ func New(config Config) *Settler {
 	return &Settler{config: config, random: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
 }
 
-// Now returns the time on the operator's clock.
-func (s *Settler) Now() time.Time { return s.config.Clock.Now().Add(s.jumped) }
+// Now returns the time on the operator's clock. Any goroutine may call it.
+func (s *Settler) Now() time.Time { return s.config.Clock.Now().Add(s.jumps.total()) }
 
 // BeginStep forgets the step before. Pods take their start time only in a step that is judged.
 func (s *Settler) BeginStep(judged bool) {

@@ -101,9 +101,8 @@ func (s *Settler) jumpOrWait(ctx context.Context, length time.Duration) (time.Du
 	}
 	s.step.triedJump = true
 	rounded := (length + time.Second - 1).Truncate(time.Second)
-	if !s.config.OperatorClock.Jump(rounded) {
+	if !s.jumps.add(s.config.OperatorClock, rounded) {
 		return 0, s.sleep(ctx, minPoll)
 	}
-	s.jumped += rounded
 	return rounded, nil
 }
