@@ -14,6 +14,7 @@ func newPlan(ctx context.Context, s Scenario, options Options) (*plan.Plan, erro
 	scenario := plan.Scenario{
 		Profile:    s.Profile,
 		Releases:   s.Releases,
+		CatchUp:    s.CatchUp,
 		Setup:      planSteps(s.Setup),
 		Steps:      planSteps(s.Steps),
 		Invariants: planInvariants(s.Invariants),
@@ -47,6 +48,7 @@ func planSteps(steps []Step) []plan.Step {
 			SQL:      (*plan.SQL)(s.SQL),
 			Fault:    s.Fault,
 			Heal:     s.Heal,
+			Leader:   s.Leader,
 			Expect:   (*expect.Spec)(s.Expect),
 			Do:       s.Do,
 			Copies:   s.Copies,

@@ -26,7 +26,7 @@ func zeroFields[T any](value T) (names []string) {
 func TestEveryFieldReachesThePlan(t *testing.T) {
 	g := NewWithT(t)
 	step := Step{
-		Operator: "a", Helm: "h", Install: "b", Apply: "c", Delete: "d", Pause: "e", Resume: "f", Heal: "g", Copies: 1,
+		Operator: "a", Helm: "h", Install: "b", Apply: "c", Delete: "d", Pause: "e", Resume: "f", Heal: "g", Leader: "i", Copies: 1,
 		Patch: &Patch{}, Exec: &Exec{}, SQL: &SQL{}, Fault: &Fault{}, Expect: &Expectation{}, Until: &Until{},
 		Do: func(context.Context, client.Client) error { return nil },
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/plan"
@@ -25,6 +26,8 @@ type Scenario struct {
 	Releases map[string]string `json:"releases,omitempty"`
 	// Seed is the default of Options.Seed.
 	Seed int64 `json:"seed,omitempty"`
+	// CatchUp takes the place of the profile's.
+	CatchUp *metav1.Duration `json:"catchUp,omitempty"`
 	// Setup reaches a steady state and is not judged. Steps are.
 	Setup      []Step      `json:"setup,omitempty"`
 	Steps      []Step      `json:"steps,omitempty"`
@@ -58,6 +61,8 @@ type Step struct {
 	Fault  *Fault `json:"fault,omitempty"`
 	// Heal is "all", or the value of the fault that is lifted, such as its pod.
 	Heal string `json:"heal,omitempty"`
+	// Leader is a pod, as namespace/name. It leads its cluster from now on, until it goes down.
+	Leader string `json:"leader,omitempty"`
 	// Expect changes nothing. It is judged as the invariant expect, which the scenario need not list.
 	Expect *Expectation `json:"expect,omitempty"`
 	// Do is a step of your own. Its writes count as the user's. The client knows the types in

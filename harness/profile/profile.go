@@ -24,9 +24,12 @@ type Profile struct {
 	// StartOrder lists the stages in which a new cluster comes up.
 	StartOrder [][]string `json:"startOrder,omitempty"`
 	// Database names the simulator that answers the operator's SQL. There is one: "starrocks".
-	Database string    `json:"database,omitempty"`
-	Hooks    []Hook    `json:"hooks,omitempty"`
-	Versions *Versions `json:"versions,omitempty"`
+	Database string `json:"database,omitempty"`
+	// CatchUp is how long the database's replicas on a member stay behind once it is ready again. If it is set,
+	// the invariant quorum also judges them.
+	CatchUp  *metav1.Duration `json:"catchUp,omitempty"`
+	Hooks    []Hook           `json:"hooks,omitempty"`
+	Versions *Versions        `json:"versions,omitempty"`
 	// Healthy is the field and value by which a resource reports that it is healthy.
 	Healthy *Signal      `json:"healthy,omitempty"`
 	Pause   *Switch      `json:"pause,omitempty"`

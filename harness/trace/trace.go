@@ -233,6 +233,8 @@ type Pod struct {
 	Reason string `json:"reason,omitempty"`
 	// Restarts counts the restarts of its containers.
 	Restarts int `json:"restarts,omitempty"`
+	// Exited says that the last of those has just happened because the model of the product had its process exit, for Reason.
+	Exited bool `json:"exited,omitempty"`
 	// Task marks the pod of a Job or of a Helm hook, which is no member.
 	Task bool `json:"task,omitempty"`
 }
@@ -287,6 +289,8 @@ type SQL struct {
 	Message string `json:"message,omitempty"`
 	// Unsupported says that the simulator does not know the statement, which a real FE might.
 	Unsupported bool `json:"unsupported,omitempty"`
+	// Partial says that it failed after it had taken effect on the leader.
+	Partial bool `json:"partial,omitempty"`
 	// Key and Value are what the statement sets, by the setting's own name and not an alias.
 	Key   string `json:"key,omitempty"`
 	Value string `json:"value,omitempty"`
@@ -294,7 +298,7 @@ type SQL struct {
 	Unmasked *Unmasked `json:"unmasked,omitempty"`
 }
 
-// Member is what the database holds true of one host, after a change.
+// Member is the state of one host in the database, after a change. What the database shows of it may lag.
 type Member struct {
 	Database string `json:"database"`
 	Host     string `json:"host"`
@@ -306,8 +310,13 @@ type Member struct {
 	Voter      bool   `json:"voter,omitempty"`
 	Leader     bool   `json:"leader,omitempty"`
 	Alive      bool   `json:"alive,omitempty"`
-	// Replicas counts the pieces of data that it holds.
-	Replicas int `json:"replicas,omitempty"`
+	// ClusterID tells apart the clusters that have been founded. A host has it while it answers from their metadata.
+	ClusterID int `json:"clusterID,omitempty"`
+	// Ephemeral says that the metadata of a running host will not outlive its pod.
+	Ephemeral bool `json:"ephemeral,omitempty"`
+	// Replicas counts the pieces of data that it holds. Behind says that they have missed writes.
+	Replicas int  `json:"replicas,omitempty"`
+	Behind   bool `json:"behind,omitempty"`
 	// Settings are those that differ from the host's earlier events. Configured are all that its config file sets.
 	Settings   map[string]string `json:"settings,omitempty"`
 	Configured map[string]string `json:"configured,omitempty"`

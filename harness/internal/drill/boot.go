@@ -55,10 +55,10 @@ func (d *Drill) boot(ctx context.Context) error {
 		return err
 	}
 	d.clients = clients
-	if err := d.backend.StartNodes(ctx, clients.Admin, func() time.Time { return d.settler.Now() }); err != nil {
+	if err := d.startNetwork(ctx); err != nil {
 		return err
 	}
-	if err := d.startNetwork(ctx); err != nil {
+	if err := d.backend.StartNodes(ctx, clients.Admin, d.operatorTime, d.database.Probe); err != nil {
 		return err
 	}
 	if err := d.startWatcher(ctx); err != nil {
@@ -83,6 +83,9 @@ func (d *Drill) boot(ctx context.Context) error {
 	d.settler = d.newSettler()
 	return nil
 }
+
+// operatorTime is for the parts that are made before the settler. They ask only once there are pods.
+func (d *Drill) operatorTime() time.Time { return d.settler.Now() }
 
 func (d *Drill) startWatcher(ctx context.Context) error {
 	server := d.backend.Site().Config
@@ -129,7 +132,8 @@ func (d *Drill) newSettler() *settle.Settler {
 		Running:       func() bool { return threads.Running(append(d.programs.Processes(), d.backend.Processes()...)) },
 		Signals:       []settle.Signal{d.history.ReadGenerations, d.network.Read, d.programs.Read},
 		CostlySignals: []settle.Signal{d.readControllers},
-		Gates:         []settle.Gate{d.backend.Held, d.network.Held, d.database.Held, d.awaitTool, lateWebhooks},
+		// The database comes first, since the kubelet asks it about the pods.
+		Gates: []settle.Gate{d.database.Held, d.backend.Held, d.network.Held, d.awaitTool, lateWebhooks},
 
 		ForgetRequests: func() {
 			d.programs.ForgetRequests()

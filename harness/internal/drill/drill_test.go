@@ -44,7 +44,7 @@ func (b *brokenBackend) Site() plane.Site {
 	return plane.Site{Config: &rest.Config{Host: "127.0.0.1:1"}, Scratch: b.scratch}
 }
 
-func (b *brokenBackend) StartNodes(context.Context, client.Client, func() time.Time) error {
+func (b *brokenBackend) StartNodes(context.Context, client.Client, func() time.Time, plane.Probe) error {
 	return errors.New("timeout")
 }
 func (b *brokenBackend) Err() error { return errors.New("etcd exited") }
@@ -60,7 +60,7 @@ func TestAFailedBootNamesItsCauseAndLeavesOnlyMaskedLogs(t *testing.T) {
 	journal.Secrets.LearnSecret(&corev1.Secret{Data: map[string][]byte{"key": []byte("planted")}})
 	g.Expect(os.WriteFile(filepath.Join(backend.scratch, "etcd.log"), []byte("put planted"), 0o644)).To(Succeed())
 
-	g.Expect(runOn(t.Context(), backend, Config{Journal: journal, Logs: logs})).To(MatchError("etcd exited"))
+	g.Expect(runOn(t.Context(), backend, Config{Profile: &profile.Profile{}, Journal: journal, Logs: logs})).To(MatchError("etcd exited"))
 	g.Expect(journal.Trace().Events).To(ConsistOf(HaveField("Doubt", "etcd exited")))
 	g.Expect(backend.stopped).To(BeTrue())
 	g.Expect(os.ReadFile(filepath.Join(logs, "etcd.log"))).To(HavePrefix("put [masked"))

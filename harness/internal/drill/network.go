@@ -15,6 +15,12 @@ func (d *Drill) startNetwork(ctx context.Context) error {
 	config := products.Config{
 		Client: d.clients.Admin, Journal: d.journal, Address: d.config.DatabaseAddress,
 		Executed: func(by string) { d.network.Executed(by) },
+		Now:      d.operatorTime,
+		// Outside the sandbox the operator cannot tell the database anything, so the database must not punish it for that.
+		Probed: d.config.Sandbox && !d.backend.Site().Remote,
+	}
+	if d.config.Profile.CatchUp != nil {
+		config.CatchUp = d.config.Profile.CatchUp.Duration
 	}
 	if d.config.DatabaseInPods {
 		config.PortForward = d.backend.PortForward

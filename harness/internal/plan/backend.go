@@ -63,6 +63,10 @@ func (b Backend) check(report *reporter, s Scenario, p *Plan) {
 	if wantsRealFE && p.Profile != nil && b.Database(p) == "" {
 		report.add("profile", "an FE container, like FEs in pods, needs the sandbox, and a profile with a database")
 	}
+	if wantsRealFE {
+		refuseLeaderSteps(report, "setup", s.Setup)
+		refuseLeaderSteps(report, "steps", s.Steps)
+	}
 }
 
 func (b Backend) checkBinaries(report *reporter) {
@@ -91,6 +95,15 @@ func refuseNodeFaults(report *reporter, section string, steps []Step) {
 	for i, step := range steps {
 		if step.Fault != nil && step.Fault.NeedsNodes() {
 			report.add(itemPath(section, i)+".fault", fmt.Sprintf("real nodes cannot play the fault %s", step.Fault))
+		}
+	}
+}
+
+// refuseLeaderSteps is for a real FE, which holds its own elections.
+func refuseLeaderSteps(report *reporter, section string, steps []Step) {
+	for i, step := range steps {
+		if step.Leader != "" {
+			report.add(itemPath(section, i)+".leader", "only the FE simulator lets a step choose the leader")
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/rolldrill/rolldrill/harness/internal/answers"
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
@@ -59,6 +61,7 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 
 	steps := &stepPlanner{report: report, catalog: known, profile: prof, origin: s.Origin, hasProduct: s.Product != nil}
 	steps.addAll(s)
+	setCatchUp(report, s.CatchUp, prof)
 	checkStartTimes(report, s.Origin.Preflight, prof)
 
 	s.Invariants = withExpect(report, s)
@@ -121,6 +124,19 @@ func checkNotEmpty(report *reporter, s Scenario) {
 	}
 	if len(s.Invariants) == 0 {
 		report.add("invariants", "there is no invariant, so the scenario could never fail")
+	}
+}
+
+// setCatchUp checks the scenario's catchUp, and puts it in the place of the profile's.
+func setCatchUp(report *reporter, catchUp *metav1.Duration, prof *profile.Profile) {
+	switch {
+	case catchUp == nil || prof == nil:
+	case prof.Database == "":
+		report.add("catchUp", "catchUp: only the replicas of a database catch up, and the profile has none")
+	case catchUp.Duration < 0:
+		report.add("catchUp", fmt.Sprintf("catchUp is %s; want a duration such as 2m", catchUp.Duration))
+	default:
+		prof.CatchUp = catchUp
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/clusters/binaries"
@@ -28,6 +30,7 @@ var files = fstest.MapFS{
 	"widget.yaml":   {Data: []byte("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}")},
 	"pausable.yaml": {Data: []byte(profileHead + "resources: [StarRocksCluster]\npause: {annotation: paused}")},
 	"hooked.yaml":   {Data: []byte(profileHead + "resources: [StarRocksCluster]\nhooks: [{pre: pause}]")},
+	"elected.yaml":  {Data: []byte(profileHead + "resources: [StarRocksCluster]\ncomponents: [{name: db, selector: {a: b}}]\nleader: {component: db, name: '\"db-0\"'}")},
 	"foreign.yaml":  {Data: []byte(profileHead + "resources: [Widget]")},
 }
 
@@ -130,6 +133,7 @@ func TestValidSteps(t *testing.T) {
 			upgrade(fault(trace.FaultSpec{Unready: "sr-fe-0"}), plan.Step{Heal: "sr-fe-0"}, plan.Step{Heal: "all"}),
 			[]string{"fault unready default/sr-fe-0", "heal sr-fe-0", "heal all"},
 		},
+		"a leader": {upgrade(plan.Step{Leader: "sr-fe-2"}), []string{"leader default/sr-fe-2"}},
 		"faults with options": {
 			upgrade(fault(trace.FaultSpec{HangSQL: "SET", Seconds: 1}), fault(trace.FaultSpec{FailAPI: "update pods/status", Code: 599, Times: 2})),
 			[]string{"fault hangSQL SET", "fault failAPI update pods/status"},
@@ -191,6 +195,16 @@ func TestMistakes(t *testing.T) {
 				s.Origin.Preflight = &trace.Preflight{StartSeconds: map[string]int{"": 1, "fe": 1, "db": 1}}
 			}),
 			[]string{`start time: unknown component "db"`},
+		},
+
+		"a leader that is no pod":  {upgrade(plan.Step{Leader: "a/b/c"}), []string{`steps[0].leader: "a/b/c": want`}},
+		"a profile with no leader": {withProfile("pausable.yaml", plan.Step{Leader: "db-0"}), []string{"steps[0].leader: the profile has no leader"}},
+		"a leader that is read":    {withProfile("elected.yaml", plan.Step{Leader: "db-0"}), []string{"steps[0].leader: the profile reads the leader"}},
+		"catchUp with no database": {
+			edited(func(s *plan.Scenario) {
+				s.Profile, s.CatchUp = "pausable.yaml", &metav1.Duration{Duration: time.Minute}
+			}),
+			[]string{"catchUp: catchUp: only the replicas of a database"},
 		},
 
 		"no action":   {upgrade(plan.Step{}), []string{"steps[0]: a step needs one of"}},
@@ -325,6 +339,7 @@ func TestBackendRefusals(t *testing.T) {
 			[]string{`kubernetes version "new"`, "patience -1ns"},
 		},
 		"FE pods on simulated nodes": {upgrade(swap), plan.Backend{FEPods: true, Sandbox: true}, []string{"FEs in pods need"}},
+		"a real FE's leader":         {upgrade(plan.Step{Leader: "sr-fe-1"}), plan.Backend{FEContainer: true, Sandbox: true}, []string{"steps[0].leader: only the FE simulator"}},
 		"an FE with no sandbox":      {upgrade(swap), plan.Backend{FEContainer: true}, []string{"profile: an FE container"}},
 		"an FE with no database":     {withProfile("pausable.yaml", swap), plan.Backend{FEContainer: true, Sandbox: true}, []string{"profile: an FE container"}},
 	} {

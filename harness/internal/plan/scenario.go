@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/rolldrill/rolldrill/harness/internal/expect"
@@ -16,6 +17,7 @@ import (
 type Scenario struct {
 	Profile      string
 	Releases     map[string]string
+	CatchUp      *metav1.Duration
 	Setup, Steps []Step
 	Invariants   []trace.Invariant
 	Product      pods.Product
@@ -36,6 +38,7 @@ type Step struct {
 	SQL      *SQL
 	Fault    *trace.FaultSpec
 	Heal     string
+	Leader   string
 	Expect   *expect.Spec
 	Do       func(context.Context, client.Client) error
 

@@ -16,7 +16,7 @@ import (
 const maxCopies = 10000
 
 // A stepPlanner checks steps in order, each against what the earlier ones will have done.
-// Its methods for the single actions are in objects.go, chart.go, exec.go, expect.go and faults.go.
+// Its methods for the single actions are in objects.go, chart.go, exec.go, expect.go, faults.go and leader.go.
 type stepPlanner struct {
 	report  *reporter
 	catalog *catalog
@@ -109,7 +109,7 @@ func (p *stepPlanner) step(s Step, at string, setup bool) drill.Step {
 	}
 	switch {
 	case len(names) == 0:
-		p.report.addMissing(at, "a step needs one of operator, helm, install, apply, patch, delete, pause, resume, sql, exec, fault, heal and expect")
+		p.report.addMissing(at, "a step needs one of operator, helm, install, apply, patch, delete, pause, resume, sql, exec, fault, heal, leader and expect")
 	case len(names) > 1:
 		p.report.add(at, "a step takes one action, not "+strings.Join(names, " and "))
 	}
@@ -176,6 +176,9 @@ func (p *stepPlanner) actions(s Step, at string) []action {
 	}
 	if s.Heal != "" {
 		all = append(all, action{"heal", s.Heal, p.heal(s.Heal, at+".heal")})
+	}
+	if s.Leader != "" {
+		all = append(all, p.leader(s.Leader, at+".leader"))
 	}
 	if s.Expect != nil {
 		all = append(all, p.expect(s, at))

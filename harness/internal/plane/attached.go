@@ -48,10 +48,10 @@ func (a attached) Site() Site {
 }
 
 // The nodes and the controllers are the cluster's own, and run already.
-func (attached) StartNodes(context.Context, client.Client, func() time.Time) error { return nil }
-func (attached) StartControllers(context.Context) error                            { return nil }
-func (attached) Processes() []int                                                  { return nil }
-func (attached) Err() error                                                        { return nil }
+func (attached) StartNodes(context.Context, client.Client, func() time.Time, Probe) error { return nil }
+func (attached) StartControllers(context.Context) error                                   { return nil }
+func (attached) Processes() []int                                                         { return nil }
+func (attached) Err() error                                                               { return nil }
 
 // RouteWebhooks does nothing, as the API server cannot reach this machine. A scenario with webhooks is refused before it starts.
 func (attached) RouteWebhooks(func(context.Context, string) (net.Conn, error)) {}

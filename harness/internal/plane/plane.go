@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,8 +26,9 @@ type Backend interface {
 	// Scope says which of its objects are the run's.
 	recorder.Scope
 
-	// StartNodes makes it ready to run pods, whose holds count on the clock that is given. Call it once, before all that follows.
-	StartNodes(ctx context.Context, c client.Client, now func() time.Time) error
+	// StartNodes makes it ready to run pods, whose holds count on the clock that is given, and whose
+	// health the probe tells. Call it once, before all that follows.
+	StartNodes(ctx context.Context, c client.Client, now func() time.Time, probe Probe) error
 	// StartControllers has the controllers cover the CRDs that exist now.
 	StartControllers(context.Context) error
 	// RouteWebhooks has the API server reach webhooks through dial.
@@ -48,6 +50,9 @@ type Backend interface {
 	// Stop takes away all that the run made.
 	Stop() error
 }
+
+// Probe is a model of the product, as simulated nodes ask it. nil finds every pod healthy.
+type Probe = func(*corev1.Pod) kubelet.Health
 
 // Site says how a backend is reached, and what it is like.
 type Site struct {

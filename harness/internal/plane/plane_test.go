@@ -21,7 +21,7 @@ func withStartedPod(t *testing.T) *simulated {
 		Spec:       corev1.PodSpec{NodeName: "node-0", Containers: []corev1.Container{{Name: "db", Image: "db:1"}}},
 	}
 	backend := &simulated{config: Config{Journal: recordertest.NewJournal(t)}}
-	g.Expect(backend.StartNodes(t.Context(), fake.NewClientBuilder().WithObjects(pod).Build(), time.Now)).To(Succeed())
+	g.Expect(backend.StartNodes(t.Context(), fake.NewClientBuilder().WithObjects(pod).Build(), time.Now, nil)).To(Succeed())
 	held, err := backend.Held(t.Context())
 	g.Expect(held.Transitions, err).To(ConsistOf(And(HaveField("Verb", "starting"), HaveField("Name", "db-0"))))
 	g.Expect(held.Transitions[0].Apply(t.Context())).To(Succeed())

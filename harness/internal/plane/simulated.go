@@ -69,13 +69,14 @@ func (s *simulated) Site() Site {
 	return Site{Config: s.server, Kubeconfig: s.plane.Kubeconfig(), Scratch: s.plane.Dir, Home: corev1.NamespaceDefault}
 }
 
-func (s *simulated) StartNodes(ctx context.Context, c client.Client, now func() time.Time) error {
+func (s *simulated) StartNodes(ctx context.Context, c client.Client, now func() time.Time, health Probe) error {
 	k, err := kubelet.New(ctx, c, s.config.Journal.Note)
 	if err != nil {
 		return err
 	}
 	k.ReadyFor = s.config.ReadyFor
 	k.Now = now
+	k.Probe = health
 	k.NeedsStorageClasses = true
 	s.kubelet = k
 	return nil

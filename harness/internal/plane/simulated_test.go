@@ -50,7 +50,7 @@ func TestTheSimulatedClusterHasWhatAPodNeeds(t *testing.T) {
 	t.Cleanup(func() { g.Expect(backend.Stop()).To(Succeed()) })
 	c, err := client.New(backend.Site().Config, client.Options{})
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(backend.StartNodes(ctx, c, time.Now)).To(Succeed())
+	g.Expect(backend.StartNodes(ctx, c, time.Now, nil)).To(Succeed())
 	g.Expect(backend.StartControllers(ctx)).To(Succeed())
 	runUntil := func(what string, object client.Object, reached func() bool) {
 		g.Eventually(func(g Gomega) {

@@ -3,11 +3,10 @@ package products
 import (
 	"context"
 	"errors"
-	"maps"
 	"regexp"
-	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,6 +33,10 @@ func startStarRocks(ctx context.Context, config Config) (Database, error) {
 		Statement: func(s fepods.Statement) { journal.Add(statementEvent(s)) },
 		Doubt:     func(reason string) { journal.Doubt(errors.New(reason)) },
 	})}
+	s.fleet.Now = config.Now
+	s.fleet.CatchUp = config.CatchUp
+	// The simulator is not told what a real FE has done, so it must not hold pods back on that one's behalf.
+	s.fleet.Probed = config.Probed && config.PortForward == nil && config.Address == ""
 	if config.PortForward != nil {
 		s.fleet.Forward(config.PortForward)
 	}
@@ -51,14 +54,15 @@ func memberEvent(m fepods.Member) trace.Event {
 	return trace.Event{Rev: m.Rev, Member: &trace.Member{
 		Database: m.Database, Host: m.Host, Pod: m.Pod, By: m.By,
 		Registered: m.Registered, Voter: m.Voter, Leader: m.Leader, Alive: m.Alive,
-		Replicas: m.Tablets, Settings: m.Settings, Configured: m.Configured,
+		ClusterID: m.ClusterID, Ephemeral: m.Ephemeral, Replicas: m.Tablets, Behind: m.Behind,
+		Settings: m.Settings, Configured: m.Configured,
 	}}
 }
 
 func statementEvent(s fepods.Statement) trace.Event {
 	return trace.Event{Rev: s.Rev, SQL: &trace.SQL{
 		Database: s.Database, Pod: s.Pod, By: s.By, Text: s.Text,
-		Code: s.Code, Message: s.Message, Unsupported: s.Unsupported,
+		Code: s.Code, Message: s.Message, Unsupported: s.Unsupported, Partial: s.Partial,
 		Key: s.Key, Value: s.Value,
 	}}
 }
@@ -91,16 +95,26 @@ func (s *starRocks) Exec(ctx context.Context, pod types.NamespacedName, statemen
 	return s.fleet.Exec(ctx, trace.ByScenario, pod, statement)
 }
 
-// Held returns the drains that are under way. They are held like pod transitions, so that an operator
-// which does not wait for one is always caught.
-func (s *starRocks) Held(context.Context) (activity.Held, error) {
-	var transitions []activity.Transition
-	drains := s.fleet.Drains()
-	for _, cluster := range slices.Sorted(maps.Keys(drains)) {
-		drain := kubelet.Transition{Verb: "draining BEs of", Name: cluster, Make: drains[cluster]}
-		transitions = append(transitions, activity.Transition{Verb: drain.Verb, Name: drain.Name, Apply: drain.Apply})
+func (s *starRocks) Lead(ctx context.Context, pod types.NamespacedName) error {
+	return s.fleet.Lead(ctx, pod)
+}
+
+func (s *starRocks) Probe(pod *corev1.Pod) kubelet.Health {
+	if !s.fleet.Probed {
+		return kubelet.Health{}
 	}
-	return activity.Held{Transitions: transitions}, nil
+	return s.fleet.Probe(pod)
+}
+
+// Held returns the elections and drains that are under way. They are held like pod transitions, so that an operator
+// which does not wait for one is always caught.
+func (s *starRocks) Held(ctx context.Context) (activity.Held, error) {
+	pending, wait, err := s.fleet.Pending(ctx)
+	held := activity.Held{Timed: wait}
+	for _, t := range pending {
+		held.Transitions = append(held.Transitions, activity.Transition{Verb: t.Verb, Name: t.Name, Apply: t.Apply})
+	}
+	return held, err
 }
 
 func (s *starRocks) Inject(spec trace.FaultSpec) (fault.Injected, error) {

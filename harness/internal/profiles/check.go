@@ -77,6 +77,9 @@ func check(p *profile.Profile, r reporter) {
 	checkStages(p.Order, components, r.field("order"))
 	checkStages(p.StartOrder, components, r.field("startOrder"))
 	r.field("database").oneOf("database", p.Database, "starrocks")
+	if p.CatchUp != nil && p.Database == "" {
+		r.field("catchUp").add("only the replicas of a database catch up, and the profile has none")
+	}
 	for i, hook := range p.Hooks {
 		checkHook(hook, components, r.field("hooks").index(i))
 		if hook.Setting != "" && p.Database == "" {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/rolldrill/rolldrill/fakes/kubelet"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -54,7 +55,7 @@ func convert(u *unstructured.Unstructured, custom bool, secrets *redact.Redactor
 	case "Pod":
 		var pod corev1.Pod
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &pod)
-		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Restarts: restarts(&pod), Task: isTask(&pod)}
+		o.Pod = &trace.Pod{Ready: ready(&pod), Reason: pod.Status.Message, Restarts: restarts(&pod), Exited: kubelet.Exited(&pod), Task: isTask(&pod)}
 	}
 	section := func(name string) json.RawMessage {
 		if u.Object[name] == nil {
@@ -195,7 +196,8 @@ func failedCreate(event *corev1.Event) *trace.Write {
 		By: trace.ByControllers, Verb: "create", Resource: "pods", Namespace: of.Namespace, Name: of.Name + "-*", UID: string(of.UID),
 		Code: http.StatusUnprocessableEntity, Message: event.Message,
 	}
-	if strings.Contains(event.Message, "already exists") {
+	// A claim that is being deleted is made anew as soon as it has gone, so that refusal passes like a conflict.
+	if strings.Contains(event.Message, "already exists") || strings.HasSuffix(event.Message, "is being deleted") {
 		w.Code = http.StatusConflict
 	} else if strings.Contains(event.Message, "forbidden") {
 		w.Code = http.StatusForbidden

@@ -44,3 +44,9 @@ func TestAPodIsNotReadyOnceARestartIsDue(t *testing.T) {
 func TestTheRestartsOfSidecarsCount(t *testing.T) {
 	NewWithT(t).Expect(restarts(runningPod())).To(Equal(6))
 }
+
+func TestAClaimThatIsBeingDeletedIsAPassingRefusal(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(failedCreate(&corev1.Event{Message: "create Pod db-0 in StatefulSet db failed error: pvc data-db-0 is being deleted"}).Code).To(Equal(409))
+	g.Expect(failedCreate(&corev1.Event{Message: "create Pod db-0 in StatefulSet db failed error: invalid label"}).Code).To(Equal(422))
+}
