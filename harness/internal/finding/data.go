@@ -1,6 +1,8 @@
 package finding
 
 import (
+	"slices"
+
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 )
@@ -9,7 +11,9 @@ import (
 func findLostData(s *survey) {
 	for _, g := range s.groups {
 		for _, pod := range s.pods[g] {
-			if !pod.ExistsAt(s.t.Start) || !lastPodOf(pod, s.end).ExistsAt(s.end) {
+			// A member that is scaled in and later out again is meant to start afresh.
+			left := slices.ContainsFunc(pod.Member.Pods, func(p *timeline.Pod) bool { return p.ScaledIn && p.Deleted >= s.t.Start })
+			if left || !pod.ExistsAt(s.t.Start) || !lastPodOf(pod, s.end).ExistsAt(s.end) {
 				continue
 			}
 			for _, ref := range s.referencesOf(pod.Object, s.t.Start) {

@@ -23,6 +23,9 @@ type Input struct {
 	Debts    []timeline.Debt
 	// Outages has the first moment at which each component had no member up. QuorumLosses has the worst of each.
 	Outages, QuorumLosses []Breach
+	// TabletLosses has the worst moment at which each component left a tablet without a majority of current replicas.
+	TabletLosses []Breach
+	Refoundings  []Refounding
 	// QuorumRisks are the components whose majority depends on something that the run cannot see.
 	QuorumRisks []timeline.Group
 	Refusals    []Refusal
@@ -37,6 +40,14 @@ type Breach struct {
 	Group               timeline.Group
 	Up, Members, Needed int
 	Witness             result.Violation
+}
+
+// Refounding is a component whose members have come to answer for another cluster than before.
+type Refounding struct {
+	Group timeline.Group
+	// How says who did what, in the event with that number.
+	How   string
+	Event int
 }
 
 // Refusal is a write that never succeeded. The embedded write is the last attempt.
@@ -81,8 +92,8 @@ func Find(in Input) Report {
 	s := newSurvey(in)
 	// Of two kinds with equal severity, the earlier one is listed first, and is the one that the headline names.
 	for _, find := range []func(*survey){
-		findReplicas, findReferences, findLostData, findServices, findAPI, findQuorum, findVersions,
-		findRestarts, findLatent, findConfig, findBudgets, findJobs, findChanges,
+		findLostMetadata, findReplicas, findReferences, findLostData, findServices, findAPI, findQuorum, findVersions,
+		findRestarts, findLatent, findEphemeralMetadata, findConfig, findBudgets, findJobs, findChanges,
 	} {
 		find(s)
 	}

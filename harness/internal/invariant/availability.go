@@ -24,6 +24,7 @@ type availability struct {
 
 // availabilityAtOutages returns, for each component that had any, its availability at each outage of the
 // judged steps, in order. The outages of a cluster that the scenario is deleting are left out.
+// So is the exit of a process, since what led to it is judged.
 func availabilityAtOutages(t *timeline.Timeline) [][]availability {
 	deleted := deletedClusters(t)
 	var components [][]availability
@@ -35,7 +36,8 @@ func availabilityAtOutages(t *timeline.Timeline) [][]availability {
 		var found []availability
 		for _, m := range members {
 			for _, outage := range slices.Concat(m.Outages, surgeLosses(m)) {
-				if outage.From >= t.Start && !followsDeletion(t, outage, deleted[group.Whole()]) {
+				exited := outage.Pod.AsOf(outage.From).Pod.Exited
+				if outage.From >= t.Start && !exited && !followsDeletion(t, outage, deleted[group.Whole()]) {
 					found = append(found, availabilityAt(members, outage))
 				}
 			}
@@ -92,6 +94,19 @@ func availabilityAt(members []*timeline.Member, outage timeline.Outage) availabi
 	return a
 }
 
+// add counts the outage of a member that the database still has registered. If it was scaled in, it is then simply down.
+// begun is the outage that has just begun.
+func (a *availability) add(outage, begun timeline.Outage) {
+	hasJustBegun := outage == begun
+	if outage.Blame == timeline.ScaledIn {
+		outage.Blame = timeline.Disrupted
+	}
+	a.down = append(a.down, outage)
+	if hasJustBegun {
+		a.outage = outage
+	}
+}
+
 // count returns how many members are down for a reason.
 func (a availability) count(blame timeline.Blame) int {
 	n := 0
@@ -145,7 +160,9 @@ func (a availability) violation(t *timeline.Timeline, message string) result.Vio
 			continue
 		}
 		events = append(events, t.Seq(o.From))
-		if o != a.outage {
+		if o.To <= a.outage.From && o != a.outage {
+			details = append(details, fmt.Sprintf("%s had not caught up when %s", o.Pod.Name, latest))
+		} else if o != a.outage {
 			details = append(details, fmt.Sprintf("%s was already %s when %s", o.Pod.Name, outageStates[o.Blame], latest))
 		}
 		i := slices.IndexFunc(t.Restarts, func(r *timeline.Restart) bool { return r.Down == o.From })

@@ -43,8 +43,15 @@ func TestHooks(t *testing.T) {
 	judge(t, trace.Invariant{Name: "hooks"}, []example{
 		{"around the rollout", upgrading("1.1.0").db().set("off").roll("a-be").db().set("on"), pass, ""},
 		{"never", upgrading("1.1.0").roll("a-be"), fail, "no hook ran"},
-		{"never, with nothing to do", database().step("operator"), fail, "no restart called for one"},
-		{"by the scenario", upgrading("1.1.0").db().setBy(trace.ByScenario, "off").roll("a-be").db().setBy(trace.ByScenario, "on"), fail, "no hook ran"},
+		{"never, with nothing to do", database().step("operator"), pass, "none was called for"},
+		{"never, for a patch release", database().image("1.1.0", "a-be").roll("a-be").step("patch").image("1.1.1", "a-be").roll("a-be"), pass, ""},
+		{"never, for a floating tag that is pinned", database().image("1.1-latest", "a-be").roll("a-be").step("patch").image("1.1.7", "a-be").roll("a-be"), pass, ""},
+		{"never, with no pod to protect", database().step("patch").image("1.1.0", "a-fe").roll("a-fe"), pass, ""},
+		{"never, and the rollout waits", upgrading("1.1.0"), fail, "the restarts that call for one have not begun"},
+		{"with an FE that it did not reach", upgrading("1.1.0").db().sql(trace.SQL{By: operator, Key: "balance", Value: "off", Code: 5101, Partial: true}).
+			db().reports("off", "a-fe-0").roll("a-be").db().set("on"), pass, ""},
+		{"by the scenario", upgrading("1.1.0").db().setBy(trace.ByScenario, "off").roll("a-be").db().setBy(trace.ByScenario, "on"), pass, ""},
+		{"by the scenario, too late", upgrading("1.1.0").down("a-be-2").db().setBy(trace.ByScenario, "off").roll("a-be"), fail, "no hook ran"},
 		{"refused", upgrading("1.1.0").db().sql(trace.SQL{By: operator, Key: "balance", Value: "off", Code: 1064, Message: "no"}).roll("a-be").db().set("on"),
 			fail, "was not sent before a-be-2"},
 		{"just after the first deletion", upgrading("1.1.0").down("a-be-2").db().set("off").roll("a-be").db().set("on"), fail, "it was sent later"},
@@ -59,6 +66,7 @@ func TestHooks(t *testing.T) {
 		{"a second upgrade needs them again", upgrading("1.1.0").db().set("off").roll("a-be").db().set("on").step("patch").image("1.2.0", "a-be").roll("a-be"),
 			fail, "was not sent before"},
 		{"a statement", checkpoint().db().sql(trace.SQL{By: operator, Text: "CREATE  IMAGE"}).roll("a-fe"), pass, ""},
+		{"a statement of the user's", checkpoint().db().sql(trace.SQL{By: trace.ByScenario, Text: "CREATE IMAGE"}).roll("a-fe"), pass, ""},
 		{"a statement, late", checkpoint().roll("a-fe").db().sql(trace.SQL{By: operator, Text: "CREATE IMAGE"}), fail, "was not sent before a-fe-2"},
 		{"an unknown statement", upgrading("1.1.0").db().set("off").db().sql(trace.SQL{By: operator, Text: "HM", Code: 1064, Unsupported: true}).roll("a-be").db().set("on"),
 			unsure, "does not know: HM"},
@@ -72,7 +80,16 @@ func TestSettingsRestored(t *testing.T) {
 	configured := func(m *trace.Member) {
 		m.Settings, m.Configured = map[string]string{"balance": "slow"}, map[string]string{"balance": "slow"}
 	}
+	boots := func(s *story, pod, value string) *story {
+		s.db().member("", pod, func(m *trace.Member) { m.Alive, m.Settings = false, map[string]string{"balance": value} })
+		return s.db().member("", pod, func(m *trace.Member) { m.Alive = true })
+	}
+	booted := func() *story { return boots(database(), "a-fe-1", "old default") }
 	judge(t, trace.Invariant{Name: "settings-restored"}, []example{
+		{"a new version has another default", boots(booted().step("patch"), "a-fe-1", "new default"), pass, ""},
+		{"after the scenario has set the old one back", boots(booted().step("sql").db().setBy(trace.ByScenario, "old default"), "a-fe-1", "new default"), pass, ""},
+		{"and the user had a value", boots(booted().db().setBy(trace.ByScenario, "slow").step("patch"), "a-fe-1", "new default"), fail, "but was slow"},
+		{"an FE comes after the scenario has moved it", boots(upgrading("1.1.0").db().setBy(trace.ByScenario, "slow"), "a-fe-3", "on"), pass, ""},
 		{"restored", upgrading("1.1.0").db().set("off").db().set("on"), pass, ""},
 		{"left", upgrading("1.1.0").db().set("off"), fail, "balance ends at off, but was on"},
 		{"one FE missed it", upgrading("1.1.0").db().set("off").db().set("on").db().reports("off", "a-fe-2"), fail, "on a-fe-2"},
@@ -114,6 +131,7 @@ func TestQuorumOfRegisteredVoters(t *testing.T) {
 		{"dropped one by one", shrinking("a-fe", 1).db().drop(operator, "a-fe-2").remove("", "a-fe-2").db().drop(operator, "a-fe-1").remove("", "a-fe-1"), pass, ""},
 		{"one left registered", shrinking("a-fe", 2).remove("", "a-fe-2"), pass, ""},
 		{"two left registered", shrinking("a-fe", 1).remove("", "a-fe-2").remove("", "a-fe-1"), fail, "1 of 3 voters up, needs 2"},
+		{"all are stopped, as asked", shrinking("a-fe", 0).remove("", "a-fe-2").remove("", "a-fe-1").remove("", "a-fe-0"), pass, ""},
 		{"a voter with no pod", database().db().member("", "ghost", func(m *trace.Member) { m.Voter, m.Alive, m.Pod = true, false, "" }).step("operator").roll("a-fe"),
 			fail, "2 of 4 voters up, needs 3"},
 		{"voters that have yet to start", database().step("patch").pending("a-fe-3").db().member(operator, "a-fe-3", func(m *trace.Member) { m.Voter, m.Alive = true, false }).

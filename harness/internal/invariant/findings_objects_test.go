@@ -105,9 +105,13 @@ func TestADeletedClaimIsLostData(t *testing.T) {
 		return upgrade(s).remove(by, "v").create(by, claim)
 	}
 	mounted := withVolume(`"persistentVolumeClaim":{"claimName":"v"}`)
+	outAgain := upgrade(retemplate(running("a").create(oldOperator, claim), operator, "a-be", mounted).roll("a-be")).
+		step("patch").scaleIn("a-be", 0).remove("", "a-be-2").remove("", "a-be-1").remove("", "a-be-0").remove(operator, "v").
+		step("patch").scaleIn("a-be", 3).create(operator, claim).back("a-be-0", "a-be-1", "a-be-2")
 	find(t, []findingCase{
 		{"by the operator", replaced(operator, mounted), []string{"stop data PersistentVolumeClaim/ns/v is deleted, so its member loses the data on it"}},
 		{"by the user", replaced(trace.ByScenario, mounted), []string{"info change PersistentVolumeClaim/ns/v is deleted and made again"}},
+		{"of a member that is scaled in and out", outAgain, []string{"info change PersistentVolumeClaim/ns/v is deleted and made again"}},
 		{"that no pod mounts", replaced(operator, plainContainer), nil},
 	})
 }

@@ -27,6 +27,8 @@ func gather(tr *trace.Trace, t *timeline.Timeline) finding.Input {
 	doubts, components := &findings{}, availabilityAtOutages(t)
 	in.Outages = totalOutages(t, components)
 	in.QuorumLosses = quorumLosses(t, components, &findings{})
+	in.TabletLosses = tabletLosses(t, components, doubts)
+	in.Refoundings = refoundings(t)
 	in.QuorumRisks = quorumRisks(t, components)
 	if t.Profile.Versions != nil {
 		in.Hops = judgeHops(t, doubts)

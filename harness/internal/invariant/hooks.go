@@ -3,11 +3,9 @@ package invariant
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
-	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -16,9 +14,14 @@ func hooks(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	if !sqlWasRecorded(t, f) {
 		return
 	}
-	anyRan := false
+	var debts []timeline.Debt
+	if t.Ended {
+		debts = t.Owed(t.Now())
+	}
+	anyRan, anyOwed := false, false
 	for _, db := range t.Databases {
 		rollouts := findRollouts(t, db)
+		owed := filter(debts, func(debt timeline.Debt) bool { return db.Serves(debt.Pod.Group.Whole()) })
 		for _, rule := range t.Profile.Hooks {
 			h, err := newHook(rule, db.Statements)
 			if err != nil {
@@ -28,13 +31,20 @@ func hooks(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 			if h.ranSince(t.Start) {
 				anyRan = true
 			}
+			if slices.ContainsFunc(owed, func(debt timeline.Debt) bool { return h.neededFor(debt.Pod, owedHop(t, debt)) }) {
+				anyOwed = true
+			}
 			for _, r := range rollouts {
 				r.judge(h, f)
 			}
 		}
 	}
-	if !anyRan && (t.Ended || f.violations != nil) {
+	switch {
+	case anyRan:
+	case anyOwed || f.violations != nil:
 		f.violations = []result.Violation{noHookRan(t, f.violations)}
+	default:
+		f.notes = append(f.notes, "the operator ran no hook, and none was called for")
 	}
 }
 
@@ -47,7 +57,7 @@ func noHookRan(t *timeline.Timeline, missed []result.Violation) result.Violation
 		v.Changes = m.Changes
 	}
 	if missed == nil {
-		v.Details = []string{"no restart called for one either"}
+		v.Details = []string{"the restarts that call for one have not begun"}
 	}
 	// The operator's last failed statement or call often shows why.
 	for _, e := range slices.Backward(t.Events[min(t.Start, t.Now()):]) {
@@ -63,86 +73,6 @@ func noHookRan(t *timeline.Timeline, missed []result.Violation) result.Violation
 		}
 	}
 	return v
-}
-
-// hook is a rule of the profile, with the operator's successful statements that carry it out.
-type hook struct {
-	profile.Hook
-	pre, post []timeline.Statement
-}
-
-func newHook(rule profile.Hook, statements []timeline.Statement) (hook, error) {
-	prePattern, err := regexp.Compile("(?is)" + rule.Pre)
-	if err != nil {
-		return hook{}, err
-	}
-	postPattern, err := regexp.Compile("(?is)" + rule.Post)
-	if err != nil {
-		return hook{}, err
-	}
-	h := hook{Hook: rule}
-	for _, s := range statements {
-		if s.Code != 0 || !sentByRelease(s.By) {
-			continue
-		}
-		changesSetting := rule.Setting != "" && s.Key == rule.Setting
-		matchesPre := rule.Pre != "" && matchedUnmasked(s.Unmasked, rule.Pre, prePattern.MatchString(s.Text))
-		matchesPost := rule.Post != "" && matchedUnmasked(s.Unmasked, rule.Post, postPattern.MatchString(s.Text))
-		switch {
-		case changesSetting && s.Value == rule.Value, matchesPre:
-			h.pre = append(h.pre, s)
-		case changesSetting, matchesPost:
-			h.post = append(h.post, s)
-		}
-	}
-	return h, nil
-}
-
-// matchedUnmasked reports whether a pattern matched a text before its secrets were masked.
-// If the trace does not say, the answer is that for the text as it was recorded.
-func matchedUnmasked(unmasked *trace.Unmasked, pattern string, matchesRecorded bool) bool {
-	if unmasked == nil {
-		return matchesRecorded
-	}
-	matched, known := unmasked.Matches[pattern]
-	return matched || (!known && matchesRecorded)
-}
-
-func (h hook) String() string {
-	if h.Setting != "" {
-		return h.Setting + " = " + h.Value
-	}
-	return cmp.Or(h.Pre, h.Post)
-}
-
-func (h hook) hasPre() bool  { return h.Setting != "" || h.Pre != "" }
-func (h hook) hasPost() bool { return h.Setting != "" || h.Post != "" }
-
-func (h hook) ranSince(moment int) bool {
-	return between(h.pre, moment, timeline.Never) != nil || between(h.post, moment, timeline.Never) != nil
-}
-
-// neededFor reports whether a restart is for a version hop that needs the hook.
-func (h hook) neededFor(t *timeline.Timeline, r *timeline.Restart) bool {
-	if h.Components != nil && !slices.Contains(h.Components, r.Pod.Group.Component) {
-		return false
-	}
-	hop := hopOf(t, r)
-	switch {
-	case !hop.changed():
-		return false
-	case h.When == "" || !hop.hasVersions():
-		// A tag that is no version may hide any hop.
-		return true
-	case h.When == "minor":
-		return hop.minors() != 0
-	}
-	return hop.minors() < 0
-}
-
-// between returns the statements from one moment to another, both included, or nil.
-func between(statements []timeline.Statement, from, to int) []timeline.Statement {
-	return filter(statements, func(s timeline.Statement) bool { return from <= s.At && s.At <= to })
 }
 
 // rollout is the restarts of one change in one database, and of the changes that came before it had finished.
@@ -234,7 +164,12 @@ func (r rollout) judge(h hook, f *findings) {
 
 // firstToProtect returns the restart that a hook must precede, or nil if the hook has no part in the rollout.
 func (r rollout) firstToProtect(h hook) *timeline.Restart {
-	needing := slices.IndexFunc(r.restarts, func(restart *timeline.Restart) bool { return h.neededFor(r.t, restart) })
+	needing := slices.IndexFunc(r.restarts, func(restart *timeline.Restart) bool { return h.neededFor(restart.Pod, hopOf(r.t, restart)) })
+	// A setting protects nothing unless pods of its components restart.
+	protects := func(restart *timeline.Restart) bool { return slices.Contains(h.During, restart.Pod.Group.Component) }
+	if h.Setting != "" && h.During != nil && !slices.ContainsFunc(r.restarts, protects) {
+		needing = -1
+	}
 	if h.Components != nil {
 		// A hook for some components must precede only the first of their restarts that needs it.
 		if needing < 0 {

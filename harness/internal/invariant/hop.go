@@ -17,32 +17,27 @@ type hop struct {
 	from, to *semver.Version
 }
 
-func hopOf(t *timeline.Timeline, r *timeline.Restart) hop {
-	oldImage, newImage := t.Images(r)
+func hopOf(t *timeline.Timeline, r *timeline.Restart) hop { return hopBetween(t.Images(r)) }
+
+// owedHop returns the change of the product's tag that a pod owes in the end, or the zero value.
+func owedHop(t *timeline.Timeline, debt timeline.Debt) hop {
+	for _, cause := range debt.Causes {
+		if strings.HasSuffix(cause.Path, ".image") && cause.Old == t.ImageOf(debt.Pod, t.Now()) {
+			return hopBetween(cause.Old, cause.New)
+		}
+	}
+	return hop{}
+}
+
+func hopBetween(oldImage, newImage string) hop {
 	before, after := imageTag(oldImage), imageTag(newImage)
-	return hop{before: before, after: after, from: releaseVersion(before), to: releaseVersion(after)}
+	return hop{before: before, after: after, from: parseTag(before).release(), to: parseTag(after).release()}
 }
 
-// imageTag returns the tag, or the digest of an image that has none.
-func imageTag(image string) string {
-	// A registry's port has a colon too.
-	lastPart := image[strings.LastIndex(image, "/")+1:]
-	name, digest, _ := strings.Cut(lastPart, "@")
-	_, tag, hasTag := strings.Cut(name, ":")
-	if hasTag {
-		return tag
-	}
-	return digest
-}
-
-// releaseVersion parses a tag, or returns nil. It ignores a suffix, which would exempt the version from every constraint.
-func releaseVersion(tag string) *semver.Version {
-	number, _, _ := strings.Cut(strings.TrimPrefix(tag, "v"), "-")
-	version, err := semver.StrictNewVersion(number)
-	if err != nil {
-		return nil
-	}
-	return version
+// betweenLines returns the hop between the minor versions of the tags, which even one such as 3.3-latest has.
+func (h hop) betweenLines() hop {
+	h.from, h.to = parseTag(h.before).line(), parseTag(h.after).line()
+	return h
 }
 
 func (h hop) changed() bool     { return h.before != h.after }

@@ -157,7 +157,7 @@ func (i imports) rewrittenFields(o *timeline.Object, appliedAt int) []string {
 func (i imports) restAfter(appliedAt int) int {
 	t := i.t
 	end := t.StepEnd(max(appliedAt, i.operatorStart))
-	for end < t.Now() && end+1 < t.Start && slices.Contains([]string{"pause", "resume", "fault", "heal"}, actionAt(t, end+1)) {
+	for end < t.Now() && end+1 < t.Start && slices.Contains([]string{"pause", "resume", "fault", "heal", "leader"}, actionAt(t, end+1)) {
 		end = t.StepEnd(end + 1)
 	}
 	return end

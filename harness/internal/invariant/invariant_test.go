@@ -223,11 +223,21 @@ func TestObjectsSurvive(t *testing.T) {
 	with := func(kind string) *story {
 		return running("a").create(operator, trace.Object{Kind: kind, Name: "x"}).step("operator")
 	}
+	emptied := func() *story {
+		return patched().spec(trace.ByScenario, `{"bes":0}`).scale("a-be", 0).remove("", "a-be-2").remove("", "a-be-1").remove("", "a-be-0")
+	}
+	claimed := func(spec string) *story {
+		s := patched().spec(trace.ByScenario, spec).scale("a-be", 2)
+		return s.create("", trace.Object{Kind: "PersistentVolumeClaim", Name: "x", Owner: s.live["a-be-2"].UID}).remove("", "a-be-2").remove("", "x")
+	}
 	judge(t, trace.Invariant{Name: "objects-survive"}, []example{
 		{"pods come and go", swap().roll("a-fe"), pass, ""},
 		{"a workload is recreated", swap().remove(operator, "a-fe").workload("StatefulSet", "a-fe", "a", 3), fail, "StatefulSet/ns/a-fe was deleted by operator v2, and recreated"},
 		{"a claim is terminating", with("PersistentVolumeClaim").down("x"), fail, "PersistentVolumeClaim/ns/x"},
 		{"the scenario deletes the owner", swap().remove(trace.ByScenario, "a").remove("", "a-fe"), pass, ""},
+		{"a workload goes with the pods that it was to lose", emptied().remove(operator, "a-be"), pass, ""},
+		{"a claim goes with its pod, as the resource asks", claimed(`{"bes":2,"policy":{"whenScaled":"Delete"}}`), pass, ""},
+		{"it does not ask", claimed(`{"bes":2}`), fail, "PersistentVolumeClaim/ns/x"},
 		{"an object that is not named", with("Service").remove(operator, "x"), pass, ""},
 	})
 	judge(t, trace.Invariant{Name: "objects-survive", Objects: []string{"Service/ns/x"}}, []example{

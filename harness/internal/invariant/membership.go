@@ -12,14 +12,19 @@ func membership(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 		return
 	}
 	clustersAtEnd := t.Objects.Clusters(t.Now())
+	refounded := map[timeline.Group]bool{}
+	for _, r := range refoundings(t) {
+		f.violate(refoundingViolation(r))
+		refounded[r.Group.Whole()] = true
+	}
 	for _, db := range t.Databases {
 		for _, n := range db.Nodes {
 			before := len(f.violations)
 			judgeDrops(t, db, n, f)
 			judgeScaleIns(t, db, n, f)
-			// If a node left badly, its wrong state in the end would only repeat that.
-			leftBadly := len(f.violations) > before
-			if t.Ended && !leftBadly && clustersAtEnd[db.Cluster] != nil {
+			// If a node left badly, or its cluster was replaced, its wrong state in the end would only repeat that.
+			explained := len(f.violations) > before || refounded[db.Cluster]
+			if t.Ended && !explained && clustersAtEnd[db.Cluster] != nil {
 				judgeFinalRegistration(t, db, n, f)
 			}
 		}

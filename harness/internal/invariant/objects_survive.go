@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -18,9 +19,10 @@ func objectsSurvive(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		}
 	}
 	for _, o := range t.Objects.All {
-		mustSurvive := t.Objects.IsWorkload(o) || o.Kind == "PersistentVolumeClaim" || slices.Contains(spec.Objects, o.Ref())
+		listed := slices.Contains(spec.Objects, o.Ref())
+		mustSurvive := t.Objects.IsWorkload(o) || o.Kind == "PersistentVolumeClaim" || listed
 		deleted := o.Deleted >= t.Start && o.Deleted != timeline.Never
-		if !mustSurvive || !deleted || t.DeletedByScenario(o) {
+		if !mustSurvive || !deleted || t.DeletedByScenario(o) || (!listed && wentAsAsked(t, o)) {
 			continue
 		}
 		message := fmt.Sprintf("%s was deleted by %s", o.Ref(), cmp.Or(o.DeletedBy, "a controller"))
@@ -29,6 +31,21 @@ func objectsSurvive(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		}
 		f.violate(result.Violation{Message: message, Events: []int{t.Seq(o.Deleted)}})
 	}
+}
+
+// wentAsAsked reports whether a workload or a claim went with pods that the scenario had asked to be rid of.
+// For a claim, the resource must also ask for that.
+func wentAsAsked(t *timeline.Timeline, o *timeline.Object) bool {
+	last := filter(t.Pods, func(pod *timeline.Pod) bool {
+		// The StatefulSet controller has a claim collected by making the pod its owner.
+		belongs := pod.Workload() == o || pod.UID == o.AsOf(o.Deleted).Owner
+		return belongs && pod.Deleted >= t.ChangeStart(o.Deleted)
+	})
+	if last == nil || slices.ContainsFunc(last, func(pod *timeline.Pod) bool { return !pod.ScaledIn }) {
+		return false
+	}
+	resource := t.Objects.Clusters(o.Deleted)[last[0].Group.Whole()]
+	return t.Objects.IsWorkload(o) || (resource != nil && bytes.Contains(resource.AsOf(o.Deleted).Spec, []byte(`"whenScaled":"Delete"`)))
 }
 
 func wasRecreated(t *timeline.Timeline, o *timeline.Object) bool {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -44,9 +42,7 @@ func stageOf(stages [][]string, g timeline.Group) int {
 func order(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	doubtUnassignedRestarts(t, f)
 	startOrder(t, f)
-	if countStagesWithPods(t) < 2 {
-		f.doubt("fewer than two stages of the profile's order have pods")
-	}
+	doubtTooFewStages(t, f)
 	staged := filter(rolloutRestarts(t), func(r *timeline.Restart) bool { return stageOf(t.Profile.Order, r.Pod.Group) != noStage })
 	// debts holds those at the end of a step, which all clusters share.
 	debts := map[int][]timeline.Debt{}
@@ -63,13 +59,15 @@ func order(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 	}
 }
 
-func countStagesWithPods(t *timeline.Timeline) int {
+func doubtTooFewStages(t *timeline.Timeline, f *findings) {
 	stages := map[int]bool{}
 	for _, m := range t.Members {
 		stages[stageOf(t.Profile.Order, m.Group)] = true
 	}
 	delete(stages, noStage)
-	return len(stages)
+	if len(stages) < 2 {
+		f.doubt("fewer than two stages of the profile's order have pods")
+	}
 }
 
 // orderCheck judges the restarts of one change in one cluster.
@@ -137,7 +135,7 @@ func orderMessage(r *timeline.Restart, unfinished *timeline.Pod, d direction) st
 	return message
 }
 
-// possibleDirections returns both directions if a changed tag is no version, or if some pods go up and others down.
+// possibleDirections returns both directions if the tags give no order, or if some pods go up and others down.
 func possibleDirections(t *timeline.Timeline, restarts []*timeline.Restart) []direction {
 	var upgraded, downgraded bool
 	for _, r := range restarts {
@@ -145,17 +143,11 @@ func possibleDirections(t *timeline.Timeline, restarts []*timeline.Restart) []di
 		if !h.changed() {
 			continue
 		}
-		// These are parsed loosely, unlike the hop's own versions: even 3.1 and 3.2-rc1 give a direction.
-		from, fromErr := semver.NewVersion(h.before)
-		to, toErr := semver.NewVersion(h.after)
-		switch {
-		case fromErr != nil || toErr != nil:
-			return []direction{forward, backward}
-		case to.GreaterThan(from):
-			upgraded = true
-		case to.LessThan(from):
-			downgraded = true
-		}
+		up, upKnown := isNewer(h.after, h.before)
+		down, downKnown := isNewer(h.before, h.after)
+		// One end of a hop may be known not to be the newer, and the other not.
+		upgraded = upgraded || up || !upKnown
+		downgraded = downgraded || down || !downKnown
 	}
 	switch {
 	case upgraded && downgraded:

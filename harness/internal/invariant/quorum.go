@@ -18,7 +18,8 @@ func quorum(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 			f.doubt(fmt.Sprintf("no pod of the voting component %q was ever up", c.Name))
 		}
 	}
-	for _, loss := range quorumLosses(t, availabilityAtOutages(t), f) {
+	components := availabilityAtOutages(t)
+	for _, loss := range slices.Concat(quorumLosses(t, components, f), tabletLosses(t, components, f)) {
 		f.violate(loss.Witness)
 	}
 }
@@ -28,7 +29,7 @@ func quorumLosses(t *timeline.Timeline, components [][]availability, f *findings
 	var losses []finding.Breach
 	for _, states := range components {
 		if t.Votes(states[0].group) {
-			losses = append(losses, lostToOutages(t, states, f)...)
+			losses = append(losses, lostToOutages(t, withoutStops(t, states), f)...)
 		}
 	}
 	if t.Database == trace.Simulated {
@@ -37,6 +38,19 @@ func quorumLosses(t *timeline.Timeline, components [][]availability, f *findings
 		}
 	}
 	return losses
+}
+
+// withoutStops leaves out the departures by which the scenario stops a component as a whole. It then needs no majority.
+func withoutStops(t *timeline.Timeline, states []availability) []availability {
+	return filter(states, func(a availability) bool {
+		moment := a.outage.From
+		stays := func(pod *timeline.Pod) bool {
+			workload := pod.Workload()
+			wanted := workload == nil || (workload.Deleted > moment && workload.AsOf(moment).Workload.Replicas > 0)
+			return pod.Group == a.group && pod.Created() <= moment && pod.Deleted >= moment && wanted
+		}
+		return a.outage.Blame != timeline.ScaledIn || slices.ContainsFunc(t.Pods, stays)
+	})
 }
 
 // isExpected reports whether the run had a cluster of a kind that has the component.
@@ -107,14 +121,7 @@ func voterAvailability(t *timeline.Timeline, pods availability) availability {
 			}
 			continue
 		}
-		outage := pods.down[i]
-		if outage.Blame == timeline.ScaledIn {
-			outage.Blame = timeline.Disrupted
-		}
-		voters.down = append(voters.down, outage)
-		if pods.down[i] == pods.outage {
-			voters.outage = outage
-		}
+		voters.add(pods.down[i], pods.outage)
 	}
 	return voters
 }

@@ -77,25 +77,43 @@ func acceptedValues(t *timeline.Timeline, db *timeline.Database, n *timeline.Nod
 			}
 		}
 	}
-	for _, s := range slices.Backward(db.Statements) {
-		setsKey := s.Key == key && s.Code == 0
-		if setsKey && s.By == trace.ByScenario && s.At >= t.Start {
-			return []string{s.Value}
+	values, since := []string{start.Settings[key]}, start.At
+	for _, s := range db.Statements {
+		switch {
+		case s.Key != key || !s.TookEffect() || s.By != trace.ByScenario || s.At < t.Start:
+		case n.AsOf(s.At).Alive:
+			values, since = []string{s.Value}, s.At
+		default:
+			// An FE that was not alive never heard of the statement.
+			values = append(values, s.Value)
 		}
 	}
-	values := []string{start.Settings[key]}
+	// A setting that was at its default may follow that of a new version.
+	if values[0] == bootValue(n, key, since) {
+		values = append(values, bootValue(n, key, t.Now()))
+	}
 	// An FE that came later may keep what it started with, or be given what the cluster had.
 	leader := db.Leader(t.Start)
-	if joinedLater && leader != nil {
+	if joinedLater && since == start.At && leader != nil {
 		values = append(values, leader.AsOf(t.Start).Settings[key])
 	}
 	return values
 }
 
-// lastSet returns the last successful statement that set a key.
+// bootValue returns the last value up to a moment that a setting took before its FE was alive, and so from no statement.
+func bootValue(n *timeline.Node, key string, moment int) string {
+	for _, s := range slices.Backward(n.States) {
+		if s.At <= moment && !s.Alive && s.Settings[key] != n.AsOf(s.At - 1).Settings[key] {
+			return s.Settings[key]
+		}
+	}
+	return ""
+}
+
+// lastSet returns the last statement that set a key.
 func lastSet(db *timeline.Database, key string) (timeline.Statement, bool) {
 	for _, s := range slices.Backward(db.Statements) {
-		if s.Key == key && s.Code == 0 {
+		if s.Key == key && s.TookEffect() {
 			return s, true
 		}
 	}

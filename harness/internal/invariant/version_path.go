@@ -44,7 +44,7 @@ func judgeHops(t *timeline.Timeline, f *findings) []finding.Hop {
 			continue
 		}
 		judged[k] = true
-		found := finding.Hop{Restart: r, From: cmp.Or(h.before, "latest"), To: cmp.Or(h.after, "latest"), Unreadable: !h.hasVersions()}
+		found := finding.Hop{Restart: r, From: tagName(h.before), To: tagName(h.after), Unreadable: !h.hasVersions()}
 		if h.hasVersions() {
 			rules := t.Profile.Versions
 			found.Forbidden = whyForbidden(h, rules, f)

@@ -45,6 +45,8 @@ func hasNewTemplate(r *timeline.Restart) bool {
 // describeUnexplained says what is known of a restart that no changed field accounts for.
 func describeUnexplained(r *timeline.Restart) string {
 	switch {
+	case r.Exited != "":
+		return "its process exited: " + r.Exited
 	case r.InPlace:
 		return "a container restarted with no template change"
 	case r.Pod.DeletedBy != "":

@@ -24,6 +24,9 @@ type Statement struct {
 	At int
 }
 
+// TookEffect reports whether a statement succeeded, or failed only after the leader had applied it.
+func (s Statement) TookEffect() bool { return s.Code == 0 || s.Partial }
+
 // failedCall is the code of a statement that stands for a call which failed.
 const failedCall = -1
 

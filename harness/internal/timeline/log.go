@@ -111,11 +111,11 @@ func (l *Log) stepAt(moment int) trace.Step {
 func (l *Log) StepFinished(moment int) bool { return l.Ended || l.StepEnd(moment) < l.Now() }
 
 // ChangeStart returns the start of the latest step up to a moment that changed what is wanted.
-// Injecting and lifting faults only continue the change before them.
+// Injecting and lifting faults, and choosing a leader, only continue the change before them.
 func (l *Log) ChangeStart(moment int) int {
 	for _, at := range slices.Backward(l.steps[:l.stepsBegun(moment)]) {
 		action := l.Events[at].Step.Action
-		continuesChange := action == "fault" || action == "heal"
+		continuesChange := action == "fault" || action == "heal" || action == "leader"
 		if at == l.Start || !continuesChange {
 			return at
 		}

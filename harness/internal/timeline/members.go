@@ -21,7 +21,7 @@ type Blame int
 const (
 	// Disrupted is the doing of the operator, or of a controller that it drives.
 	Disrupted Blame = iota
-	// Injected is a fault, or a deletion by the scenario.
+	// Injected is a fault, a deletion by the scenario, or a process that exits because of something else.
 	Injected
 	// ScaledIn is a departure that the scenario asked for.
 	ScaledIn
@@ -134,8 +134,21 @@ func blame(t *Timeline, pod *Pod, moment int) Blame {
 		return Injected
 	case deleted && pod.ScaledIn:
 		return ScaledIn
-	case !deleted && t.heldUnready(pod, moment):
+	case !deleted && (t.heldUnready(pod, moment) || pod.AsOf(moment).Pod.Exited):
 		return Injected
 	}
 	return Disrupted
+}
+
+// excuseExits marks each exit as injected, unless the operator had taken down another member of the component.
+func excuseExits(t *Timeline) {
+	for _, r := range t.Restarts {
+		if r.Exited == "" {
+			continue
+		}
+		r.Injected = !slices.ContainsFunc(t.Members, func(m *Member) bool {
+			outage := m.OutageAt(r.Down)
+			return m.Group == r.Pod.Group && outage != nil && outage.Blame == Disrupted
+		})
+	}
 }

@@ -15,8 +15,10 @@ type Restart struct {
 	// Next is the pod that took its place: Pod itself if InPlace, nil if none has.
 	Next    *Pod
 	InPlace bool
-	// Injected says that the scenario deleted the pod.
+	// Injected says that the scenario deleted the pod, or that it exited with no other member disrupted.
 	Injected bool
+	// Exited says why its process exited by itself, or is "".
+	Exited string
 	// Down is when the pod went down. Begin is earlier if its replacement was made first.
 	// End is when the member was up again, or Never.
 	Begin, Down, End int
@@ -45,17 +47,23 @@ func (t *Timeline) StillWanted(pod *Pod, peers []*Pod) bool {
 
 // Images returns the product's image before and after a restart.
 func (t *Timeline) Images(r *Restart) (before, after string) {
-	name := t.Profile.Component(r.Pod.Group.Component).Container
-	image := func(v Version, path string) string { return productContainer(t.specs.containers(v, path), name).Image }
-
-	before = image(r.Pod.AsOf(r.Down-1), podContainers)
+	before = t.ImageOf(r.Pod, r.Down-1)
 	switch {
 	case r.Next != nil:
-		return before, image(r.Next.AsOf(r.changed), podContainers)
+		return before, t.ImageOf(r.Next, r.changed)
 	case r.Pod.workload != nil:
-		return before, image(r.Pod.workload.AsOf(r.Down), templateContainers)
+		return before, t.productImage(r.Pod.Group, r.Pod.workload.AsOf(r.Down), templateContainers)
 	}
 	return before, before
+}
+
+// ImageOf returns the product's image in a pod at a moment.
+func (t *Timeline) ImageOf(pod *Pod, moment int) string {
+	return t.productImage(pod.Group, pod.AsOf(moment), podContainers)
+}
+
+func (t *Timeline) productImage(g Group, v Version, path string) string {
+	return productContainer(t.specs.containers(v, path), t.Profile.Component(g.Component).Container).Image
 }
 
 // restartFinder decides what became of each deleted pod: it was replaced, removed, or scaled in.
@@ -89,9 +97,11 @@ func findRestarts(t *Timeline) []*Restart {
 func (f *restartFinder) addInPlace(pod *Pod) {
 	for _, i := range pod.summary.restartedInPlace {
 		v := pod.Versions[i]
-		f.restarts = append(f.restarts, &Restart{
-			Pod: pod, Next: pod, InPlace: true, Injected: v.By == trace.ByScenario, Begin: v.At, Down: v.At,
-		})
+		r := &Restart{Pod: pod, Next: pod, InPlace: true, Injected: v.By == trace.ByScenario, Begin: v.At, Down: v.At}
+		if v.Pod.Exited {
+			r.Exited = v.Pod.Reason
+		}
+		f.restarts = append(f.restarts, r)
 	}
 }
 

@@ -142,6 +142,7 @@ func (k *Tracker) current() *Timeline {
 	restarts := findRestarts(t)
 	t.Members = findMembers(t)
 	t.Restarts = alignWithOutages(restarts, t.Start)
+	excuseExits(t)
 	k.derived = t
 	return t
 }
