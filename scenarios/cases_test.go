@@ -89,8 +89,9 @@ var catches = map[string]map[string]types.GomegaMatcher{
 		"+new-prestop": And(Violate("no-overlap"), Uphold("quorum")),
 	},
 	"fe-down-during-operator-upgrade": {
-		"+new-prestop":                And(Pass(), Restart(allPods...)),
-		"+new-prestop+ignores-health": And(Violate("quorum"), Uphold("converges")),
+		"+new-prestop": And(Pass(), Restart(allPods...)),
+		"+new-prestop+ignores-health": And(violation("quorum", "1 of 3 voters up"), Uphold("converges"),
+			HaveField("Restarts", ContainElement(HaveField("Causes", ConsistOf("its process exited: it led, and lost its majority"))))),
 	},
 	"image-upgrade": {
 		"+rolls-together+restarts-twice": And(Violate("order"), Violate("restart-once"), Uphold("quorum")),
@@ -125,6 +126,18 @@ var catches = map[string]map[string]types.GomegaMatcher{
 	"status-call-fails":           {"+assumes-healthy": Violate("no-overlap")},
 	"fix-for-broken-image":        {"+waits-for-all": violation("converges", "left owing a restart")},
 	"crash-after-pre-hook":        {"+saves-late": violation("settings-restored", "ends at 0, but was 10000")},
+
+	"fe-set-recreated": {
+		"+ignores-volumes": And(violation("membership", "founded a new, empty cluster"), Violate("no-harm"), Uphold("converges")),
+		"+ordered-ready":   And(violation("converges", "sr-fe-0 is not ready: it waits for a leader, which needs 2 of the 3"), Violate("no-harm")),
+	},
+	"fe-scale-in-and-out": {"+keeps-claims": And(
+		violation("membership", "sr-fe-3 has a pod, but is not registered"), violation("converges", "kept its metadata"), Uphold("quorum"))},
+	"chosen-leader":        {"+leader-blind": And(violation("leader-last", "the leader sr-fe-2 restarted before"), Uphold("quorum"))},
+	"staged-image-upgrade": {"+skips-cn": violation("version-skew", "fe runs 3.4.0 while cn runs 3.3.0")},
+	"be-patch-release":     {"+trusts-alive": violation("max-unavailable", "3 of 3 members down")},
+	"fe-down-during-hooks": {"+trusts-set-error": violation("settings-restored", "tablet_sched_disable_balance ends at true, but was false")},
+	"be-catch-up":          {"+ignores-tablets": And(violation("quorum", "replicas current, needs 2"), Uphold("max-unavailable"))},
 
 	"hdfs-operator-upgrade":      {"builtin:hdfs@2": And(violation("no-overlap", "2 clusters roll at once"), Uphold("quorum"))},
 	"hdfs-staged-upgrade":        {"+writes-paused": And(violation("paused-untouched", "HdfsCluster/default/b was paused"), Uphold("no-overlap"))},

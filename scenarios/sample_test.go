@@ -32,6 +32,9 @@ var sampledFromLibrary = []string{
 	"downgrade-hooks",             // sql
 	"revert-mid-upgrade",          // until
 	"be-scale-in+skips-drain",     // the drain of a member
+	"chosen-leader",               // leader
+	"be-catch-up",                 // catchUp
+	"fe-set-recreated",            // claims, and an election
 	"hdfs-staged-upgrade",         // pause and resume
 	"matrixone-rollback",          // companions, and updates in place
 	"storage-conversion",          // exec, and webhooks

@@ -3,6 +3,7 @@ package starrocks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -18,6 +20,7 @@ const (
 	maxScheduling        = "tablet_sched_max_scheduling_tablets"
 	defaultScriptKey     = "hooks.sh"
 	defaultScriptSeconds = 300
+	codePartlySet        = 5101
 )
 
 // suspended are the values that keep tablets where they are. The upgrade guide names two by their aliases.
@@ -63,10 +66,24 @@ func (o *operator) prepare(ctx context.Context, c *cluster) error {
 	return o.suspend(ctx, c)
 }
 
-func (o *operator) suspend(ctx context.Context, c *cluster) error { return c.fe.set(ctx, suspended) }
+// suspend is content if the leader has the settings. An FE that is down gets them before the next restart.
+func (o *operator) suspend(ctx context.Context, c *cluster) error {
+	err := c.fe.set(ctx, suspended)
+	if isPartlySet(err) && !o.Has(trustsSetError) {
+		return nil
+	}
+	return err
+}
+
+// isPartlySet reports whether an ADMIN SET failed only because it could not reach some FE.
+func isPartlySet(err error) bool {
+	refusal, refused := errors.AsType[*mysql.MySQLError](err)
+	return refused && refusal.Number == codePartlySet
+}
 
 func (o *operator) restore(ctx context.Context, c *cluster) error {
-	if !o.Has(noPostHook) {
+	neverSet := o.Has(trustsSetError) && c.upgrade.Phase == failed
+	if !o.Has(noPostHook) && !neverSet {
 		if err := c.fe.set(ctx, c.upgrade.Earlier); err != nil {
 			return err
 		}
@@ -75,12 +92,12 @@ func (o *operator) restore(ctx context.Context, c *cluster) error {
 	return nil
 }
 
-// set sends every setting, even after one has failed, and returns the first error.
+// set sends every setting, even after one has failed, and returns the first error of the worst kind.
 // A restore thus puts back as much as it can.
 func (f *frontend) set(ctx context.Context, values map[string]string) (firstErr error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		err := f.exec(ctx, fmt.Sprintf("ADMIN SET FRONTEND CONFIG (%q = %q)", key, values[key]))
-		if firstErr == nil {
+		if firstErr == nil || (err != nil && isPartlySet(firstErr)) {
 			firstErr = err
 		}
 	}

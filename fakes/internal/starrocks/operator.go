@@ -72,6 +72,13 @@ const (
 	lacksVerb         = "lacks-verb"
 	savesLate         = "saves-late"
 	sortsByName       = "sorts-by-name"
+	skipsCN           = "skips-cn"
+	ignoresVolumes    = "ignores-volumes"
+	orderedReady      = "ordered-ready"
+	keepsClaims       = "keeps-claims"
+	trustsAlive       = "trusts-alive"
+	trustsSetError    = "trusts-set-error"
+	ignoresTablets    = "ignores-tablets"
 )
 
 // Flaws names each flaw and says what it does.
@@ -112,6 +119,13 @@ var Flaws = []kit.Flaw{
 	{Name: waitsForAll, Effect: "replaces a broken pod only once all pods are ready"},
 	{Name: lacksVerb, Effect: "ships RBAC without the verb update"},
 	{Name: savesLate, Effect: "changes the settings before it has stored their earlier values"},
+	{Name: skipsCN, Effect: "never updates the CN StatefulSet"},
+	{Name: ignoresVolumes, Effect: "gives no pod the storage volumes that the resource asks for"},
+	{Name: orderedReady, Effect: "starts the pods of a StatefulSet one by one, each when the last is ready"},
+	{Name: keepsClaims, Effect: "keeps the claims of pods that are scaled in, whatever the resource asks for"},
+	{Name: trustsAlive, Effect: "restarts the next BE as soon as the FE shows all of them alive"},
+	{Name: trustsSetError, Effect: "takes an ADMIN SET that has failed to have changed nothing"},
+	{Name: ignoresTablets, Effect: "restarts the next BE though tablets are still catching up"},
 }
 
 // pollInterval is how soon the operator looks again when it waits for the database, which it cannot watch.

@@ -43,7 +43,7 @@ func (o *operator) statefulSet(c *cluster, comp *component) *appsv1.StatefulSet 
 		Replicas:            new(comp.replicas()),
 		Selector:            &metav1.LabelSelector{MatchLabels: c.selector(comp)},
 		ServiceName:         c.name(comp) + "-search",
-		PodManagementPolicy: appsv1.ParallelPodManagement,
+		PodManagementPolicy: cmp.Or(comp.PodManagementPolicy, appsv1.ParallelPodManagement),
 		UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
 		MinReadySeconds:     comp.MinReadySeconds,
 		Template:            o.template(c, comp),
@@ -51,6 +51,12 @@ func (o *operator) statefulSet(c *cluster, comp *component) *appsv1.StatefulSet 
 	set.Labels["app.kubernetes.io/version"] = o.Version
 	if o.Has(immutableField) || o.Has(recreatesWorkload) {
 		set.Spec.ServiceName = c.name(comp) + "-headless"
+	}
+	if o.Has(orderedReady) {
+		set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
+	}
+	if !o.Has(keepsClaims) {
+		set.Spec.PersistentVolumeClaimRetentionPolicy = comp.PersistentVolumeClaimRetentionPolicy
 	}
 	for _, v := range comp.StorageVolumes {
 		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{

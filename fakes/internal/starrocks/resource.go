@@ -23,20 +23,22 @@ const (
 
 // componentSpec holds the fields that the stand-in renders. It accepts and ignores the rest.
 type componentSpec struct {
-	Image                           string
-	Replicas                        *int32
-	Requests, Limits                corev1.ResourceList
-	Annotations, PodLabels          map[string]string
-	NodeSelector                    map[string]string
-	Tolerations                     []corev1.Toleration
-	Affinity                        *corev1.Affinity
-	FeEnvVars, BeEnvVars, CnEnvVars []corev1.EnvVar
-	UpdateStrategy                  appsv1.StatefulSetUpdateStrategy
-	MinReadySeconds                 int32
-	ConfigMapInfo                   struct{ ConfigMapName, ResolveKey string }
-	ConfigMaps, Secrets             []struct{ Name, MountPath string }
-	StorageVolumes                  []storageVolume
-	UpgradeHooks                    struct {
+	Image                                string
+	Replicas                             *int32
+	Requests, Limits                     corev1.ResourceList
+	Annotations, PodLabels               map[string]string
+	NodeSelector                         map[string]string
+	Tolerations                          []corev1.Toleration
+	Affinity                             *corev1.Affinity
+	FeEnvVars, BeEnvVars, CnEnvVars      []corev1.EnvVar
+	UpdateStrategy                       appsv1.StatefulSetUpdateStrategy
+	MinReadySeconds                      int32
+	PodManagementPolicy                  appsv1.PodManagementPolicyType
+	PersistentVolumeClaimRetentionPolicy *appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy
+	ConfigMapInfo                        struct{ ConfigMapName, ResolveKey string }
+	ConfigMaps, Secrets                  []struct{ Name, MountPath string }
+	StorageVolumes                       []storageVolume
+	UpgradeHooks                         struct {
 		Custom         *struct{ ConfigMapName, ScriptKey string }
 		TimeoutSeconds int
 	}
@@ -102,6 +104,9 @@ func (o *operator) read(ctx context.Context, key types.NamespacedName) (*cluster
 			continue
 		}
 		comp := &component{componentSpec: *specs[role], role: role}
+		if o.Has(ignoresVolumes) {
+			comp.StorageVolumes = nil
+		}
 		comp.pods = slices.DeleteFunc(slices.Clone(pods.Items), func(p corev1.Pod) bool { return p.Labels[componentLabel] != comp.role })
 		if j := slices.IndexFunc(sets.Items, func(set appsv1.StatefulSet) bool { return set.Labels[componentLabel] == comp.role }); j >= 0 {
 			comp.set = &sets.Items[j]

@@ -64,7 +64,9 @@ func (o *operator) syncStatefulSet(ctx context.Context, c *cluster, comp *compon
 		return true, o.Create(ctx, want)
 	case have.DeletionTimestamp != nil:
 		return true, nil
-	case have.Annotations[hashAnnotation] == want.Annotations[hashAnnotation], o.Has(skipsFE) && comp.role == "fe":
+	case have.Annotations[hashAnnotation] == want.Annotations[hashAnnotation]:
+		return false, nil
+	case o.Has(skipsFE) && comp.role == "fe", o.Has(skipsCN) && comp.role == "cn":
 		return false, nil
 	case o.Has(recreatesWorkload) && have.Spec.ServiceName != want.Spec.ServiceName:
 		return true, o.Delete(ctx, have, client.PropagationPolicy(metav1.DeletePropagationOrphan))
@@ -122,6 +124,9 @@ func (o *operator) podsToRestart(ctx context.Context, c *cluster, comp *componen
 			return outdated[:1]
 		}
 	}
+	if o.Has(trustsAlive) && comp.role == "be" {
+		return nextIfAllAlive(ctx, c, outdated)
+	}
 	if slices.ContainsFunc(others, (*component).replacing) {
 		return nil
 	}
@@ -129,6 +134,9 @@ func (o *operator) podsToRestart(ctx context.Context, c *cluster, comp *componen
 		return outdated
 	}
 	if o.Has(ignoresHealth) || allHealthy(others) {
+		if comp.role == "be" && !o.Has(ignoresTablets) && !c.tabletsAreCurrent(ctx) {
+			return nil
+		}
 		return o.pickNonLeader(ctx, c, comp, outdated)
 	}
 	// Replacing a pod that is down anyway costs nothing, and may be the fix.
@@ -137,6 +145,30 @@ func (o *operator) podsToRestart(ctx context.Context, c *cluster, comp *componen
 		return outdated[unready : unready+1]
 	}
 	return nil
+}
+
+// nextIfAllAlive returns the first pod that is not terminating, if the FE lists no BE as dead.
+func nextIfAllAlive(ctx context.Context, c *cluster, pods []corev1.Pod) []corev1.Pod {
+	c.requeue = true
+	alive, err := c.backendsAlive(ctx)
+	next := slices.IndexFunc(pods, func(p corev1.Pod) bool { return p.DeletionTimestamp == nil })
+	if err != nil || !alive || next < 0 {
+		return nil
+	}
+	return pods[next : next+1]
+}
+
+// tabletsAreCurrent reports whether the FE is repairing no tablet. Otherwise it asks for another reconcile.
+func (c *cluster) tabletsAreCurrent(ctx context.Context) bool {
+	rows, err := c.fe.query(ctx, "SHOW PROC '/cluster_balance'")
+	c.requeueOnError(ctx, err)
+	repairing := slices.ContainsFunc(rows, func(row map[string]string) bool {
+		return (row["Item"] == "pending_tablets" || row["Item"] == "running_tablets") && row["Number"] != "0"
+	})
+	if repairing {
+		c.requeue = true
+	}
+	return err == nil && !repairing
 }
 
 // pickNonLeader returns the first of the pods, or the second if the first is the leading FE.
