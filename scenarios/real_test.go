@@ -5,6 +5,7 @@ package scenarios_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,7 +44,7 @@ func finds(severity result.Severity, kind, object, says string, cause types.Gome
 
 // local rebases a library scenario on this folder, since one from the library reads only the library's files.
 func local(s *harness.Scenario) {
-	*s = harness.Scenario{Name: s.Name, Profile: s.Profile, Releases: s.Releases, Setup: s.Setup, Steps: s.Steps, Invariants: s.Invariants}
+	*s = harness.Scenario{Name: s.Name, Profile: s.Profile, Releases: s.Releases, CatchUp: s.CatchUp, Setup: s.Setup, Steps: s.Steps, Invariants: s.Invariants}
 }
 
 func also(spec string) func(*harness.Scenario) {
@@ -75,6 +76,13 @@ func TestRealStarRocks(t *testing.T) {
 		s.Invariants = []harness.Invariant{{Name: "no-harm"}, {Name: "no-restart", Allow: []string{
 			"spec.containers[fe].lifecycle.preStop", "spec.containers[cn].lifecycle.preStop"}}}
 		local(s)
+	}
+	onEmptyDir := func(s *harness.Scenario) { s.Setup[1].Apply = "manifests/starrocks-3.3.yaml" }
+	orderedReady := also(`{"starRocksFeSpec":{"podManagementPolicy":"OrderedReady"}}`)
+	feFirst := func(s *harness.Scenario) { slices.Reverse(s.Steps) }
+	firstLeads := func(s *harness.Scenario) { s.Setup[2].Leader = "default/sr-fe-0" }
+	minReady := func(seconds string) func(*harness.Scenario) {
+		return also(`{"starRocksBeSpec":{"minReadySeconds":` + seconds + `}}`)
 	}
 	saysGo := And(HaveField("Advice", result.AdviceGo), HaveField("Findings", BeEmpty()))
 	for _, c := range []struct {
@@ -110,6 +118,17 @@ func TestRealStarRocks(t *testing.T) {
 			HaveField("Headline", "Upgrading v1.10.2 to v1.11.5 would cut sr's cn from 5 nodes to 1."),
 			finds(result.Stop, "replicas", "StatefulSet/default/sr-cn", "goes from 5 replicas to 1, below its autoscaler's minimum of 3",
 				HaveField("Origin", "the new CRD defaults spec.starRocksCnSpec.replicas to 1")))},
+		{"S14 metadata on emptyDir", "fe-set-recreated", "", "v1.11.5", onEmptyDir,
+			And(violation("membership", "founded a new, empty cluster"), HaveField("Advice", result.AdviceStop))},
+		{"S14 and S15 on a claim, in parallel", "fe-set-recreated", "", "v1.11.5", nil, Pass()},
+		{"S15 OrderedReady", "fe-set-recreated", "", "v1.11.5", orderedReady, violation("converges", "sr-fe-0 is not ready: it waits for a leader")},
+		{"S16 FE a step before BE", "staged-image-upgrade", "", "v1.11.5", feFirst, violation("version-skew", "fe runs 3.4.0 while be runs 3.3.0")},
+		{"S16 FE a step after BE", "staged-image-upgrade", "", "v1.11.5", nil, Pass()},
+		{"S17 the last FE leads", "chosen-leader", "", "v1.11.5", nil, violation("leader-last", "the leader sr-fe-2 restarted before")},
+		{"S17 the first FE leads", "chosen-leader", "", "v1.11.5", firstLeads, Pass()},
+		{"BEs do not catch up", "be-catch-up", "", "v1.11.5", nil, And(violation("quorum", "replicas current"), Uphold("max-unavailable"))},
+		{"BEs wait too short to catch up", "be-catch-up", "", "v1.11.5", minReady("119"), violation("quorum", "replicas current")},
+		{"BEs wait long enough to catch up", "be-catch-up", "", "v1.11.5", minReady("120"), Pass()},
 		{"a warehouse shrinks", "cn-scale-in", "", "v1.11.5", warehouse, Pass()},
 		{"FE 5 to 2", "fe-scale-in", "", "v1.11.5", nil, violation("quorum", "2 of 5 voters up")},
 	} {
