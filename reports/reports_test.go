@@ -178,10 +178,15 @@ func TestAFleetInABrowser(t *testing.T) {
 		const names = `[...document.querySelectorAll(".cluster .heading")].filter(h => !h.parentNode.hidden).map(h => h.firstChild.textContent)`
 		return chromedp.Run(ctx, chromedp.Evaluate[string]("String("+names+")"))
 	}
+	// A click by position can miss the box on a busy machine, so the page makes the click itself.
+	toggleEveryone := func() (string, error) {
+		return chromedp.Run(ctx, chromedp.Evaluate[string](`(box => (box.click(), String(box.checked)))(document.querySelector(".everyone input"))`))
+	}
 	g.Expect(chromedp.Do(ctx, chromedp.Navigate("file://"+written(t, "report.html", fleet(100))))).To(Succeed())
 	g.Expect(shown()).To(Equal("t1/db1"))
-	g.Expect(chromedp.Do(ctx, chromedp.Click(chromedp.CSS(".everyone input")))).To(Succeed())
+	g.Expect(toggleEveryone()).To(Equal("true"))
 	g.Expect(shown()).To(HaveSuffix("t99/db99,t100/db100"))
-	g.Expect(chromedp.Do(ctx, chromedp.Click(chromedp.CSS(".everyone input")), chromedp.SendKeys(chromedp.CSS(".filter"), "db73"))).To(Succeed())
+	g.Expect(toggleEveryone()).To(Equal("false"))
+	g.Expect(chromedp.Do(ctx, chromedp.SendKeys(chromedp.CSS(".filter"), "db73"))).To(Succeed())
 	g.Expect(shown()).To(Equal("t73/db73"))
 }
