@@ -113,9 +113,14 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 
 	switch {
 	case pending:
-		return false, s.holdOrRelease(ctx, held.Transitions, realWait)
+		return false, s.holdOrRelease(ctx, held, realWait)
 	case held.Timed > 0:
+		before := s.jumps.total()
 		_, err := s.pass(ctx, held.Timed)
+		// Unless the scenario holds a pod, the operator has had this time with no pod on its way.
+		if !held.OnPurpose {
+			s.step.pace.rest(s.jumps.total() - before)
+		}
 		return false, err
 	case held.Waiting != "":
 		s.step.awaited = held.Waiting
@@ -139,9 +144,13 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 }
 
 // holdOrRelease gives the operator the chance to act while pods are still as they are, and then releases them.
-func (s *Settler) holdOrRelease(ctx context.Context, transitions []activity.Transition, realWait time.Duration) error {
+func (s *Settler) holdOrRelease(ctx context.Context, held activity.Held, realWait time.Duration) error {
 	remaining := s.step.pace.remaining(s.step.timing, s.config.Clock.Now())
 	if remaining > 0 || s.step.quiet.gettingOn(s.idle) {
+		// No stride goes past a gate's deadline, or the operator's timers on both sides of that would fire together.
+		if held.Timed > 0 {
+			remaining = min(remaining, held.Timed)
+		}
 		passed, err := s.pass(ctx, remaining)
 		s.step.pace.held += passed
 		return err
@@ -152,7 +161,7 @@ func (s *Settler) holdOrRelease(ctx context.Context, transitions []activity.Tran
 	if s.idle.glance {
 		return nil
 	}
-	return s.release(ctx, transitions)
+	return s.release(ctx, held.Transitions)
 }
 
 // lookAhead lets some time pass with nothing pending, or reports that enough of it has changed nothing.

@@ -321,6 +321,41 @@ func TestPodsAreSlowerThanAnyPauseBetweenDeletions(t *testing.T) {
 	}
 }
 
+// withDeadline adds a gate that waits for a length of the operator's time from each call of the function that it returns.
+func withDeadline(w *world, length time.Duration) (start func()) {
+	var deadline time.Duration
+	w.config.Gates = append(w.config.Gates, func(context.Context) (activity.Held, error) {
+		return activity.Held{Timed: max(deadline-w.operatorTime(), 0)}, nil
+	})
+	return func() { deadline = w.operatorTime() + length }
+}
+
+func TestPodsAreSlowerThanAPauseThatADeadlineCovers(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	r := newRollout(w)
+	start, release := withDeadline(w, 2*time.Minute), w.afterRelease
+	w.afterRelease = func(pod string) {
+		release(pod)
+		if len(r.left) == 0 {
+			start()
+		}
+	}
+	r.deleteNext()
+	w.every(45*time.Second, r.deleteNext)
+	g.Expect(w.settler().Advance(t.Context(), 0)).Error().NotTo(HaveOccurred())
+	g.Expect(r.maxDown).To(BeNumerically(">=", 2))
+}
+
+func TestNoStrideGoesPastADeadlineWhilePodsAreHeld(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	withDeadline(w, 5*time.Second)()
+	w.hold("db-1")
+	var wokenAt time.Duration
+	w.after(4*time.Second, func() { wokenAt = w.operatorTime() })
+	g.Expect(w.settler().Advance(t.Context(), 0)).Error().NotTo(HaveOccurred())
+	g.Expect(wokenAt).To(BeNumerically("<", 6*time.Second))
+}
+
 func TestAnOperatorThatPollsForReadinessSeesPodsStartWithinAMinute(t *testing.T) {
 	g, w := NewWithT(t), newWorld()
 	r := newRollout(w)
