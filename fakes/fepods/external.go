@@ -47,7 +47,7 @@ func (f *Fleet) assignExternal(db *database, rev int64) {
 	e := f.external
 	if e.database == "" {
 		e.database = db.name
-		f.reportMembers(db, e.members(e.initialSettings), rev, "")
+		db.reportMembers(f.reports.Member, e.members(e.initialSettings), rev, "")
 	} else if e.database != db.name && !e.doubted {
 		e.doubted = true
 		f.reports.Doubt(fmt.Sprintf("a single FE cannot play both %s and %s", e.database, db.name))

@@ -7,9 +7,6 @@ package fepods
 
 import (
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -157,10 +154,6 @@ func (f *Fleet) observePod(state *corev1.Pod, rev int64, gone bool) {
 	p.gone = gone
 	f.rev = max(f.rev, rev)
 
-	// Replicas that have caught up by now did so before this change.
-	if p.database != nil && p.database.FinishCatchUps() {
-		f.reportChanges(p.database, rev-1, "")
-	}
 	container, status := runningContainer(state)
 	id := status.ContainerID
 	if gone || state.DeletionTimestamp != nil {
@@ -186,13 +179,6 @@ func (f *Fleet) observePod(state *corev1.Pod, rev int64, gone bool) {
 
 func (f *Fleet) startProcess(p *pod, container *corev1.Container) {
 	entry := entrypoint{pod: p.Pod, container: container, files: f.files}
-	name := entry.database()
-	if f.databases[name] == nil {
-		f.databases[name] = &database{
-			Cluster: fesim.Cluster{Now: f.Now, CatchUp: f.CatchUp, Supervised: f.Probed},
-			name:    name, pods: map[string]*pod{}, reported: map[string]fesim.Member{},
-		}
-	}
 	process, err := entry.process()
 	if err != nil {
 		f.reports.Doubt(fmt.Sprintf("pod %s/%s: %v", p.Namespace, p.Name, err))
@@ -200,8 +186,12 @@ func (f *Fleet) startProcess(p *pod, container *corev1.Container) {
 	if process.Role == fesim.FE {
 		process.Meta = f.storage.metadataOf(entry, process.Conf)
 	}
+	// An FE that has kept its metadata does not ask the Service.
+	keptMetadata := p.isFE() && process.Meta == p.process.Meta && f.databases[p.database.name] == p.database
+	if !keptMetadata {
+		p.database = f.databaseBehind(entry.database())
+	}
 	p.process = process
-	p.database = f.databases[name]
 	p.database.pods[process.Host] = p
 	if password := entry.env("MYSQL_PWD"); password != "" {
 		p.database.SeedPassword(password)
@@ -218,6 +208,31 @@ func (f *Fleet) startProcess(p *pod, container *corev1.Container) {
 	}
 }
 
+// databaseBehind returns the cluster to which a Service, given as namespace/name, leads. It makes one if there is none.
+func (f *Fleet) databaseBehind(name string) *database {
+	if f.databases[name] != nil {
+		return f.databases[name]
+	}
+	// A Service under a new name may select the FEs of an old cluster.
+	if service := f.services[serviceKey(name)]; service != nil {
+		for _, p := range f.pods {
+			if p.isFE() && f.databases[p.database.name] == p.database && selects(service, p) {
+				return p.database
+			}
+		}
+	}
+	f.databases[name] = &database{
+		Cluster: fesim.Cluster{Now: f.Now, CatchUp: f.CatchUp, Supervised: f.Probed, Real: f.external != nil || f.forwarder != nil},
+		name:    name, pods: map[string]*pod{}, reported: map[string]fesim.Member{},
+	}
+	return f.databases[name]
+}
+
+func serviceKey(name string) types.NamespacedName {
+	namespace, name, _ := strings.Cut(name, "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
 // forgetIfDeleted drops a cluster once its pods and its FE Service are gone, so that a later cluster
 // of the same name has only what is left on its claims.
 func (f *Fleet) forgetIfDeleted(db *database, rev int64) {
@@ -229,48 +244,8 @@ func (f *Fleet) forgetIfDeleted(db *database, rev int64) {
 			return
 		}
 	}
-	namespace, name, _ := strings.Cut(db.name, "/")
-	if f.services[types.NamespacedName{Namespace: namespace, Name: name}] == nil {
+	if f.services[serviceKey(db.name)] == nil {
 		delete(f.databases, db.name)
-		f.reportMembers(db, map[string]fesim.Member{}, rev, "")
-	}
-}
-
-// reportChanges reports what has changed in the simulated cluster, unless a real FE answers in its place.
-func (f *Fleet) reportChanges(db *database, rev int64, by string) {
-	if f.external != nil {
-		f.assignExternal(db, rev)
-	} else if f.forwarder == nil {
-		f.reportMembers(db, db.Members(), rev, by)
-	}
-}
-
-// reportMembers reports each host whose state differs from the one last reported.
-func (f *Fleet) reportMembers(db *database, members map[string]fesim.Member, rev int64, by string) {
-	for host := range db.reported {
-		if _, known := members[host]; !known {
-			members[host] = fesim.Member{}
-		}
-	}
-	for _, host := range slices.Sorted(maps.Keys(members)) {
-		before, known := db.reported[host]
-		now := members[host]
-		if now.Settings == nil {
-			now.Settings, now.Configured = before.Settings, before.Configured
-		}
-		if known && reflect.DeepEqual(before, now) {
-			continue
-		}
-		db.reported[host] = now
-		m := Member{Member: now, Database: db.name, Host: host, By: by, Rev: rev}
-		m.Settings = maps.Clone(now.Settings)
-		maps.DeleteFunc(m.Settings, func(key, value string) bool {
-			old, had := before.Settings[key]
-			return had && old == value
-		})
-		if p := db.pods[host]; p != nil {
-			m.Pod = p.Name
-		}
-		f.reports.Member(m)
+		db.reportMembers(f.reports.Member, map[string]fesim.Member{}, rev, "")
 	}
 }

@@ -30,6 +30,8 @@ type fixture struct {
 	*WithT
 	client.Reader
 	fleet *fepods.Fleet
+	// service is the one that new pods name.
+	service string
 
 	mu         sync.Mutex
 	rev        int64
@@ -39,7 +41,7 @@ type fixture struct {
 }
 
 func setUp(t *testing.T) *fixture {
-	f := &fixture{WithT: NewWithT(t), listed: map[string]int64{}, members: map[string]fepods.Member{}}
+	f := &fixture{WithT: NewWithT(t), service: "fe-service", listed: map[string]int64{}, members: map[string]fepods.Member{}}
 	f.fleet = fepods.New(f, fepods.Reports{
 		Member: func(m fepods.Member) {
 			f.mu.Lock()
@@ -74,10 +76,10 @@ func (f *fixture) store(name string, ready bool) (observe func()) {
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: name},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{
-			Name: "fe", Image: image, Env: []corev1.EnvVar{{Name: "FE_SERVICE_NAME", Value: "fe-service"}},
+			Name: "fe", Image: image, Env: []corev1.EnvVar{{Name: "FE_SERVICE_NAME", Value: f.service}},
 		}}},
 		Status: corev1.PodStatus{PodIP: "127.0.0.1", ContainerStatuses: []corev1.ContainerStatus{{
-			Name: "fe", Image: image, ContainerID: name, Ready: ready, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+			Name: "fe", Image: image, ContainerID: name + f.service, Ready: ready, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
 		}}},
 	})
 	f.Expect(err).NotTo(HaveOccurred())
@@ -150,6 +152,15 @@ func TestAnElectionIsHeldInAFleetThatIsProbed(t *testing.T) {
 	f.Expect(pending, err).To(ConsistOf(HaveField("Verb", "electing a leader of")))
 	f.Expect(pending[0].Apply(t.Context())).To(Succeed())
 	f.Expect(f.members["fe-0"].Leader).To(BeTrue())
+}
+
+func TestAnFEWithItsMetadataStaysInItsClusterUnderANewService(t *testing.T) {
+	f := setUp(t)
+	f.setPod("fe-0", true)
+	f.setPod("fe-1", true)
+	f.service = "renamed"
+	f.setPod("fe-1", true)
+	f.Expect(f.members).To(HaveEach(And(HaveField("Database", "db/fe-service"), HaveField("Alive", true))))
 }
 
 func TestAStatementWaitsForPodChangesThatItsSenderMayHaveSeen(t *testing.T) {

@@ -35,21 +35,20 @@ func (f *Fleet) Probe(state *corev1.Pod) kubelet.Health {
 }
 
 // Pending returns what the clusters would do next by themselves: elect a leader, found a cluster, or finish a drain.
-// Call it whenever all has settled. wait is how long it is until the clock alone changes something, or 0.
+// Call it whenever all has settled, since it also starts and finishes catch-ups. wait is how long it is until the clock alone changes something, or 0.
 func (f *Fleet) Pending(ctx context.Context) (pending []kubelet.Transition, wait time.Duration, err error) {
 	f.mu.Lock()
 	databases := maps.Clone(f.databases)
 	f.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(databases)) {
 		db := databases[name]
-		if db.FinishCatchUps() {
-			// The change has been made, and only its report is left.
-			err := f.changing(db, func() {})(ctx)
+		if db.StartCatchUps() {
+			err := f.changing(db, db.FinishCatchUps)(ctx)
 			if err != nil {
 				return nil, 0, err
 			}
 		}
-		if next := db.Rest(); next > 0 && (wait == 0 || next < wait) {
+		if next := db.NextDeadline(); next > 0 && (wait == 0 || next < wait) {
 			wait = next
 		}
 		if verb, take := db.Pending(); take != nil {

@@ -68,9 +68,6 @@ func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement stri
 	var table *fesim.Table
 	var execErr error
 	err := f.atRevision(ctx, at.database, func(rev int64) {
-		if at.database.FinishCatchUps() {
-			f.reportChanges(at.database, rev, "")
-		}
 		if withFaults {
 			execErr = f.faults.fire(statement)
 		}
@@ -83,7 +80,7 @@ func (f *Fleet) exec(ctx context.Context, by string, at endpoint, statement stri
 		f.reports.Statement(s)
 		f.reportChanges(at.database, rev, by)
 		if members != nil {
-			f.reportMembers(at.database, members, rev, by)
+			at.database.reportMembers(f.reports.Member, members, rev, by)
 		}
 	})
 	if err != nil {

@@ -67,21 +67,17 @@ func restartedAfterExit(pod *corev1.Pod, health Health) corev1.PodStatus {
 	return status
 }
 
-// putOffBackdating reports whether a pod must first catch up, and remembers that. So it is if the time to be skipped would
-// cover the catching up. Whoever honours that time then waits, and whoever does not finds the pod still behind.
-func (k *Kubelet) putOffBackdating(pod *corev1.Pod, skipped time.Duration) bool {
-	catchUp := k.health(pod).CatchUp
+// setPutOff remembers whether a pod is waiting to be backdated.
+func (k *Kubelet) setPutOff(pod *corev1.Pod, putOff bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if catchUp == 0 || skipped < catchUp {
+	if putOff {
+		k.putOff[pod.UID] = true
+	} else {
 		delete(k.putOff, pod.UID)
-		return false
 	}
-	k.putOff[pod.UID] = true
-	return true
 }
 
-// awaitsBackdating reports whether putOffBackdating has held a pod back.
 func (k *Kubelet) awaitsBackdating(pod *corev1.Pod) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -126,8 +126,14 @@ func (k *Kubelet) backdate(ctx context.Context, pod *corev1.Pod, status *corev1.
 			age = max(age, time.Duration(seconds)*time.Second)
 		}
 	}
-	putOff := k.putOffBackdating(pod, age)
-	if age > 0 && !putOff {
+	// A wait that covers the pod's catching up is skipped only after that. Whoever honours the wait then finds the pod
+	// current, and whoever does not finds it behind. Until then, no passing of real time may end the wait.
+	catchUp := k.health(pod).CatchUp
+	putOff := catchUp > 0 && age >= catchUp
+	k.setPutOff(pod, putOff)
+	if putOff {
+		ready.LastTransitionTime = metav1.NewTime(time.Now().Add(age + 24*time.Hour))
+	} else if age > 0 {
 		ready.LastTransitionTime = metav1.NewTime(time.Now().Add(-age - time.Second))
 		k.note(fmt.Sprintf("Ready was backdated to skip a wait of %s", age))
 	}

@@ -111,7 +111,7 @@ func (e executor) decommission(args []string) (*Table, error) {
 	}
 	draining := !strings.EqualFold(args[0], "CANCEL")
 	left := e.catalog.filter(func(n *node) bool {
-		return n.takesTablets() && e.cluster.seemsAlive(n) && !slices.Contains(list, n.address)
+		return n.takesTablets() && n.seemsAlive(e.cluster.Now) && !slices.Contains(list, n.address)
 	})
 	if draining && len(left) < e.catalog.replication {
 		return nil, failure("It will cause insufficient BE number if these BEs are decommissioned, because a table requires %d replicas", e.catalog.replication)

@@ -19,6 +19,8 @@ type Cluster struct {
 	// Supervised says that the caller restarts what has exited, and takes each Pending step.
 	// Without it no process exits, and those steps happen at once.
 	Supervised bool
+	// Real says that real FEs answer. The simulator is not told what they have done, so it takes each that is up to serve.
+	Real bool
 
 	mu        sync.Mutex
 	processes []*Process
@@ -61,7 +63,7 @@ func (c *Cluster) Stop(p *Process) {
 func (c *Cluster) Serves(p *Process) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return p.serves()
+	return p.serves() || (c.Real && p.Role == FE && p.up)
 }
 
 // SeedPassword sets root's password, unless one has been set.

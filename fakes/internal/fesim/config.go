@@ -136,7 +136,7 @@ func (e executor) setConfig(args []string) (*Table, error) {
 	for _, n := range e.catalog.filter(func(n *node) bool { return n.role == FE }) {
 		if n.answers() {
 			n.process.settings[s.key] = value
-		} else if !e.at.atLeast("3.5") || e.cluster.seemsAlive(n) {
+		} else if !e.at.atLeast("3.5") || n.seemsAlive(e.cluster.Now) {
 			unreached += fmt.Sprintf("set config for fe[%s] failed: java.net.ConnectException: Connection refused", n.host())
 		}
 	}

@@ -29,7 +29,13 @@ func (c *Cluster) Pending() (verb string, take func()) {
 func (c *Cluster) pending() step {
 	for _, cat := range c.catalogs() {
 		if cat.leader == nil && cat.hasMajority(c.processes) {
-			return step{"electing a leader of", func() { cat.elect(c.processes) }}
+			// An FE that comes up while the election is held is too late to stand.
+			standing := slices.DeleteFunc(slices.Clone(c.processes), func(p *Process) bool { return !p.works() })
+			return step{"electing a leader of", func() {
+				if cat.leader == nil {
+					cat.elect(standing)
+				}
+			}}
 		}
 	}
 	if c.catalog.hasLeader() {
@@ -57,7 +63,7 @@ func (c *Cluster) found(p *Process) {
 // runningVoters returns the followers for which one of some processes is up with their metadata, be it ready or not.
 func (c *catalog) runningVoters(running []*Process) []*node {
 	return c.filter(func(n *node) bool {
-		return n.votes() && slices.ContainsFunc(running, func(p *Process) bool { return p.works() && p.Meta.node == n })
+		return n.votes() && slices.ContainsFunc(running, func(p *Process) bool { return p.works() && p.registration() == n })
 	})
 }
 

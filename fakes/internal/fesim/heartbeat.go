@@ -58,24 +58,53 @@ func (n *node) lag(now func() time.Time) time.Duration {
 }
 
 // seemsAlive is the column Alive.
-func (c *Cluster) seemsAlive(n *node) bool { return n.answers() || n.lag(c.Now) > 0 }
+func (n *node) seemsAlive(now func() time.Time) bool { return n.answers() || n.lag(now) > 0 }
 
-// Rest says that all around the cluster has settled. Only then do replicas begin to catch up, so that what follows a
-// BE's return at once finds them behind on any machine.
-// It returns the time until the clock alone changes something, or 0 if it never will.
-func (c *Cluster) Rest() time.Duration {
+// StartCatchUps has the replicas of each BE that is back begin to catch up, and reports whether the time of any has come.
+// Call it only when all has settled. What follows a BE's return at once then finds it behind on any machine.
+func (c *Cluster) StartCatchUps() (due bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.catalog == nil {
+	if !c.catalog.hasLeader() {
+		return false
+	}
+	for _, n := range c.catalog.nodes {
+		if n.behind && n.answers() && n.caughtUp.IsZero() {
+			n.caughtUp = c.Now().Add(c.CatchUp)
+		}
+		due = due || n.isDue(c.Now)
+	}
+	return due
+}
+
+func (n *node) isDue(now func() time.Time) bool {
+	return !n.caughtUp.IsZero() && !now().Before(n.caughtUp)
+}
+
+// FinishCatchUps makes current the replicas whose time has come. Nothing else does, so whatever
+// the same jump of the clock has woken finds them still behind.
+func (c *Cluster) FinishCatchUps() {
+	c.change(func() {
+		for _, n := range c.catalog.nodes {
+			if n.isDue(c.Now) {
+				n.behind = false
+				n.caughtUp = time.Time{}
+			}
+		}
+	})
+}
+
+// NextDeadline returns the time until a catch-up is due or a node is marked dead, or 0 if neither is to come.
+func (c *Cluster) NextDeadline() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.catalog.hasLeader() {
 		return 0
 	}
 	var waits []time.Duration
 	for _, n := range c.catalog.nodes {
-		if n.behind && n.answers() && n.caughtUp.IsZero() && c.catalog.leader != nil {
-			n.caughtUp = c.Now().Add(c.CatchUp)
-		}
 		if !n.caughtUp.IsZero() {
-			// One that is due counts until the caller has had it finish.
+			// One that has just fallen due counts until it has been finished.
 			waits = append(waits, max(n.caughtUp.Sub(c.Now()), 1))
 		}
 		if lag := n.lag(c.Now); lag > 0 {
@@ -86,20 +115,4 @@ func (c *Cluster) Rest() time.Duration {
 		return 0
 	}
 	return slices.Min(waits)
-}
-
-// FinishCatchUps makes current the replicas whose time has come, and reports whether there were any.
-func (c *Cluster) FinishCatchUps() (finished bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, cat := range c.catalogs() {
-		for _, n := range cat.nodes {
-			if !n.caughtUp.IsZero() && !c.Now().Before(n.caughtUp) {
-				n.behind = false
-				n.caughtUp = time.Time{}
-				finished = true
-			}
-		}
-	}
-	return finished
 }

@@ -19,7 +19,7 @@ func (c *Cluster) Handler(at *Process) http.Handler {
 		case "/api/health":
 			// A real FE also reports OK without a quorum.
 			backends := cat.filter(func(n *node) bool { return n.role == BE })
-			online := cat.filter(func(n *node) bool { return n.role == BE && c.seemsAlive(n) })
+			online := cat.filter(func(n *node) bool { return n.role == BE && n.seemsAlive(c.Now) })
 			fmt.Fprintf(w, `{"status":"OK","total_backend_num":%d,"online_backend_num":%d}`, len(backends), len(online))
 		case "/api/bootstrap":
 			fmt.Fprint(w, `{"status":"OK","msg":"Success","replayedJournalId":0,"queryPort":0,"rpcPort":0,"feStartTime":0}`)

@@ -28,7 +28,7 @@ func (c *Cluster) Members() map[string]Member {
 	}
 	for _, p := range c.processes {
 		m := members[p.Host]
-		if p.Meta.isMember() {
+		if p.registration() != nil {
 			m = p.Meta.catalog.member(p.Meta.node)
 		}
 		m.Ephemeral = p.Role == FE && !p.Meta.Lasting

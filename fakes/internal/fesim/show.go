@@ -96,7 +96,7 @@ func (e executor) cells(n *node) map[string]string {
 	cells := map[string]string{
 		"Id": id, "BackendId": id, "ComputeNodeId": id, "WorkerId": id, "ClusterId": strconv.Itoa(e.catalog.id), "IP": host, "EditLogPort": port, "HeartbeatPort": port,
 		"Name": fmt.Sprintf("%s_%s_%d", host, port, n.added.UnixMilli()), "Role": "FOLLOWER", "WarehouseName": n.warehouse,
-		"Alive": fmt.Sprint(e.cluster.seemsAlive(n)), "Join": fmt.Sprint(n.process != nil), "IsHelper": fmt.Sprint(n.votes()),
+		"Alive": fmt.Sprint(n.seemsAlive(e.cluster.Now)), "Join": fmt.Sprint(n.process != nil), "IsHelper": fmt.Sprint(n.votes()),
 		"SystemDecommissioned": fmt.Sprint(n.draining), "ClusterDecommissioned": "false", "TabletNum": strconv.Itoa(n.tablets),
 		"StartTime": "NULL", "LastStartTime": "NULL", "LastHeartbeat": "NULL", "Version": "NULL", "ReplayedJournalId": "0",
 		"ErrMsg": "java.net.ConnectException: Connection refused", "StatusCode": "DISCONNECTED",
@@ -129,7 +129,7 @@ func (e executor) cells(n *node) map[string]string {
 			cells["LastHeartbeat"] = n.lost.wall.Format(time.DateTime)
 		}
 		cells["ReplayedJournalId"] = strconv.Itoa(e.catalog.journal)
-		if e.cluster.seemsAlive(n) {
+		if n.seemsAlive(e.cluster.Now) {
 			cells["StartTime"] = started
 			cells["ErrMsg"] = ""
 			cells["StatusCode"] = "OK"

@@ -17,9 +17,13 @@ type Volume struct {
 
 func (v *Volume) isEmpty() bool { return v.node == nil }
 
-// isMember reports whether the volume's registration still stands. One that was made again after a drop is another.
-func (v *Volume) isMember() bool {
-	return !v.isEmpty() && v.catalog.find(FE, v.node.address) == v.node
+// registration returns the one that an FE's metadata was made under, if that still stands and has the FE's address.
+// Otherwise it returns nil. One that was made again after a drop is another.
+func (p *Process) registration() *node {
+	if p.Meta.isEmpty() || p.Meta.catalog.find(FE, p.address) != p.Meta.node {
+		return nil
+	}
+	return p.Meta.node
 }
 
 // admit does what the entrypoint of each new process does, and opens the ports of each FE that has a leader.
@@ -28,7 +32,7 @@ func (c *Cluster) admit() {
 		switch {
 		case p.admitted, p.Role == FE && !p.works():
 		case !p.Meta.isEmpty():
-			p.admitted = p.Meta.isMember() && p.Meta.catalog.hasLeader()
+			p.admitted = p.registration() != nil && p.Meta.catalog.hasLeader()
 		case c.catalog.hasLeader():
 			p.admitted = true
 			n := c.catalog.register(p)
@@ -55,7 +59,7 @@ func (c *catalog) register(p *Process) *node {
 
 // leaveIfDropped closes the ports of an FE that has been dropped. If it may, it also exits.
 func (p *Process) leaveIfDropped(mayExit bool) {
-	if p.Role != FE || !p.admitted || p.Meta.isMember() {
+	if p.Role != FE || !p.admitted || p.registration() != nil {
 		return
 	}
 	p.admitted = false
@@ -101,7 +105,9 @@ func (p *Process) whyWaiting(joinable *catalog) string {
 		return "it has no metadata, and no leader answers"
 	case meta.isEmpty():
 		return ""
-	case !meta.isMember():
+	case meta.node.address != p.address:
+		return "its metadata is that of an FE with another address"
+	case p.registration() == nil:
 		return "it was dropped from the cluster and kept its metadata, so it does not register again"
 	case meta.catalog.leader == nil:
 		return fmt.Sprintf("it waits for a leader, which needs %d of the %d registered followers to be running", meta.catalog.majority(), meta.catalog.voters())

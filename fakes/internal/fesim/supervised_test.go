@@ -122,6 +122,32 @@ func TestAnElectionComesBeforeAFounding(t *testing.T) {
 	r.Expect(r.member("fe-0").ClusterID).To(Equal(id))
 }
 
+func TestAnFEThatComesUpDuringAnElectionDoesNotWinIt(t *testing.T) {
+	r := newRig(t, "3.3.0")
+	r.stop("fe-0", "fe-1", "fe-2")
+	r.resume("fe-1", "fe-2")
+	_, take := r.cluster.Pending()
+	r.resume("fe-0")
+	take()
+	r.Expect(r.member("fe-1").Leader).To(BeTrue())
+}
+
+func TestMetadataServesOnlyItsOwnAddress(t *testing.T) {
+	r := newRig(t, "3.3.0")
+	r.stop("fe-2")
+	r.start("fe-2.renamed", r.running["fe-2"].Meta)
+	r.Expect(r.probe("fe-2.renamed").Reason).To(ContainSubstring("another address"))
+	r.Expect(r.member("fe-2").Alive).To(BeFalse())
+}
+
+func TestARealFEServesWhateverTheSimulatorThinks(t *testing.T) {
+	r := newRig(t, "3.3.0")
+	r.cluster.Real = true
+	r.stop("fe-0", "fe-1", "fe-2")
+	r.resume("fe-0")
+	r.Expect(r.cluster.Serves(r.running["fe-0"])).To(BeTrue())
+}
+
 func TestAnFEIsReadyOnlyOnceAMajorityRuns(t *testing.T) {
 	r := newRig(t, "3.3.0")
 	r.stop("fe-0", "fe-1", "fe-2")
@@ -173,12 +199,12 @@ func TestAliveClearsAtTheFourthMissedHeartbeat(t *testing.T) {
 		r.Expect(r.exec("ADMIN SET FRONTEND CONFIG (" + setting + ")")).To(Succeed())
 		r.stop("be-1")
 		r.Expect(r.member("be-1").Alive).To(BeFalse(), "the true state does not lag")
-		r.Expect(r.cluster.Rest()).To(Equal(lag))
+		r.Expect(r.cluster.NextDeadline()).To(Equal(lag))
 		r.now = r.now.Add(lag - 1)
 		r.Expect(r.cell("SHOW BACKENDS", "be-1", "Alive")).To(Equal("true"))
 		r.now = r.now.Add(1)
 		r.Expect(r.cell("SHOW BACKENDS", "be-1", "Alive")).To(Equal("false"))
-		r.Expect(r.cluster.Rest()).To(BeZero())
+		r.Expect(r.cluster.NextDeadline()).To(BeZero())
 	}
 }
 
@@ -206,17 +232,19 @@ func TestReplicasCatchUpFromTheFirstRest(t *testing.T) {
 	r.stop("be-1")
 	r.resume("be-1")
 	r.now = r.now.Add(time.Hour)
-	r.Expect(r.cluster.FinishCatchUps()).To(BeFalse())
-	r.Expect(r.cluster.Rest()).To(Equal(time.Minute))
+	r.Expect(r.cluster.StartCatchUps()).To(BeFalse())
+	r.Expect(r.cluster.NextDeadline()).To(Equal(time.Minute))
 
 	r.now = r.now.Add(time.Minute - 1)
-	r.Expect(r.cluster.FinishCatchUps()).To(BeFalse())
+	r.Expect(r.cluster.StartCatchUps()).To(BeFalse())
 	r.Expect(r.probe("be-1")).To(Equal(Health{CatchUp: time.Minute}))
 	r.Expect(r.cell("SHOW PROC '/cluster_balance'", "running_tablets", "Number")).To(Equal("12"))
 	r.Expect(r.cell("SHOW PROC '/statistic'", "Total", "UnhealthyTabletNum")).To(Equal("12"))
 
 	r.now = r.now.Add(1)
-	r.Expect(r.cluster.FinishCatchUps()).To(BeTrue())
+	r.Expect(r.cluster.StartCatchUps()).To(BeTrue())
+	r.Expect(r.member("be-1").Behind).To(BeTrue(), "the clock alone finishes nothing")
+	r.cluster.FinishCatchUps()
 	r.Expect(r.member("be-1").Behind).To(BeFalse())
 	r.Expect(r.cell("SHOW PROC '/cluster_balance'", "running_tablets", "Number")).To(Equal("0"))
 }

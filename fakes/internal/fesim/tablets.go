@@ -79,7 +79,7 @@ func (e executor) showBalance(_ []string) (*Table, error) {
 
 // showStatistic has a row for the one database, and one with the totals.
 func (e executor) showStatistic(_ []string) (*Table, error) {
-	unhealthy := e.catalog.tabletsOn(func(n *node) bool { return n.behind || !e.cluster.seemsAlive(n) })
+	unhealthy := e.catalog.tabletsOn(func(n *node) bool { return n.behind || !n.seemsAlive(e.cluster.Now) })
 	var counts []string
 	for _, count := range []int{1, 1, 1, tablets, tablets * e.catalog.replication, unhealthy, 0, e.catalog.beingRepaired(), 0} {
 		counts = append(counts, strconv.Itoa(count))
