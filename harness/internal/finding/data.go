@@ -9,11 +9,14 @@ import (
 
 // findLostData reports the claims that are deleted under members which stay. Such a member comes back empty.
 func findLostData(s *survey) {
+	left := func(pod *timeline.Pod) bool {
+		return slices.ContainsFunc(pod.Member.Pods, func(p *timeline.Pod) bool { return p.ScaledIn && p.Deleted >= s.t.Start })
+	}
 	for _, g := range s.groups {
+		// A member that is scaled in and out again may start afresh, unless its whole component was stopped.
+		stays := slices.ContainsFunc(s.pods[g], func(pod *timeline.Pod) bool { return pod.ExistsAt(s.t.Start) && !left(pod) })
 		for _, pod := range s.pods[g] {
-			// A member that is scaled in and later out again is meant to start afresh.
-			left := slices.ContainsFunc(pod.Member.Pods, func(p *timeline.Pod) bool { return p.ScaledIn && p.Deleted >= s.t.Start })
-			if left || !pod.ExistsAt(s.t.Start) || !lastPodOf(pod, s.end).ExistsAt(s.end) {
+			if (stays && left(pod)) || !pod.ExistsAt(s.t.Start) || !lastPodOf(pod, s.end).ExistsAt(s.end) {
 				continue
 			}
 			for _, ref := range s.referencesOf(pod.Object, s.t.Start) {

@@ -48,6 +48,8 @@ func TestHooks(t *testing.T) {
 		{"never, for a floating tag that is pinned", database().image("1.1-latest", "a-be").roll("a-be").step("patch").image("1.1.7", "a-be").roll("a-be"), pass, ""},
 		{"never, with no pod to protect", database().step("patch").image("1.1.0", "a-fe").roll("a-fe"), pass, ""},
 		{"never, and the rollout waits", upgrading("1.1.0"), fail, "the restarts that call for one have not begun"},
+		{"never, and only FEs wait", database().step("patch").image("1.1.0", "a-fe"), pass, ""},
+		{"never, as the user deletes the pods", upgrading("1.1.0").step("delete").remove(trace.ByScenario, "a-be-2").back("a-be-2"), fail, "was not sent before a-be-2"},
 		{"with an FE that it did not reach", upgrading("1.1.0").db().sql(trace.SQL{By: operator, Key: "balance", Value: "off", Code: 5101, Partial: true}).
 			db().reports("off", "a-fe-0").roll("a-be").db().set("on"), pass, ""},
 		{"by the scenario", upgrading("1.1.0").db().setBy(trace.ByScenario, "off").roll("a-be").db().setBy(trace.ByScenario, "on"), pass, ""},

@@ -105,15 +105,25 @@ func TestADeletedClaimIsLostData(t *testing.T) {
 		return upgrade(s).remove(by, "v").create(by, claim)
 	}
 	mounted := withVolume(`"persistentVolumeClaim":{"claimName":"v"}`)
-	outAgain := upgrade(retemplate(running("a").create(oldOperator, claim), operator, "a-be", mounted).roll("a-be")).
-		step("patch").scaleIn("a-be", 0).remove("", "a-be-2").remove("", "a-be-1").remove("", "a-be-0").remove(operator, "v").
-		step("patch").scaleIn("a-be", 3).create(operator, claim).back("a-be-0", "a-be-1", "a-be-2")
+	outAgain := func(gone ...string) *story {
+		s := retemplate(running("a").create(oldOperator, claim), operator, "a-be", mounted)
+		for _, pod := range gone {
+			s.back(pod)
+		}
+		upgrade(s).step("patch").scaleIn("a-be", 3-len(gone))
+		for _, pod := range gone {
+			s.remove("", pod)
+		}
+		return s.remove(operator, "v").step("patch").scaleIn("a-be", 3).create(operator, claim).back(gone...)
+	}
 	find(t, []findingCase{
 		{"by the operator", replaced(operator, mounted), []string{"stop data PersistentVolumeClaim/ns/v is deleted, so its member loses the data on it"}},
 		{"by the user", replaced(trace.ByScenario, mounted), []string{"info change PersistentVolumeClaim/ns/v is deleted and made again"}},
-		{"of a member that is scaled in and out", outAgain, []string{"info change PersistentVolumeClaim/ns/v is deleted and made again"}},
+		{"of a component that is stopped and started", outAgain("a-be-0", "a-be-1", "a-be-2"),
+			[]string{"stop data PersistentVolumeClaim/ns/v is deleted, so its member loses the data on it"}},
 		{"that no pod mounts", replaced(operator, plainContainer), nil},
 	})
+	NewWithT(t).Expect(linesOf(judged(outAgain("a-be-2")))).NotTo(ContainElement(HavePrefix("stop")), "a member that is scaled in and out starts afresh")
 }
 
 func TestConfigFindings(t *testing.T) {

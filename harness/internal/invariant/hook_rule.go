@@ -64,8 +64,20 @@ func (h hook) String() string {
 func (h hook) hasPre() bool  { return h.Setting != "" || h.Pre != "" }
 func (h hook) hasPost() bool { return h.Setting != "" || h.Post != "" }
 
-func (h hook) ranSince(moment int) bool {
-	return between(h.pre, moment, timeline.Never) != nil || between(h.post, moment, timeline.Never) != nil
+// sentSince returns its statements from a moment on, or nil.
+func (h hook) sentSince(moment int) []timeline.Statement {
+	return between(slices.Concat(h.pre, h.post), moment, timeline.Never)
+}
+
+// isInForce reports whether there is a leader at a moment, and it has the hook's setting.
+func (h hook) isInForce(db *timeline.Database, moment int) bool {
+	leader := db.Leader(moment)
+	return h.Setting != "" && leader != nil && leader.AsOf(moment).Settings[h.Setting] == h.Value
+}
+
+// protects reports whether the hook matters to a pod's restart. A setting matters only to the components in its During.
+func (h hook) protects(pod *timeline.Pod) bool {
+	return h.Setting == "" || h.During == nil || slices.Contains(h.During, pod.Group.Component)
 }
 
 // neededFor reports whether a pod's change of version needs the hook.

@@ -28,10 +28,12 @@ func hooks(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 				f.doubt("the profile's hook: " + err.Error())
 				return
 			}
-			if h.ranSince(t.Start) {
+			sent := h.sentSince(t.Start)
+			if slices.ContainsFunc(sent, func(s timeline.Statement) bool { return sentByRelease(s.By) }) {
 				anyRan = true
 			}
-			if slices.ContainsFunc(owed, func(debt timeline.Debt) bool { return h.neededFor(debt.Pod, owedHop(t, debt)) }) {
+			calledFor := slices.ContainsFunc(owed, func(debt timeline.Debt) bool { return h.protects(debt.Pod) && h.neededFor(debt.Pod, owedHop(t, debt)) })
+			if calledFor && sent == nil && !h.isInForce(db, t.Now()) {
 				anyOwed = true
 			}
 			for _, r := range rollouts {
@@ -87,7 +89,10 @@ type rollout struct {
 }
 
 func findRollouts(t *timeline.Timeline, db *timeline.Database) []rollout {
-	restarts := filter(rolloutRestarts(t), func(r *timeline.Restart) bool { return db.Serves(r.Pod.Group.Whole()) })
+	// A pod that the scenario deletes is part of a rollout if it comes back with another version.
+	restarts := filter(t.Restarts, func(r *timeline.Restart) bool {
+		return db.Serves(r.Pod.Group.Whole()) && (!r.Injected || hopOf(t, r).changed())
+	})
 	changes := groupByChange(t, restarts)
 	var found []rollout
 	current := rollout{t: t, db: db, from: t.Start}
@@ -165,9 +170,7 @@ func (r rollout) judge(h hook, f *findings) {
 // firstToProtect returns the restart that a hook must precede, or nil if the hook has no part in the rollout.
 func (r rollout) firstToProtect(h hook) *timeline.Restart {
 	needing := slices.IndexFunc(r.restarts, func(restart *timeline.Restart) bool { return h.neededFor(restart.Pod, hopOf(r.t, restart)) })
-	// A setting protects nothing unless pods of its components restart.
-	protects := func(restart *timeline.Restart) bool { return slices.Contains(h.During, restart.Pod.Group.Component) }
-	if h.Setting != "" && h.During != nil && !slices.ContainsFunc(r.restarts, protects) {
+	if !slices.ContainsFunc(r.restarts, func(restart *timeline.Restart) bool { return h.protects(restart.Pod) }) {
 		needing = -1
 	}
 	if h.Components != nil {
@@ -191,7 +194,7 @@ func (r rollout) alreadySet(h hook, first *timeline.Restart) bool {
 	if sent != nil {
 		before = sent[0].At - 1
 	}
-	return h.Setting != "" && r.db.Leader(before) != nil && r.valueAt(h, before) == h.Value
+	return h.isInForce(r.db, before)
 }
 
 // lastSent returns the moment of the rollout's last pre-hook up to a moment, or else the rollout's start.

@@ -227,7 +227,8 @@ func TestObjectsSurvive(t *testing.T) {
 		return patched().spec(trace.ByScenario, `{"bes":0}`).scale("a-be", 0).remove("", "a-be-2").remove("", "a-be-1").remove("", "a-be-0")
 	}
 	claimed := func(spec string) *story {
-		s := patched().spec(trace.ByScenario, spec).scale("a-be", 2)
+		s := running("a").spec(trace.ByScenario, `{"be":{"size":3}}`).step("patch").spec(trace.ByScenario, spec).scale("a-be", 2)
+		s.Profile.Components[1].Replicas = "spec.be.size"
 		return s.create("", trace.Object{Kind: "PersistentVolumeClaim", Name: "x", Owner: s.live["a-be-2"].UID}).remove("", "a-be-2").remove("", "x")
 	}
 	judge(t, trace.Invariant{Name: "objects-survive"}, []example{
@@ -236,8 +237,8 @@ func TestObjectsSurvive(t *testing.T) {
 		{"a claim is terminating", with("PersistentVolumeClaim").down("x"), fail, "PersistentVolumeClaim/ns/x"},
 		{"the scenario deletes the owner", swap().remove(trace.ByScenario, "a").remove("", "a-fe"), pass, ""},
 		{"a workload goes with the pods that it was to lose", emptied().remove(operator, "a-be"), pass, ""},
-		{"a claim goes with its pod, as the resource asks", claimed(`{"bes":2,"policy":{"whenScaled":"Delete"}}`), pass, ""},
-		{"it does not ask", claimed(`{"bes":2}`), fail, "PersistentVolumeClaim/ns/x"},
+		{"a claim goes with its pod, as the resource asks", claimed(`{"be":{"size":2,"policy":{"whenScaled":"Delete"}}}`), pass, ""},
+		{"it asks that of another component", claimed(`{"be":{"size":2},"fe":{"policy":{"whenScaled":"Delete"}}}`), fail, "PersistentVolumeClaim/ns/x"},
 		{"an object that is not named", with("Service").remove(operator, "x"), pass, ""},
 	})
 	judge(t, trace.Invariant{Name: "objects-survive", Objects: []string{"Service/ns/x"}}, []example{

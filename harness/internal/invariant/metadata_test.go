@@ -71,6 +71,8 @@ func TestAnExitIsBlamedAsItsCauseIs(t *testing.T) {
 	})
 	judge(t, trace.Invariant{Name: "no-restart"}, []example{
 		{"after faults", afterFaults(), pass, ""},
+		{"with all others up", exits(swap(), "a-fe-2"), fail, "a-fe-2: its process exited"},
+		{"before it is scaled in", exits(patched(), "a-fe-2").step("patch").scaleIn("a-fe", 2).remove("", "a-fe-2"), pass, ""},
 		{"after deletions", afterDeletions(), fail, "a-fe-0: its process exited: no majority"},
 	})
 }

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/explain"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
@@ -44,8 +47,19 @@ func wentAsAsked(t *timeline.Timeline, o *timeline.Object) bool {
 	if last == nil || slices.ContainsFunc(last, func(pod *timeline.Pod) bool { return !pod.ScaledIn }) {
 		return false
 	}
-	resource := t.Objects.Clusters(o.Deleted)[last[0].Group.Whole()]
-	return t.Objects.IsWorkload(o) || (resource != nil && bytes.Contains(resource.AsOf(o.Deleted).Spec, []byte(`"whenScaled":"Delete"`)))
+	return t.Objects.IsWorkload(o) || asksToDeleteClaims(t, last[0].Group, o.Deleted)
+}
+
+// asksToDeleteClaims reports whether a component's section of its resource has the retention policy for that.
+// The section is the one with the profile's replicas field, or else the whole spec.
+func asksToDeleteClaims(t *timeline.Timeline, g timeline.Group, moment int) bool {
+	resource := t.Objects.Clusters(moment)[g.Whole()]
+	if resource == nil {
+		return false
+	}
+	replicas := cmp.Or(t.Profile.Component(g.Component).Replicas, "spec.replicas")
+	section := explain.Field(resource.AsOf(moment).Rooted(), strings.TrimSuffix(replicas, path.Ext(replicas)))
+	return bytes.Contains(section, []byte(`"whenScaled":"Delete"`))
 }
 
 func wasRecreated(t *timeline.Timeline, o *timeline.Object) bool {

@@ -78,6 +78,11 @@ func acceptedValues(t *timeline.Timeline, db *timeline.Database, n *timeline.Nod
 		}
 	}
 	values, since := []string{start.Settings[key]}, start.At
+	// An FE that came later may keep what it started with, or be given what the cluster had.
+	leader := db.Leader(t.Start)
+	if joinedLater && leader != nil {
+		values = append(values, leader.AsOf(t.Start).Settings[key])
+	}
 	for _, s := range db.Statements {
 		switch {
 		case s.Key != key || !s.TookEffect() || s.By != trace.ByScenario || s.At < t.Start:
@@ -91,11 +96,6 @@ func acceptedValues(t *timeline.Timeline, db *timeline.Database, n *timeline.Nod
 	// A setting that was at its default may follow that of a new version.
 	if values[0] == bootValue(n, key, since) {
 		values = append(values, bootValue(n, key, t.Now()))
-	}
-	// An FE that came later may keep what it started with, or be given what the cluster had.
-	leader := db.Leader(t.Start)
-	if joinedLater && since == start.At && leader != nil {
-		values = append(values, leader.AsOf(t.Start).Settings[key])
 	}
 	return values
 }

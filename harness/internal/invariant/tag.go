@@ -36,6 +36,7 @@ var (
 		regexp.MustCompile(`^v?(\d{1,9}(?:\.\d{1,18})+)(\D.*)?$`),
 		regexp.MustCompile(`[-_]v?(\d{1,9}(?:\.\d{1,18}){2,})(\D.*)?$`),
 		regexp.MustCompile(`^(?:branch|release)[-_]v?(\d{1,9}\.\d{1,9})(\D.*)?$`),
+		regexp.MustCompile(`[-_]v?(\d{1,9}\.\d{1,9})(-latest)$`),
 		regexp.MustCompile(`^v?(\d{1,3})([-_].*)?$`),
 	}
 	// preRelease finds the stage and the number of a release that comes before the final one.
@@ -96,7 +97,7 @@ func (v tagVersion) maturity() []int {
 func isNewer(tag, other string) (newer, known bool) {
 	a, b := parseTag(tag), parseTag(other)
 	switch {
-	case tag == other:
+	case tagName(tag) == tagName(other):
 		return false, true
 	case a.numbers == nil, b.numbers == nil, a.isDate() != b.isDate():
 		return false, false

@@ -23,7 +23,7 @@ func TestTagsInOrder(t *testing.T) {
 
 func TestTagsOfOneRelease(t *testing.T) {
 	for a, b := range map[string]string{
-		"latest": "latest", "3.3-latest": "3.3", "v3.3.9": "3.3.9", "3.3.9-a1b2c3": "3.3.9-d4e5f6", "3.3.9-centos7": "3.3.9.0", "3.3.9-rcfix": "3.3.9",
+		"latest": "", "starrocks-3.3-latest": "3.3-latest", "3.3-latest": "3.3", "v3.3.9": "3.3.9", "3.3.9-a1b2c3": "3.3.9-d4e5f6", "3.3.9-centos7": "3.3.9.0", "3.3.9-rcfix": "3.3.9",
 	} {
 		up, upKnown := isNewer(a, b)
 		down, downKnown := isNewer(b, a)

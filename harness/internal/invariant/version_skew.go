@@ -14,6 +14,8 @@ type tagRun struct {
 	pod      *timeline.Pod
 	tag      string
 	from, to int
+	// since is the start of the first run of its member with that tag, if none with another came between.
+	since int
 }
 
 // A skew is a time in which a pod of a later stage may run a newer version than one of an earlier stage.
@@ -52,9 +54,10 @@ func versionSkew(t *timeline.Timeline, _ trace.Invariant, f *findings) {
 
 // judgeSkew takes skews of one kind, in order. One that setup left behind counts only if the judged steps do not mend it.
 func judgeSkew(t *timeline.Timeline, cluster timeline.Group, alike []skew, f *findings) {
-	first := alike[0]
+	isNew := func(s skew) bool { return max(s.later.since, s.earlier.since) >= t.Start }
+	first := alike[max(slices.IndexFunc(alike, isNew), 0)]
 	var details []string
-	if first.from < t.Start {
+	if !isNew(first) {
 		lasts := slices.ContainsFunc(alike, func(s skew) bool { return s.to == timeline.Never })
 		if !lasts || !t.Ended {
 			return
@@ -78,8 +81,15 @@ func judgeSkew(t *timeline.Timeline, cluster timeline.Group, alike []skew, f *fi
 // findSkews returns those among the pods of one cluster that reach into the judged steps, in order of their start.
 func findSkews(t *timeline.Timeline, pods []*timeline.Pod) []skew {
 	var runs []tagRun
+	last := map[*timeline.Member]tagRun{}
 	for _, pod := range pods {
-		runs = append(runs, tagRuns(t, pod)...)
+		for _, run := range tagRuns(t, pod) {
+			if before, known := last[pod.Member]; known && before.tag == run.tag {
+				run.since = before.since
+			}
+			last[pod.Member] = run
+			runs = append(runs, run)
+		}
 	}
 	var skews []skew
 	for _, later := range runs {
@@ -112,7 +122,7 @@ func tagRuns(t *timeline.Timeline, pod *timeline.Pod) []tagRun {
 		if last >= 0 {
 			runs[last].to = v.At
 		}
-		runs = append(runs, tagRun{pod: pod, tag: tag, from: v.At, to: pod.Deleted})
+		runs = append(runs, tagRun{pod: pod, tag: tag, from: v.At, to: pod.Deleted, since: v.At})
 	}
 	return runs
 }

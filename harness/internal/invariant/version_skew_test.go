@@ -27,6 +27,8 @@ func TestVersionSkew(t *testing.T) {
 		{"setup's skew is mended", then(from("2.0", "1.0"), "a-be", "2.0"), pass, ""},
 		{"setup's skew stays", from("2.0", "1.0").step("operator"), fail, "it was so before the judged steps"},
 		{"setup's skew grows first", then(then(from("2.0", "1.0"), "a-fe", "3.0"), "a-be", "3.0"), fail, "fe runs 3.0 while be runs 1.0"},
+		{"setup's skew comes back", then(then(then(from("2.0", "1.0"), "a-be", "2.0"), "a-be", "1.0"), "a-fe", "1.0"), fail, "fe runs 2.0 while be runs 1.0"},
+		{"pods restart before it is mended", then(from("2.0", "1.0").step("operator").roll("a-fe"), "a-be", "2.0"), pass, ""},
 		{"floating tags", then(then(from("3.3-latest", "3.3-latest"), "a-be", "3.4-latest"), "a-fe", "3.4-latest"), pass, ""},
 		{"a tag with no order", then(running("a"), "a-be", "nightly"), unsure, "whether fe at 1.0 is newer than be at nightly"},
 	})

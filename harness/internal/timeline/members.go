@@ -140,15 +140,21 @@ func blame(t *Timeline, pod *Pod, moment int) Blame {
 	return Disrupted
 }
 
-// excuseExits marks each exit as injected, unless the operator had taken down another member of the component.
+// excuseExits marks the exits that the scenario brought about as injected. Those follow outages of other members
+// that are not the operator's doing, or come before the pod is scaled in.
 func excuseExits(t *Timeline) {
 	for _, r := range t.Restarts {
 		if r.Exited == "" {
 			continue
 		}
-		r.Injected = !slices.ContainsFunc(t.Members, func(m *Member) bool {
+		var others []Blame
+		for _, m := range t.Members {
 			outage := m.OutageAt(r.Down)
-			return m.Group == r.Pod.Group && outage != nil && outage.Blame == Disrupted
-		})
+			if m.Group == r.Pod.Group && m != r.Pod.Member && outage != nil {
+				others = append(others, outage.Blame)
+			}
+		}
+		mayLeave := r.Pod.ScaledIn || !t.Ended
+		r.Injected = !slices.Contains(others, Disrupted) && (others != nil || mayLeave)
 	}
 }

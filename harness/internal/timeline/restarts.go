@@ -15,7 +15,7 @@ type Restart struct {
 	// Next is the pod that took its place: Pod itself if InPlace, nil if none has.
 	Next    *Pod
 	InPlace bool
-	// Injected says that the scenario deleted the pod, or that it exited with no other member disrupted.
+	// Injected says that the scenario deleted the pod, or led it to exit.
 	Injected bool
 	// Exited says why its process exited by itself, or is "".
 	Exited string
