@@ -90,7 +90,7 @@ func TestAnIncidentSurvivesItsDump(t *testing.T) {
 	replay, err := harness.Load(dir + "/shared/scenario.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
 	second, err := harness.Run(t.Context(), replay, harness.Options{Dir: dir + "/second"})
-	g.Expect(second, err).To(And(Violate("quorum"), Violate("no-restart"), HaveField("Restarts", HaveLen(3))))
+	g.Expect(second, err).To(And(Violate("quorum"), Violate("no-restart"), HaveField("Restarts", HaveLen(4))))
 	// The dump was taken after the upgrade, so the old operator undid it.
 	g.Expect(second.Doubts).To(ConsistOf(ContainSubstring("spec.template.spec.containers[fe].lifecycle.preStop.exec.command")))
 	g.Expect(second.Notes).To(ContainElement(ContainSubstring("changed 1 of the 3 imported objects")))
@@ -99,4 +99,5 @@ func TestAnIncidentSurvivesItsDump(t *testing.T) {
 	}
 }
 
-var violatesQuorum = And(Violate("quorum"), Violate("no-restart"), Uphold("converges"), Restart("sr-fe-0", "sr-fe-1", "sr-fe-2"))
+// sr-fe-1 restarts twice. It leads while sr-fe-0 is down, so it exits when sr-fe-2 goes, and then it is rolled.
+var violatesQuorum = And(Violate("quorum"), Violate("no-restart"), Uphold("converges"), Restart("sr-fe-0", "sr-fe-1", "sr-fe-1", "sr-fe-2"))
