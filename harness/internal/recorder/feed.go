@@ -103,12 +103,9 @@ func (f *feed) list(ctx context.Context) (revision string, err error) {
 		differs = true
 		f.recordVanished(uid, Revision(list.GetResourceVersion()))
 	}
-	switch {
-	case first || !differs:
-	case f.custom:
+	// Any other resource is listed again only by run, which records a gap whatever the list shows.
+	if f.custom && !first && differs {
 		f.watcher.Journal.Add(trace.Event{Relisted: f.resource.Resource})
-	default:
-		f.watcher.Journal.Add(trace.Event{Gap: f.resource.Resource})
 	}
 	return list.GetResourceVersion(), nil
 }

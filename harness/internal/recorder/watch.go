@@ -79,12 +79,15 @@ func (w *Watcher) Start(ctx context.Context) error {
 	return nil
 }
 
-// Follow starts recording a resource. For one that is already followed it starts a new watch, as a
-// changed CRD requires; that leaves a gap only if something changed in between.
+// Follow starts recording a resource. A custom one that is already followed gets a new watch, as a changed CRD requires.
+// Any other keeps its watch, since a change between two watches could be missed.
 func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResource, custom bool) error {
 	f := w.feeds[resource.GroupResource()]
+	if f != nil && !custom {
+		return nil
+	}
 	// A tool may write objects of its own CRD before that is known to be one of the run's.
-	if f != nil && custom && !f.custom {
+	if f != nil && !f.custom {
 		f.stop()
 		f = nil
 	}

@@ -42,12 +42,10 @@ func (w *Watcher) FollowWritten(ctx context.Context) error {
 			return err
 		}
 		for _, served := range list.APIResources {
-			resource := version.WithResource(served.Name)
-			wanted := slices.Contains(names, served.Name) && slices.Contains(served.Verbs, "watch")
-			if !wanted || w.feeds[resource.GroupResource()] != nil {
+			if !slices.Contains(names, served.Name) || !slices.Contains(served.Verbs, "watch") {
 				continue
 			}
-			if err := w.Follow(ctx, resource, false); err != nil {
+			if err := w.Follow(ctx, version.WithResource(served.Name), false); err != nil {
 				return err
 			}
 		}
