@@ -35,7 +35,7 @@ func conclude(runs []result.Run) conclusion {
 	case c.Advice == result.AdviceGo:
 		c.Headline += fmt.Sprintf(" All %d runs say go.", len(runs))
 	default:
-		c.Headline += fmt.Sprintf(" That is the worst of %d runs: %s.", len(runs), oneLine(title(worst)))
+		c.Headline += fmt.Sprintf(" That is the worst of %d runs: %s.", len(runs), oneLine(worst.Title()))
 	}
 	return c
 }

@@ -59,7 +59,6 @@ func newSection(run result.Run) section {
 
 func writeHTML(w io.Writer, r Report) error {
 	functions := template.FuncMap{
-		"title":     title,
 		"causes":    causesOf,
 		"conclude":  concludeRun,
 		"nameSome":  nameSome,

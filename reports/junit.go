@@ -51,7 +51,7 @@ func writeJUnit(w io.Writer, r Report) error {
 }
 
 func newTestSuite(repeats []result.Run) testSuite {
-	suite := testSuite{Name: title(repeats[0])}
+	suite := testSuite{Name: repeats[0].Title()}
 	for _, invariant := range invariantTitles(repeats) {
 		c := newTestCase(repeats, invariant)
 		suite.Cases = append(suite.Cases, c)
@@ -69,7 +69,7 @@ func newTestSuite(repeats []result.Run) testSuite {
 }
 
 // newTestCase gives an invariant its worst verdict over the repeats, as told by the last repeat that had it.
-// An inconclusive verdict is an error, which no CI system takes for success. An accepted failure is a skip.
+// An inconclusive verdict is an error, which no CI system takes for success. An accepted failure is a skip, unless it is in doubt.
 func newTestCase(repeats []result.Run, invariant string) testCase {
 	var failed, inconclusive, accepted *problem
 	for _, run := range repeats {
@@ -80,9 +80,9 @@ func newTestCase(repeats []result.Run, invariant string) testCase {
 		excerpt.Findings, excerpt.Tenants, excerpt.Notes, excerpt.Trace = nil, nil, nil, ""
 		text := excerpt.String()
 		switch {
-		case inv.Accepted != "":
+		case inv.Accepted != "" && len(run.Doubts)+len(inv.Doubts) == 0:
 			accepted = &problem{Message: "accepted: " + inv.Accepted, Text: text}
-		case inv.Verdict == result.Fail:
+		case inv.Accepted == "" && inv.Verdict == result.Fail:
 			failed = &problem{Message: excerpt.Condensed().Invariants[0].Violations[0].Message, Text: text}
 			if len(run.Doubts) > 0 {
 				failed.Message += "; the run is also in doubt: " + firstLine(run.Doubts)
@@ -92,7 +92,7 @@ func newTestCase(repeats []result.Run, invariant string) testCase {
 		}
 	}
 	// Jenkins takes what follows the last dot of a class for its name, and the rest for a package.
-	c := testCase{Class: strings.ReplaceAll(title(repeats[0]), ".", "_"), Name: invariant}
+	c := testCase{Class: strings.ReplaceAll(repeats[0].Title(), ".", "_"), Name: invariant}
 	switch {
 	case failed != nil:
 		c.Failure = failed

@@ -74,9 +74,9 @@ func overview(r Report) []string {
 
 func titleWithSeed(run result.Run) string {
 	if run.Seed == 0 {
-		return title(run)
+		return run.Title()
 	}
-	return fmt.Sprintf("%s, seed %d", title(run), run.Seed)
+	return fmt.Sprintf("%s, seed %d", run.Title(), run.Seed)
 }
 
 // doubtWarning returns a block with the first doubt of each run that has one, or "".
@@ -84,7 +84,7 @@ func doubtWarning(runs []result.Run) string {
 	var lines []string
 	for _, run := range runs {
 		if len(run.Doubts) > 0 {
-			lines = append(lines, fmt.Sprintf("> - %s: %s\n", inlineCode(title(run)), sentence(firstLine(run.Doubts))))
+			lines = append(lines, fmt.Sprintf("> - %s: %s\n", inlineCode(run.Title()), sentence(firstLine(run.Doubts))))
 		}
 	}
 	if lines == nil {
@@ -118,7 +118,7 @@ func runChapters(runs []result.Run) []string {
 	told := map[string]bool{}
 	for _, run := range slices.SortedStableFunc(slices.Values(runs), byHarm) {
 		c := concludeRun(run)
-		key := title(run) + "\n" + c.String()
+		key := run.Title() + "\n" + c.String()
 		if told[key] || (c.Advice == result.AdviceGo && parts != nil && run.Notes == nil) {
 			continue
 		}

@@ -22,6 +22,8 @@ type Report struct {
 	Tallies []Tally `json:"tallies,omitempty"`
 	// Remarks are about the runs as a whole.
 	Remarks []string `json:"remarks,omitempty"`
+	// Bisect is set only by the command bisect.
+	Bisect *Bisect `json:"bisect,omitempty"`
 }
 
 // Tally counts the verdicts of one invariant over the repeats and seeds of a scenario.
@@ -57,7 +59,7 @@ func New(runs []result.Run, remarks ...string) Report {
 }
 
 func tally(repeats []result.Run, invariant string) Tally {
-	t := Tally{Scenario: title(repeats[0]), Invariant: invariant}
+	t := Tally{Scenario: repeats[0].Title(), Invariant: invariant}
 	for _, run := range repeats {
 		switch findInvariant(run, invariant).Verdict {
 		case result.Pass:
@@ -99,25 +101,12 @@ func splitCommand(text string) (words, command string) {
 	return match[1], match[2]
 }
 
-// title names a run without its seed, so that the name stays the same from night to night.
-func title(run result.Run) string {
-	cell := run.Cell
-	if cell == nil {
-		return run.Scenario
-	}
-	text := fmt.Sprintf("%s, %s to %s", run.Scenario, cell.From, cell.To)
-	if cell.Kubernetes != "" {
-		text += ", Kubernetes " + cell.Kubernetes
-	}
-	return text
-}
-
 // groupByTitle puts the repeats and seeds of each scenario together, in order of first appearance.
 func groupByTitle(runs []result.Run) [][]result.Run {
 	var groups [][]result.Run
 	index := map[string]int{}
 	for _, run := range runs {
-		name := title(run)
+		name := run.Title()
 		i, seen := index[name]
 		if !seen {
 			i = len(groups)

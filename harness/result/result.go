@@ -2,6 +2,7 @@
 package result
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 
@@ -65,6 +66,28 @@ type Run struct {
 	Timeline *Timeline `json:"-"`
 }
 
+// Title names a run without its seed, so that the name stays the same from night to night.
+func (r Run) Title() string {
+	if r.Cell == nil {
+		return r.Scenario
+	}
+	text := fmt.Sprintf("%s, %s to %s", r.Scenario, r.Cell.From, r.Cell.To)
+	if r.Cell.Kubernetes != "" {
+		text += ", Kubernetes " + r.Cell.Kubernetes
+	}
+	return text
+}
+
+// AllDoubts returns the doubts of the run and of its invariants, or nil. A failed run may have some too.
+func (r Run) AllDoubts() []string {
+	var doubts []string
+	doubts = append(doubts, r.Doubts...)
+	for _, inv := range r.Invariants {
+		doubts = append(doubts, inv.Doubts...)
+	}
+	return doubts
+}
+
 // Upgrade names the release that ran when the judged steps began, and the last one that they started.
 type Upgrade struct {
 	From string `json:"from"`
@@ -116,7 +139,7 @@ type Invariant struct {
 	Violations []Violation `json:"violations"`
 	// Doubts keep this invariant from passing.
 	Doubts []string `json:"doubts,omitempty"`
-	// Accepted is the reason for which a matrix tolerates its failure.
+	// Accepted is the reason for which a matrix or a baseline tolerates its failure.
 	Accepted string `json:"accepted,omitempty"`
 	// Meaning says in one line when the invariant holds. Only built-in invariants have it.
 	Meaning string `json:"-"`

@@ -40,7 +40,7 @@ func (r Report) Advise(run *result.Run) {
 	}
 	done := subject(run) + " would " + strings.Join(deeds, ", and ")
 
-	doubts := doubtsOf(run)
+	doubts := run.AllDoubts()
 	run.Notes = append(run.Notes, r.Unseen...)
 	switch {
 	case says(result.Stop):
@@ -119,18 +119,6 @@ func (r Report) harm() string {
 		return fmt.Sprintf("%s, and do the same to %s", text, count(len(clusters)-1, "other cluster"))
 	}
 	return text
-}
-
-// doubtsOf returns those of a run and of its invariants. A failed run may have some too.
-func doubtsOf(run *result.Run) []string {
-	doubts := slices.Clone(run.Doubts)
-	for _, inv := range run.Invariants {
-		doubts = append(doubts, inv.Doubts...)
-	}
-	if len(doubts) == 0 {
-		return nil
-	}
-	return doubts
 }
 
 func subject(run *result.Run) string {
