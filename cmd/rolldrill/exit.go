@@ -33,7 +33,7 @@ func exitFor(runs []result.Run, cause error) error {
 	return nil
 }
 
-// overallVerdict combines the verdicts of all invariants, except those whose failure a matrix accepts.
+// overallVerdict combines the verdicts of all invariants, except for accepted failures. Their doubts still count.
 func overallVerdict(runs []result.Run) result.Verdict {
 	verdict := result.Pass
 	for _, run := range runs {
@@ -41,8 +41,11 @@ func overallVerdict(runs []result.Run) result.Verdict {
 			verdict = verdict.And(result.Inconclusive)
 		}
 		for _, inv := range run.Invariants {
-			if inv.Accepted == "" {
+			switch {
+			case inv.Accepted == "":
 				verdict = verdict.And(inv.Verdict)
+			case len(inv.Doubts) > 0:
+				verdict = verdict.And(result.Inconclusive)
 			}
 		}
 	}

@@ -27,6 +27,9 @@ func TestExitStatus(t *testing.T) {
 		"a run with no invariants":     {[]result.Run{passed, {}}, nil, statusInconclusive},
 		"unfinished work":              {[]result.Run{passed}, diskFull, statusInconclusive},
 		"an accepted failure":          {[]result.Run{runOf(accepted)}, nil, 0},
+		"an accepted invariant in doubt": {
+			[]result.Run{runOf(result.Invariant{Verdict: result.Fail, Accepted: "known", Doubts: []string{"no twin"}})}, nil, statusInconclusive,
+		},
 		"an accepted failure in doubt": {[]result.Run{runOf(accepted, "cut short")}, nil, statusInconclusive},
 	} {
 		t.Run(name, func(t *testing.T) {
