@@ -39,6 +39,10 @@ func (b *Batch) reportCells(m *Matrix, runOf func(cell) (result.Run, error)) (re
 	errs := []error{group.Wait()}
 
 	remarks := m.file.Accept(runs, m.all)
+	// A shard lacks some hops, and so cannot tell which path is the cheapest.
+	if len(m.cells) == len(m.all) {
+		remarks = append(remarks, describePaths(runs, len(m.file.Releases))...)
+	}
 	for _, run := range runs {
 		b.Finished(run)
 		errs = append(errs, b.writeCellReports(run))
