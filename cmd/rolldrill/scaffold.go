@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/gomodule"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 )
@@ -21,10 +22,15 @@ const (
 	profileFile  = "profile.yaml"
 )
 
+// moduleDir is the default folder of init --go. The working directory is likely to be the operator's module.
+const moduleDir = "upgradetest"
+
 // scaffolder is the import or the init command. Both write a scenario folder for a user's resources.
 type scaffolder struct {
 	fleet fleetFlags
 	out   string
+	// goTest asks for a Go module that plays the scenario.
+	goTest bool
 }
 
 func importCommand() *cobra.Command {
@@ -49,10 +55,16 @@ func initCommand() *cobra.Command {
 		Use:     "init -f FILE...",
 		Short:   "Write a starting scenario, and a profile if none is built in, for your resources",
 		Example: "  rolldrill init -f config/samples/cache.yaml --from git:.@v1.0.0 --to git:.@HEAD",
-		RunE:    func(cmd *cobra.Command, args []string) error { return c.runInit(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if c.goTest && !cmd.Flags().Changed("out") {
+				c.out = moduleDir
+			}
+			return c.runInit(cmd.Context(), args)
+		},
 	}
 	c.fleet.addFlags(cmd.Flags())
-	cmd.Flags().StringVar(&c.out, "out", ".", "`folder` to write")
+	cmd.Flags().StringVar(&c.out, "out", ".", "`folder` to write; with --go, "+moduleDir+" by default")
+	cmd.Flags().BoolVar(&c.goTest, "go", false, "also write a Go test, in a module of its own")
 	return cmd
 }
 
@@ -80,7 +92,21 @@ func (c *scaffolder) runInit(ctx context.Context, args []string) error {
 		s.Setup = append(s.Setup, harness.Step{Apply: path})
 	}
 	s.Steps = []harness.Step{{Operator: "new"}}
-	return c.save(s, scenarioFile)
+	if !c.goTest {
+		return c.save(s, scenarioFile)
+	}
+	if err := c.save(s, append([]string{scenarioFile}, gomodule.Files...)...); err != nil {
+		return err
+	}
+	if err := gomodule.Write(c.out, version(), s.Releases); err != nil {
+		return err
+	}
+	when := "or as a Go test"
+	if c.fleet.From == "" || c.fleet.To == "" {
+		when += ", once the scenario names old and new under releases"
+	}
+	fmt.Printf("%s:\n  cd %s && go mod tidy && GOWORK=off go test -count=1 -timeout=30m\n", when, shellescape.Quote(c.out))
+	return nil
 }
 
 // save writes the scenario and says how to play it. It refuses to overwrite the given files, or a profile.
