@@ -16,6 +16,7 @@ func runSections(whole result.Run, level string, remarks []string) []string {
 	parts := []string{
 		fmt.Sprintf("\nRehearsed by rolldrill as %s: %s, %s.\n", inlineCode(titleWithSeed(run)), markdownVerdicts[run.Verdict], plural(len(run.Restarts), "restart")),
 		doubtSection(run),
+		bullets(remarks),
 	}
 	add := func(heading, body string) {
 		if body != "" {
@@ -32,7 +33,7 @@ func runSections(whole result.Run, level string, remarks []string) []string {
 		add(topic.Heading, "\n"+within(maxSection, items))
 	}
 	add("Invariants", invariantSection(run))
-	add("Notes", bullets(slices.Concat(remarks, run.Notes)))
+	add("Notes", bullets(run.Notes))
 	if run.Again != "" && concludeRun(run).Advice != result.AdviceGo {
 		add("Run it again", "\n"+codeBlock("", "sh", run.Again))
 	}

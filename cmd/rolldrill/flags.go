@@ -27,6 +27,8 @@ type playFlags struct {
 	kind    kind.Options
 	jobs    int
 	keep    bool
+
+	baselineFile string
 }
 
 func (f *playFlags) addFlags(flags *pflag.FlagSet) {
@@ -46,6 +48,10 @@ func (f *playFlags) addFlags(flags *pflag.FlagSet) {
 
 func (f *playFlags) addJobsFlag() {
 	f.flags.IntVar(&f.jobs, "jobs", min(runtime.NumCPU(), 4), "play `N` cells or trials at once")
+}
+
+func (f *playFlags) addBaselineFlag() {
+	f.flags.StringVar(&f.baselineFile, "baseline", "", "fail only for what is not in this earlier `RESULT.json`")
 }
 
 func (f *playFlags) addKeepFlag() {

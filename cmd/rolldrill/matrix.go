@@ -39,6 +39,7 @@ func matrixCommand() *cobra.Command {
 	}
 	r.addFlags(cmd.Flags())
 	r.addJobsFlag()
+	r.addBaselineFlag()
 	r.flags.StringVar(&r.shard, "shard", "1/1", "play only part `I/N` of the cells, counting from 1")
 	r.flags.StringArrayVar(&r.mergeDirs, "merge", nil, "play nothing, but gather the cells in these shards' `folders`")
 	return cmd

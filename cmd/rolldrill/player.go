@@ -15,6 +15,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/baseline"
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
@@ -26,6 +27,8 @@ type player struct {
 	playFlags
 	// outIsTemporary says that no --out was given, so that the folder may be removed if all runs pass.
 	outIsTemporary bool
+	// baseline is nil without --baseline.
+	baseline *baseline.Baseline
 
 	mu sync.Mutex
 	// unprinted are the runs that have finished. They wait for the last, so that the output can open with the worst advice.
@@ -38,6 +41,8 @@ func (p *player) begin(ctx context.Context, mistakes []error) (*batch.Batch, err
 	if ctx.Err() != nil {
 		return nil, exitError{statusInconclusive, context.Cause(ctx)}
 	}
+	// The baseline may be the result.json that this command is about to replace.
+	mistakes = append(mistakes, p.loadBaseline())
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, &harness.InputError{Problems: distinctLines(err.Error())}
 	}
@@ -66,6 +71,17 @@ func (p *player) begin(ctx context.Context, mistakes []error) (*batch.Batch, err
 	}, nil
 }
 
+func (p *player) loadBaseline() (err error) {
+	if !p.flags.Changed("baseline") {
+		return nil
+	}
+	p.baseline, err = baseline.Load(p.baselineFile)
+	if err != nil {
+		return fmt.Errorf("--baseline %q: %w", p.baselineFile, err)
+	}
+	return nil
+}
+
 func distinctLines(text string) []string {
 	var lines []string
 	for line := range strings.SplitSeq(text, "\n") {
@@ -83,34 +99,46 @@ func prepareOut(dir string) error {
 	return nil
 }
 
-// finish prints the runs and the summary, writes the reports and returns the command's exit. It takes what a batch returned.
+// finish publishes what a batch returned, and returns the command's exit.
 func (p *player) finish(report reports.Report, batchErr error) error {
+	if p.baseline != nil {
+		// The runs that wait to be printed share their invariants with these, and so are marked too.
+		report.Remarks = append(p.baseline.Excuse(report.Runs), report.Remarks...)
+	}
+	writeErr := p.publish(report)
+	exit := exitFor(report.Runs, errors.Join(batchErr, writeErr))
+	if exit == nil && p.outIsTemporary && !pointsInto(p.out, report) {
+		_ = os.RemoveAll(p.out)
+		return nil
+	}
+	p.pointToReport()
+	return exit
+}
+
+// publish prints the runs and the summary, and writes the reports.
+func (p *player) publish(report reports.Report) error {
 	out := terminal()
 	out.Advise(report)
 	for _, run := range p.unprinted {
 		out.Print(run)
 	}
 	out.Summarize(report)
-	writeErr := report.Write(p.out)
-	exit := exitFor(report.Runs, errors.Join(batchErr, writeErr))
-	if exit == nil && p.outIsTemporary && !findingsPointInto(p.out, report.Runs) {
-		_ = os.RemoveAll(p.out)
-		return nil
-	}
-	fmt.Fprintln(os.Stderr, "report:", filepath.Join(p.out, "report.html"))
-	return exit
+	return report.Write(p.out)
 }
 
-// findingsPointInto reports whether a finding names a file in a folder, as one that only a variation met does.
-func findingsPointInto(dir string, runs []result.Run) bool {
-	for _, run := range runs {
+func (p *player) pointToReport() {
+	fmt.Fprintln(os.Stderr, "report:", filepath.Join(p.out, "report.html"))
+}
+
+// pointsInto reports whether a report names a file in a folder, as it does for a remedy, or for a finding that only a variation met.
+func pointsInto(dir string, report reports.Report) bool {
+	texts := slices.Clone(report.Remarks)
+	for _, run := range report.Runs {
 		for _, f := range run.Findings {
-			if slices.ContainsFunc(f.Details, func(detail string) bool { return strings.Contains(detail, dir) }) {
-				return true
-			}
+			texts = append(texts, f.Details...)
 		}
 	}
-	return false
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, dir) })
 }
 
 // play plays one scenario within --timeout, and shows its progress.

@@ -6,11 +6,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rolldrill/rolldrill/harness/result"
+	"github.com/rolldrill/rolldrill/reports"
 )
 
-func TestAFolderIsKeptForTheScenarioThatAFindingNames(t *testing.T) {
+func TestAFolderIsKeptForTheFilesThatAReportNames(t *testing.T) {
 	g := NewWithT(t)
 	runs := []result.Run{{Findings: []result.Finding{{Details: []string{"repeat it: rolldrill run /out-1/variations/late/scenario.yaml"}}}}}
-	g.Expect(findingsPointInto("/out-1", runs)).To(BeTrue())
-	g.Expect(findingsPointInto("/out-2", runs)).To(BeFalse())
+	report := reports.New(runs, "Play it again: rolldrill run /out-2/fix/scenario.yaml")
+	g.Expect(pointsInto("/out-1", report)).To(BeTrue())
+	g.Expect(pointsInto("/out-2", report)).To(BeTrue())
+	g.Expect(pointsInto("/out-3", report)).To(BeFalse())
 }

@@ -32,6 +32,7 @@ func preflightCommand() *cobra.Command {
 	}
 	r.addFlags(cmd.Flags())
 	r.addKeepFlag()
+	r.addBaselineFlag()
 	r.fleet.addFlags(r.flags)
 	r.fleet.addLiveClusterFlags(r.flags)
 	r.flags.StringArrayVar(&r.startTimes, "start-time", nil, "how long a pod takes to restart in production, as `[COMPONENT=]DURATION`")

@@ -37,6 +37,7 @@ func runCommand() *cobra.Command {
 	r.addFlags(cmd.Flags())
 	r.addJobsFlag()
 	r.addKeepFlag()
+	r.addBaselineFlag()
 	r.flags.StringArrayVar(&r.releases, "release", nil, "bind a release, as `NAME=REF`: a folder, or builtin:, go:, git:, image: or helm:")
 	r.flags.IntVar(&r.repeat, "repeat", 1, "play each scenario `N` times; with --seed, each with the next seed")
 	r.flags.Int64Var(&r.options.Seed, "seed", 0, "pick another order in which pods come and go")
