@@ -10,12 +10,16 @@ import (
 	"github.com/rolldrill/rolldrill/harness"
 )
 
-// fleetFlags say where a user's resources are. The preflight, import and init commands share them.
+// fleetFlags say where a user's resources are. The preflight, bisect, import and init commands share them.
 type fleetFlags struct{ harness.Fleet }
 
-func (f *fleetFlags) addFlags(flags *pflag.FlagSet) {
+func (f *fleetFlags) addFileFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.Paths, "filename", "f", nil, "`file` or folder of resources, or - for standard input; may be repeated")
 	flags.StringVar(&f.Profile, "profile", "", "a built-in profile or a file (default: detected from the kinds)")
+}
+
+func (f *fleetFlags) addFlags(flags *pflag.FlagSet) {
+	f.addFileFlags(flags)
 	flags.StringVar(&f.From, "from", "", "the old release's `REF`")
 	flags.StringVar(&f.To, "to", "", "the new release's `REF`")
 }

@@ -43,7 +43,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
-		runCommand(), preflightCommand(), checkCommand(), matrixCommand(),
+		runCommand(), preflightCommand(), checkCommand(), matrixCommand(), bisectCommand(),
 		importCommand(), initCommand(),
 		listCommand(), doctorCommand(), versionCommand(),
 	)

@@ -52,8 +52,8 @@ func startedReleases(s harness.Scenario) map[string]bool {
 	return names
 }
 
-// inEffect returns the bindings that hold in a scenario.
-func inEffect(bindings []Binding, s harness.Scenario) []Binding {
+// InEffect returns the bindings that hold in a scenario.
+func InEffect(bindings []Binding, s harness.Scenario) []Binding {
 	var held []Binding
 	for _, b := range bindings {
 		if s.Releases[b.Name] == b.Ref {

@@ -61,6 +61,6 @@ func (b *Batch) playRepeat(ctx context.Context, suite Suite, s scenarios.Found, 
 	if suite.AdvanceSeed {
 		options.Seed += int64(repeat)
 	}
-	options.Command = b.Command(Rerun{Source: s.Source, Bindings: inEffect(suite.Bindings, s.Scenario), Seed: options.Seed})
+	options.Command = b.Command(Rerun{Source: s.Source, Bindings: InEffect(suite.Bindings, s.Scenario), Seed: options.Seed})
 	return b.playIn(ctx, b.names.claim(s.Name), s.Scenario, options)
 }
