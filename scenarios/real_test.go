@@ -84,6 +84,14 @@ func TestRealStarRocks(t *testing.T) {
 	minReady := func(seconds string) func(*harness.Scenario) {
 		return also(`{"starRocksBeSpec":{"minReadySeconds":` + seconds + `}}`)
 	}
+	preStop := func(component string) string {
+		return `{"lifecycle":{"preStop":{"exec":{"command":["/opt/starrocks/` + component + `_prestop.sh"]}}}}`
+	}
+	pinned := also(`{"starRocksFeSpec":` + preStop("fe") + `,"starRocksBeSpec":` + preStop("be") + `,"starRocksCnSpec":` + preStop("cn") + `}`)
+	pinnedAndEdited := func(s *harness.Scenario) {
+		pinned(s)
+		s.Steps = append(s.Steps, patch(`{"starRocksCnSpec":{"replicas":3}}`))
+	}
 	saysGo := And(HaveField("Advice", result.AdviceGo), HaveField("Findings", BeEmpty()))
 	for _, c := range []struct {
 		name, scenario, old, new string
@@ -126,6 +134,8 @@ func TestRealStarRocks(t *testing.T) {
 		{"S16 FE a step after BE", "staged-image-upgrade", "", "v1.11.5", nil, Pass()},
 		{"S17 the last FE leads", "chosen-leader", "", "v1.11.5", nil, violation("leader-last", "the leader sr-fe-2 restarted before")},
 		{"S17 the first FE leads", "chosen-leader", "", "v1.11.5", firstLeads, Pass()},
+		{"S18 the old preStop commands", "operator-upgrade", "v1.10.2", "v1.11.5", pinned, And(Pass(), Restart())},
+		{"S18 and an edit after it", "operator-upgrade", "v1.10.2", "v1.11.5", pinnedAndEdited, And(Pass(), Restart())},
 		{"BEs do not catch up", "be-catch-up", "", "v1.11.5", nil, And(violation("quorum", "replicas current"), Uphold("max-unavailable"))},
 		{"BEs wait too short to catch up", "be-catch-up", "", "v1.11.5", minReady("119"), violation("quorum", "replicas current")},
 		{"BEs wait long enough to catch up", "be-catch-up", "", "v1.11.5", minReady("120"), Pass()},

@@ -115,10 +115,18 @@ func TestMatchesFresh(t *testing.T) {
 		}
 		return s.then(twins(running("a").then(template(operator, "", fields))))
 	}
+	written := func(verb string) *story {
+		s := running("a").then(template(operator, `"name":"be"`, ""))
+		upgrade(s)
+		s.write(operator, trace.Write{Verb: verb, UID: s.live["a-be"].UID, Made: 1000})
+		return s.then(twins(running("a").then(template(operator, "", ""))))
+	}
 	lead := func(o *trace.Object) { o.Labels["leader"] = "true" }
 	judge(t, trace.Invariant{Name: "matches-fresh"}, []example{
 		{"a name that a rendered template has kept", named(true), pass, ""},
 		{"a name in a template that was not rendered", named(false), fail, "differs"},
+		{"a name that a patch has kept", written("patch"), pass, ""},
+		{"a name that an update has echoed", written("update"), fail, "differs"},
 		{"equal", swap().then(twin(running("a"))), pass, ""},
 		{"another template", swap().then(twins(upgraded())), fail, "spec.containers[db].image"},
 		{"pods behind their template", swap().image("2.0", "a-be").then(twins(upgraded())), fail, "Pod a-be-0"},

@@ -96,10 +96,12 @@ type renderings struct {
 	started int
 	// applied has the UIDs of the objects to which the operator has sent a server-side apply since.
 	applied map[string]bool
+	// patched has those of the objects that it has changed with a patch, which leaves the fields that it does not name.
+	patched map[string]bool
 }
 
 func findRenderings(t *Timeline) renderings {
-	r := renderings{t: t, started: Never, applied: map[string]bool{}}
+	r := renderings{t: t, started: Never, applied: map[string]bool{}, patched: map[string]bool{}}
 	for _, at := range t.steps {
 		if at >= t.Start && t.Events[at].Step.Action == "operator" {
 			r.started = at
@@ -107,8 +109,14 @@ func findRenderings(t *Timeline) renderings {
 	}
 	for _, e := range t.Events[min(r.started, len(t.Events)):] {
 		w := e.Write
-		if w != nil && w.Apply && w.Subresource == "" && w.Code < http.StatusMultipleChoices && isOperator(w.By) {
+		if w == nil || w.Subresource != "" || w.Code >= http.StatusMultipleChoices || !isOperator(w.By) {
+			continue
+		}
+		if w.Apply {
 			r.applied[w.UID] = true
+		}
+		if w.Verb == "patch" && w.Changed() {
+			r.patched[w.UID] = true
 		}
 	}
 	return r
