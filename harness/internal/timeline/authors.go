@@ -84,7 +84,7 @@ func (t *Timeline) Attribute(group Group, moment int, causes []Cause) []Cause {
 func likeliest(decisions []decision, cause Cause, component string, since int) (best decision, found bool) {
 	most := 0
 	for _, d := range decisions {
-		ofComponent := component != "" && slices.Contains(spellings(d.Path), singular(strings.ReplaceAll(words(component), " ", "")))
+		ofComponent := component != "" && slices.Contains(explain.Spellings(d.Path), explain.Singular(strings.ReplaceAll(words(component), " ", "")))
 		score := 0
 		switch {
 		case showsIn(d, cause), ofComponent && d.Kind == explain.Removed && cause.Path == WholeObject && cause.Kind == explain.Removed:
@@ -156,8 +156,7 @@ func attributeDigests(causes []Cause) {
 	first := config[0]
 	origin := cmp.Or(first.Origin, decision{Change: first.Change, author: first.Author, source: first.Object}.origin())
 	for i, cause := range causes {
-		isDigest := cause.DigestField == "" && cause.Kind == explain.Changed && digestField.MatchString(cause.Path) && looksLikeDigest(cause.Change)
-		if isDigest && cause.Author == result.AuthorOperator {
+		if cause.IsDigest() && cause.Author == result.AuthorOperator {
 			causes[i].Author, causes[i].Origin = first.Author, origin
 		}
 	}

@@ -30,6 +30,11 @@ func (c Cause) Cause() string {
 	return c.Change.Cause()
 }
 
+// IsDigest reports whether the cause is a template field that seems to hold a digest of config.
+func (c Cause) IsDigest() bool {
+	return c.DigestField == "" && c.Kind == explain.Changed && digestField.MatchString(c.Path) && looksLikeDigest(c.Change)
+}
+
 // Within reports whether a field path is outer itself or lies inside it.
 func Within(path, outer string) bool {
 	rest, ok := strings.CutPrefix(path, outer)

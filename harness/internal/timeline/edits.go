@@ -30,14 +30,13 @@ var (
 		`ports?|seconds|timeout|level|args|command|volumes?|mounts)\b`)
 	freeFormName = regexp.MustCompile(`\b(labels|annotations|env|resources)$`)
 
-	wordInName = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
 	// siblingMark matches what tells the workloads of a series apart, as in shard-0 or mon-a.
 	siblingMark = regexp.MustCompile(`\d+|-[a-z]$`)
 )
 
 // words returns the words of a name in lower case, with spaces between them.
 func words(name string) string {
-	return strings.ToLower(strings.Join(wordInName.FindAllString(name, -1), " "))
+	return strings.Join(explain.Words(name), " ")
 }
 
 // A podSet is the pods of one workload, or the bare pods of one component.
@@ -80,7 +79,7 @@ func newEditReader(j scalingJudge, e edit, pods []*Pod, moment int) editReader {
 	r := editReader{edit: e, profile: j.t.Profile, newOperator: j.t.stepAt(moment).Action == "operator"}
 	for _, k := range keys {
 		group := grouped[k][0].Group
-		names := slices.Concat(spellings(k.component), spellings(k.workload))
+		names := slices.Concat(explain.Spellings(k.component), explain.Spellings(k.workload))
 		slices.Sort(names)
 		r.sets = append(r.sets, podSet{
 			pods: grouped[k], name: k.workload, names: slices.Compact(names), size: j.size(grouped[k], e.after.At),
@@ -88,25 +87,6 @@ func newEditReader(j scalingJudge, e edit, pods []*Pod, moment int) editReader {
 		})
 	}
 	return r
-}
-
-// spellings returns each run of a name's words, joined and in the singular: "dataNodes" gives data, datanode and node.
-func spellings(name string) []string {
-	var runs []string
-	all := strings.Fields(words(name))
-	for first := range all {
-		for last := first; last < len(all); last++ {
-			runs = append(runs, singular(strings.Join(all[first:last+1], "")))
-		}
-	}
-	return runs
-}
-
-func singular(word string) string {
-	if len(word) <= len("ts") {
-		return word
-	}
-	return strings.TrimSuffix(word, "s")
 }
 
 func (r editReader) requests() []request {
@@ -288,7 +268,7 @@ func (r editReader) setsNamedBy(path []string) []podSet {
 		}
 	}
 	for _, name := range path[1:] {
-		spelt = append(spelt, spellings(name)...)
+		spelt = append(spelt, explain.Spellings(name)...)
 	}
 	var best []podSet
 	most := 0
@@ -309,7 +289,7 @@ func (r editReader) setsNamedBy(path []string) []podSet {
 
 // setsCalled returns the sets for which the whole of a field's name stands, or nil.
 func setsCalled(sets []podSet, field string) []podSet {
-	name := singular(strings.ReplaceAll(strings.TrimSuffix(words(field), " spec"), " ", ""))
+	name := explain.Singular(strings.ReplaceAll(strings.TrimSuffix(words(field), " spec"), " ", ""))
 	var called []podSet
 	for _, set := range sets {
 		if slices.Contains(set.names, name) {

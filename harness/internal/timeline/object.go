@@ -41,6 +41,9 @@ func (v Version) Rooted() json.RawMessage {
 	return slices.Concat([]byte(`{"spec":`), v.Spec, []byte(`}`))
 }
 
+// Template returns a workload's pod template, or a bare pod in the form of one.
+func (v Version) Template() json.RawMessage { return podView(nil, &Object{Object: v.Object}) }
+
 // Created is the moment at which the object was first seen.
 func (o *Object) Created() int { return o.Versions[0].At }
 
