@@ -35,6 +35,8 @@ type Chart struct {
 	// CRDFolder has the objects of the chart's crds/ folders, and Objects those of its templates.
 	CRDFolder, Objects []input.Manifest
 
+	// source is the chart as the user named it, with the flags that say where it is.
+	source []string
 	// label is the chart's name and version, and crdText is CRDFolder as Helm printed it.
 	label, crdText string
 	// loader, place and profileCompanions are what the release was loaded with.
@@ -146,6 +148,7 @@ func newChart(s source) (Chart, error) {
 		Namespace: cmp.Or(s.options.Get("namespace"), "default"),
 		CRDs:      s.options.Get("crds"),
 		Values:    s.flags("values", "set"),
+		source:    append([]string{s.location}, s.flags("version", "repo")...),
 	}
 	choices := []string{UpgradeCRDs, KeepCRDs}
 	if chart.CRDs != "" && !slices.Contains(choices, chart.CRDs) {
@@ -155,12 +158,4 @@ func newChart(s source) (Chart, error) {
 		return chart, fmt.Errorf("option name: %q is no name of a Helm release", chart.Name)
 	}
 	return chart, nil
-}
-
-// WithOption returns a reference with one more option.
-func WithOption(ref, name, value string) string {
-	if strings.Contains(ref, "?") {
-		return ref + "&" + name + "=" + value
-	}
-	return ref + "?" + name + "=" + value
 }

@@ -77,6 +77,8 @@ func (l Loader) loadSource(ref, place string) (*Release, error) {
 	}
 	var r *Release
 	switch s.scheme {
+	case "folder":
+		r = l.loadFolder(s.location, filepath.Base(absolute(s.location)), place)
 	case "image":
 		r, err = l.fromImage(s, place)
 	case "helm":

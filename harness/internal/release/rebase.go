@@ -57,6 +57,8 @@ func prefixPath(dir, name string) string {
 
 func locationIsPath(scheme, location string) bool {
 	switch scheme {
+	case "folder":
+		return true
 	case "git":
 		return !isRemote(location)
 	case "image", "helm":

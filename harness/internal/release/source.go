@@ -34,10 +34,11 @@ type syntax struct {
 }
 
 var syntaxes = map[string]syntax{
-	"go":    {form: "go:PACKAGE@VERSION", versioned: true, options: []string{"ldflags", "manifests"}},
-	"git":   {form: "git:REPO@REV", versioned: true, options: []string{"package", "ldflags", "manifests"}},
-	"image": {form: "image:REF", options: []string{"binary", "manifests"}},
-	"helm":  {form: "helm:CHART", options: []string{"version", "repo", "values", "set", "name", "namespace", "crds", "image", "binary", "operator"}},
+	"folder": {form: "folder:PATH"},
+	"go":     {form: "go:PACKAGE@VERSION", versioned: true, options: []string{"ldflags", "manifests"}},
+	"git":    {form: "git:REPO@REV", versioned: true, options: []string{"package", "ldflags", "manifests"}},
+	"image":  {form: "image:REF", options: []string{"binary", "manifests"}},
+	"helm":   {form: "helm:CHART", options: []string{"version", "repo", "values", "set", "name", "namespace", "crds", "image", "binary", "operator"}},
 }
 
 // list returns an option's values, each of which may be several with commas.
@@ -102,6 +103,20 @@ func parseOptions(query string, valid []string) (url.Values, error) {
 		options.Add(name, value)
 	}
 	return options, nil
+}
+
+var optionEscaper = strings.NewReplacer("%", "%25", "&", "%26")
+
+// WithOption returns a reference with one more option.
+func WithOption(ref, name, value string) string {
+	if IsFolder(ref) {
+		ref = "folder:" + ref
+	}
+	separator := "?"
+	if strings.Contains(ref, "?") {
+		separator = "&"
+	}
+	return ref + separator + name + "=" + optionEscaper.Replace(value)
 }
 
 // extras returns what the commonOptions add to a release.

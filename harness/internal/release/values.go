@@ -1,0 +1,73 @@
+package release
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/yaml"
+)
+
+// ReadValues returns the defaults in the chart's own values.yaml, and those with the user's values laid over them.
+// The defaults of its dependencies are not among them. What --set gives is taken for a string.
+func (c *Chart) ReadValues() (defaults, effective json.RawMessage, err error) {
+	text, err := c.loader.helm("show", "values", c.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defaults, err = valuesToJSON([]byte(text))
+	if err != nil {
+		return nil, nil, err
+	}
+	effective = defaults
+	for _, flag := range c.Values {
+		name, list, _ := strings.Cut(flag, "=")
+		for item := range strings.SplitSeq(list, ",") {
+			layer, err := readLayer(name, item)
+			if err == nil {
+				effective, err = jsonpatch.MergePatch(effective, layer)
+			}
+			if err != nil {
+				return nil, nil, fmt.Errorf("the chart's values: %w", err)
+			}
+		}
+	}
+	return defaults, effective, nil
+}
+
+// readLayer returns the values of one file of --values, or of one assignment of --set.
+func readLayer(flag, item string) (json.RawMessage, error) {
+	if flag == "--values" {
+		text, err := os.ReadFile(item)
+		if err != nil {
+			return nil, err
+		}
+		return valuesToJSON(text)
+	}
+	key, value, _ := strings.Cut(item, "=")
+	// An assignment to an item of a list stands for the whole list.
+	key, _, _ = strings.Cut(key, "[")
+	// Strings always encode.
+	layer, _ := json.Marshal(value)
+	for _, name := range slices.Backward(strings.Split(key, ".")) {
+		layer, _ = json.Marshal(map[string]json.RawMessage{name: layer})
+	}
+	return layer, nil
+}
+
+// valuesToJSON returns {} for a file that has no values.
+func valuesToJSON(text []byte) (json.RawMessage, error) {
+	values, err := yaml.YAMLToJSON(text)
+	if string(values) == "null" {
+		return json.RawMessage("{}"), err
+	}
+	return values, err
+}
+
+// UpgradeCommand returns the words of the helm command by which a user upgrades to the chart.
+func (c *Chart) UpgradeCommand() []string {
+	return slices.Concat([]string{"helm", "upgrade", c.Name}, c.source, []string{"--namespace=" + c.Namespace, "--reset-values"}, c.Values)
+}
