@@ -78,7 +78,7 @@ func (o *operator) template(c *cluster, comp *component) corev1.PodTemplateSpec 
 	container := corev1.Container{
 		Name: comp.role, Image: comp.image(),
 		Resources: corev1.ResourceRequirements{Requests: comp.Requests, Limits: comp.Limits},
-		Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: stop}}},
+		Lifecycle: cmp.Or(comp.Lifecycle, &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: stop}}}),
 		Env: slices.Concat([]corev1.EnvVar{
 			{Name: "COMPONENT_NAME", Value: comp.role},
 			{Name: "FE_SERVICE_NAME", Value: c.object.GetName() + "-fe-service"},

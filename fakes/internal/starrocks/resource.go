@@ -29,6 +29,7 @@ type componentSpec struct {
 	Annotations, PodLabels               map[string]string
 	NodeSelector                         map[string]string
 	Tolerations                          []corev1.Toleration
+	Lifecycle                            *corev1.Lifecycle
 	Affinity                             *corev1.Affinity
 	FeEnvVars, BeEnvVars, CnEnvVars      []corev1.EnvVar
 	UpdateStrategy                       appsv1.StatefulSetUpdateStrategy
