@@ -78,7 +78,7 @@ func TestSwitchPatch(t *testing.T) {
 		{profile.Switch{Annotation: "example.com/paused"}, true, `{"metadata":{"annotations":{"example.com/paused":"true"}}}`},
 		{profile.Switch{Label: "paused", Value: "1"}, true, `{"metadata":{"labels":{"paused":"1"}}}`},
 	} {
-		NewWithT(t).Expect(string(switchPatch(&c.pause, c.on))).To(Equal(c.want))
+		NewWithT(t).Expect(string(SwitchPatch(&c.pause, c.on))).To(Equal(c.want))
 	}
 }
 

@@ -51,7 +51,7 @@ func findResource(resources []*trace.Object, kinds []string, ref Ref) (*trace.Ob
 
 // setSwitch returns the action that turns a resource's switch on or off.
 func setSwitch(resource *trace.Object, s *profile.Switch, on bool) Action {
-	return Patch(Ref{resource.Kind, resource.Namespace, resource.Name}, switchPatch(s, on))
+	return Patch(Ref{resource.Kind, resource.Namespace, resource.Name}, SwitchPatch(s, on))
 }
 
 // switchPath returns the names of the fields that lead to a switch.
@@ -65,8 +65,8 @@ func switchPath(s *profile.Switch) []string {
 	return strings.Split(s.Field, ".")
 }
 
-// switchPatch returns the merge patch that turns a switch on, or that removes it.
-func switchPatch(s *profile.Switch, on bool) json.RawMessage {
+// SwitchPatch returns the merge patch that turns a switch on, or that removes it.
+func SwitchPatch(s *profile.Switch, on bool) json.RawMessage {
 	value := cmp.Or(s.Value, "true")
 	var patch json.RawMessage
 	switch {

@@ -22,7 +22,7 @@ func gather(tr *trace.Trace, t *timeline.Timeline) finding.Input {
 	in.Resumed = slices.ContainsFunc(tr.Events, func(e trace.Event) bool { return e.Step != nil && e.Step.For == trace.ForDebts })
 	in.Restarts = filter(t.Restarts, func(r *timeline.Restart) bool { return !isScenarioOnly(r) })
 	if t.Ended {
-		in.Debts = finalDebts(t)
+		in.Debts = FinalDebts(t)
 	}
 	doubts, components := &findings{}, availabilityAtOutages(t)
 	in.Outages = totalOutages(t, components)

@@ -24,7 +24,7 @@ func noRestart(t *timeline.Timeline, spec trace.Invariant, f *findings) {
 		return
 	}
 	isOwed := func(debt timeline.Debt) bool { return !isAllowed(spec.Allow, debt.Pod, debt.Causes) }
-	reportDebts(filter(finalDebts(t), isOwed), f)
+	reportDebts(filter(FinalDebts(t), isOwed), f)
 	for _, fresh := range timeline.CompareTwins(t) {
 		if !fresh.Confirmed && slices.ContainsFunc(fresh.Debts(), isOwed) {
 			f.doubt(unconfirmed(fresh))
@@ -55,8 +55,8 @@ func restartName(r *timeline.Restart) string {
 	return r.Pod.Name
 }
 
-// finalDebts returns one debt for each pod that owes a restart in the end, that a pause kept from one, or that differs from its twin.
-func finalDebts(t *timeline.Timeline) []timeline.Debt {
+// FinalDebts returns one debt for each pod that owes a restart in the end, that a pause kept from one, or that differs from its twin.
+func FinalDebts(t *timeline.Timeline) []timeline.Debt {
 	debtor := func(d timeline.Debt) *timeline.Pod { return d.Pod }
 	var debts []timeline.Debt
 	for _, ofPod := range groupBy(slices.Concat(t.Owed(t.Now()), twinDebts(t)), debtor) {

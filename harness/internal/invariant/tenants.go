@@ -62,7 +62,7 @@ func newPreflight(tr *trace.Trace, t *timeline.Timeline) preflight {
 		rollback:     indexRestarts(allSteps.RestartsFor(trace.ForRollback), restartGroup),
 		availability: map[timeline.Group][]availability{},
 	}
-	for _, debt := range finalDebts(t) {
+	for _, debt := range FinalDebts(t) {
 		p.debts[debt.Pod.Group] = append(p.debts[debt.Pod.Group], debt)
 	}
 	for _, states := range availabilityAtOutages(t) {

@@ -1,6 +1,12 @@
 package redact
 
-import "regexp"
+import (
+	"bytes"
+	"regexp"
+)
 
 // ScrubbedWord matches what a Scrubber puts in place of a secret, as it is or in base 64.
 var ScrubbedWord = regexp.MustCompile(`redacted[0-9a-f]{8}|cmVkYWN0ZW[QR][A-Za-z0-9+/]{11}==`)
+
+// HoldsSecret reports whether JSON has a credential in it, or the mask of one.
+func HoldsSecret(raw []byte) bool { return bytes.Contains(New().JSON(raw), []byte("[masked ")) }
