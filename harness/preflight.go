@@ -48,6 +48,7 @@ func checkStableRendering(t *trace.Trace, _ []result.Restart) error {
 
 // Staged returns a scenario that pauses all but one of the tenants that restart in a run, upgrades,
 // and resumes them from the cheapest on. It is false if there is no need for that, or no way to pause.
+// The scenario has not been played. Package remedy makes plans that have, also where there is no pause.
 func (s Scenario) Staged(run result.Run) (Scenario, bool) {
 	clusters := clustersByRestarts(run)
 	prof, _ := s.origin.LoadProfile(s.Profile, &input.Problems{})

@@ -18,6 +18,8 @@ type preflightRunner struct {
 	player
 	fleet      fleetFlags
 	startTimes []string
+	fix        bool
+	budget     int
 }
 
 func preflightCommand() *cobra.Command {
@@ -36,6 +38,8 @@ func preflightCommand() *cobra.Command {
 	r.fleet.addFlags(r.flags)
 	r.fleet.addLiveClusterFlags(r.flags)
 	r.flags.StringArrayVar(&r.startTimes, "start-time", nil, "how long a pod takes to restart in production, as `[COMPONENT=]DURATION`")
+	r.flags.BoolVar(&r.fix, "fix", false, "look for an edit under which the upgrade restarts nothing, and play it")
+	r.flags.IntVar(&r.budget, "budget", 12, "play `N` runs at most to find a fix, and as many to find a staged plan")
 	cobra.CheckErr(cmd.MarkFlagRequired("from"))
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	return cmd
@@ -49,6 +53,12 @@ func (r *preflightRunner) run(ctx context.Context, args []string) error {
 	}
 	flagsErr := r.applyFlags()
 	mistakes := []error{timesErr, fleetErr, flagsErr}
+	if r.budget < 0 {
+		mistakes = append(mistakes, fmt.Errorf("--budget %d: want 0 or more", r.budget))
+	}
+	if r.keep && r.fix {
+		mistakes = append(mistakes, errors.New("--keep is for a single run, and --fix plays several"))
+	}
 	if fleetErr == nil {
 		mistakes = append(mistakes, harness.Validate(ctx, upgrade.Preflight(startTimes), r.validationOptions()))
 	}
@@ -57,7 +67,9 @@ func (r *preflightRunner) run(ctx context.Context, args []string) error {
 		return err
 	}
 	command := commandLine(append([]string{"preflight"}, args...), flagsToRepeat(r.flags))
-	report, err := b.PlayPreflight(ctx, batch.Preflight{Upgrade: upgrade, StartTimes: startTimes, Command: command})
+	report, err := b.PlayPreflight(ctx, batch.Preflight{
+		Upgrade: upgrade, StartTimes: startTimes, Command: command, Fix: r.fix, Budget: r.budget, KubeContext: r.fleet.Context,
+	})
 	return r.finish(report, err)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // batchFlags are left out of the command that repeats one run. They either describe the batch as a whole,
 // or have a value for each run that runArguments gives.
-var batchFlags = []string{"release", "out", "repeat", "seed", "explore", "budget", "jobs", "keep", "shard", "merge", "good", "bad", "baseline"}
+var batchFlags = []string{"release", "out", "repeat", "seed", "explore", "budget", "jobs", "keep", "shard", "merge", "good", "bad", "baseline", "fix"}
 
 // flagsToRepeat returns the flags that the user gave and that apply to each run alike.
 func flagsToRepeat(flags *pflag.FlagSet) []string {

@@ -2,15 +2,11 @@ package batch
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/harness/remedy"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/reports"
 )
@@ -23,9 +19,13 @@ type Preflight struct {
 	StartTimes map[string]time.Duration
 	// Command is the command line that repeats the preflight.
 	Command string
+	// Fix, Budget and KubeContext are those of a remedy.Request.
+	Fix         bool
+	Budget      int
+	KubeContext string
 }
 
-// PlayPreflight plays a preflight. If clusters roll at once, it also saves a plan that upgrades them one by one.
+// PlayPreflight plays a preflight, and then the remedies that it calls for.
 func (b *Batch) PlayPreflight(ctx context.Context, p Preflight) (reports.Report, error) {
 	options := b.Options
 	options.Command = p.Command
@@ -37,33 +37,19 @@ func (b *Batch) PlayPreflight(ctx context.Context, p Preflight) (reports.Report,
 	if len(run.Restarts) > 0 && !hasEstimate {
 		remarks = append(remarks, "For an estimate of the maintenance window, give --start-time for each component that rolls.")
 	}
-	rollTogether := slices.ContainsFunc(run.Tenants, func(t result.Tenant) bool { return t.RollsWith != nil })
-	if !rollTogether {
-		return reports.New([]result.Run{run}, remarks...), nil
+	if !p.Fix && slices.ContainsFunc(run.Findings, mayBeAvoidable) {
+		remarks = append(remarks, "To look for an edit that avoids this: "+p.Command+" --fix")
 	}
-	remark, err := b.saveStagedPlan(p.Upgrade, run)
-	remarks = append(remarks, remark)
-	return reports.New([]result.Run{run}, remarks...), err
+	// The remedies may take far longer than the preflight, whose result must not be lost if they are killed.
+	if err := reports.New([]result.Run{run}, remarks...).Write(b.Out); err != nil {
+		return reports.New([]result.Run{run}, remarks...), err
+	}
+	offered, err := remedy.Offer(ctx, remedy.Request{
+		Upgrade: p.Upgrade, Run: run, Options: b.Options, Play: b.Play, Out: b.Out, Fix: p.Fix, Budget: p.Budget, KubeContext: p.KubeContext,
+	})
+	return reports.New([]result.Run{run}, append(remarks, offered...)...), err
 }
 
-// saveStagedPlan returns a remark that describes the plan, or that says why there is none.
-func (b *Batch) saveStagedPlan(upgrade harness.Scenario, run result.Run) (remark string, err error) {
-	staged, possible := upgrade.Staged(run)
-	if !possible {
-		return "Clusters roll at once, and the profile has no pause switch with which to stage them.", nil
-	}
-	var order []string
-	for _, step := range staged.Steps {
-		if step.Resume != "" {
-			order = append(order, step.Resume)
-		}
-	}
-	const maxNamed = 5
-	if len(order) > maxNamed {
-		order = append(order[:maxNamed], fmt.Sprintf("and the %d more that the plan lists", len(order)-maxNamed))
-	}
-	file := filepath.Join(b.Out, "plan", "staged-upgrade.yaml")
-	remark = fmt.Sprintf("Staged plan: pause %s; upgrade; resume them in that order. Rehearse it: rolldrill run %s",
-		strings.Join(order, ", "), shellescape.Quote(file))
-	return remark, staged.Save(file)
+func mayBeAvoidable(f result.Finding) bool {
+	return f.Changes != nil && (f.Severity == result.Stop || f.Kind == "restart" || f.Kind == "latent")
 }

@@ -13,32 +13,29 @@ import (
 )
 
 func TestWhatAPreflightAdvises(t *testing.T) {
-	together := result.Tenant{WindowSeconds: 60, RollsWith: []string{"ns/b"}}
+	timed := result.Tenant{WindowSeconds: 60}
+	caused := []result.Finding{{Kind: "restart", Changes: []result.Change{{Path: "image"}}}}
 	for name, c := range map[string]struct {
-		profile   string
-		tenant    result.Tenant
-		remarks   types.GomegaMatcher
-		savesPlan bool
+		tenant   result.Tenant
+		findings []result.Finding
+		remarks  types.GomegaMatcher
 	}{
-		"nothing to add":  {"matrixone", result.Tenant{WindowSeconds: 60}, BeEmpty(), false},
-		"no start times":  {"matrixone", result.Tenant{}, ConsistOf(ContainSubstring("give --start-time")), false},
-		"no pause switch": {"starrocks", together, ConsistOf(ContainSubstring("no pause switch")), false},
-		"a staged plan":   {"matrixone", together, ConsistOf(HavePrefix("Staged plan: pause ns/b; upgrade")), true},
+		"nothing to add":          {timed, []result.Finding{{Kind: "restart"}}, BeEmpty()},
+		"no start times":          {result.Tenant{}, nil, ConsistOf(ContainSubstring("give --start-time"))},
+		"a field is to blame":     {timed, caused, ConsistOf("To look for an edit that avoids this: again --fix")},
+		"clusters roll, in doubt": {result.Tenant{WindowSeconds: 60, RollsWith: []string{"ns/b"}}, nil, ConsistOf(ContainSubstring("the preflight is in doubt"))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			b := newFakeBatch(t, t.TempDir())
 			b.adjust = func(_ harness.Scenario, run *result.Run) {
-				run.Tenants = []result.Tenant{c.tenant}
-				run.Restarts = []result.Restart{{Namespace: "ns", Cluster: "a"}, {Namespace: "ns", Cluster: "b"}}
+				run.Tenants, run.Findings, run.Doubts = []result.Tenant{c.tenant}, c.findings, []string{"cut short"}
+				run.Restarts = []result.Restart{{Namespace: "ns", Cluster: "a"}}
 			}
-			s := upgrade("u").Scenario
-			s.Profile = c.profile
-			report, err := b.PlayPreflight(t.Context(), batch.Preflight{Upgrade: s, Command: "again"})
+			report, err := b.PlayPreflight(t.Context(), batch.Preflight{Upgrade: upgrade("u").Scenario, Command: "again"})
 			g.Expect(report.Remarks, err).To(c.remarks)
 			g.Expect(b.finished).To(ConsistOf(HaveField("Again", "again")))
-			plans, err := filepath.Glob(filepath.Join(b.Out, "plan", "staged-upgrade.yaml"))
-			g.Expect(len(plans) > 0, err).To(Equal(c.savesPlan))
+			g.Expect(filepath.Join(b.Out, "result.json")).To(BeARegularFile())
 		})
 	}
 }
