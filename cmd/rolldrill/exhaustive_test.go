@@ -5,6 +5,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -16,6 +18,12 @@ func TestExhaustiveScripts(t *testing.T) {
 	for _, name := range []string{"ROLLDRILL_FE_IMAGE", "DOCKER_HOST", "TESTCONTAINERS_HOST_OVERRIDE", "TESTCONTAINERS_RYUK_DISABLED"} {
 		variables[name] = os.Getenv(name)
 	}
+	// A script that builds an operator uses Go's cache, and not one of its own.
+	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	variables["GOCACHE"] = strings.TrimSpace(string(goCache))
 	params := scriptParams("exhaustive", variables)
 	params.Condition = dockerCondition
 	testscript.Run(t, params)

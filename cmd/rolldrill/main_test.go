@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/rolldrill/rolldrill/fakes/standin"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rolldrill": main}) }
@@ -19,7 +21,7 @@ func TestOfflineScripts(t *testing.T) {
 }
 
 // scriptParams sets up the scripts in a folder under testdata/script. Each gets the variables,
-// a copy of the stored formats, and the status command.
+// a copy of the stored formats, and the commands status and manifests.
 func scriptParams(folder string, variables map[string]string) testscript.Params {
 	return testscript.Params{
 		Dir: filepath.Join("testdata", "script", folder),
@@ -29,7 +31,7 @@ func scriptParams(folder string, variables map[string]string) testscript.Params 
 			}
 			return os.CopyFS(filepath.Join(env.WorkDir, "formats"), os.DirFS("testdata/formats"))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "manifests": writeManifests},
 	}
 }
 
@@ -45,5 +47,14 @@ func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(status) != want {
 		ts.Fatalf("exit status %d, want %s", status, want)
+	}
+}
+
+// writeManifests is the script command "manifests STAND-IN FILE". It writes the CRDs, RBAC and Deployment of a stand-in.
+func writeManifests(ts *testscript.TestScript, _ bool, args []string) {
+	for _, s := range standin.All() {
+		if s.Name == args[0] {
+			ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(s.Manifests(s.Versions[0], nil)), 0o644))
+		}
 	}
 }
