@@ -59,7 +59,7 @@ func edited(l *lab, edit pin.Edit, dir string) (harness.Scenario, error) {
 	refs := maps.Clone(l.Upgrade.Releases)
 	if values := edit.In(pin.InValues); len(values) > 0 {
 		file := filepath.Join(dir, valuesName(refs))
-		if err := writeValues(l.releases.old.Chart, values, file); err != nil {
+		if err := writeYAML(file, values.Overlay(l.values)); err != nil {
 			return harness.Scenario{}, err
 		}
 		refs["pinned"] = release.WithOption(refs["old"], "values", file)
@@ -84,18 +84,6 @@ func valuesName(refs map[string]string) string {
 		name = "more-" + name
 	}
 	return name
-}
-
-func writeValues(chart *release.Chart, edit pin.Edit, file string) error {
-	_, effective, err := chart.ReadValues()
-	if err != nil {
-		return err
-	}
-	values, err := edit.Patch(effective)
-	if err != nil {
-		return err
-	}
-	return writeYAML(file, values)
 }
 
 func writeYAML(file string, value json.RawMessage) error {

@@ -2,6 +2,7 @@ package remedy
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -15,7 +16,9 @@ import (
 type lab struct {
 	Request
 	releases releases
-	base     recording
+	// values are those of the old chart, with the user's.
+	values json.RawMessage
+	base   recording
 	// baseOutcome is what the upgrade does with no edit.
 	baseOutcome pin.Outcome
 	proposer    *pin.Proposer
@@ -42,7 +45,7 @@ func newLab(ctx context.Context, r Request) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{Request: r, releases: loaded, base: base, played: map[string]recording{}}
+	l := &lab{Request: r, releases: loaded, values: old.Values.Effective, base: base, played: map[string]recording{}}
 	l.baseOutcome = pin.Observe(base.t, base.Run, base.Run)
 	l.proposer = pin.NewProposer(base.t, old, next)
 	l.choices = l.proposer.Choices(l.baseOutcome.Left)

@@ -188,25 +188,27 @@ func (s scope) admits(f field) bool {
 	return s.sidecar == nil || slices.ContainsFunc(s.sidecar, func(word string) bool { return slices.Contains(words, word) })
 }
 
-// score is the higher, the more of a field's words the scope has. Words that it lacks count against the field,
-// and so does each name above the offer that the field lacks. The names of a list's entries are the user's, and may be any.
+// score is the higher, the more of a field's words the scope has. It falls for each other word, but for those
+// in the name of a list's entry, which the user has chosen. It falls for each name above the offer that the field lacks.
 func (s scope) score(f field, o offer) int {
-	wanted := slices.Concat(s.words, wordsOf(o.name))
+	offered := wordsOf(o.name)
 	words := wordsOf(f.names()...)
+	missing := slices.DeleteFunc(slices.Clone(o.within), func(name string) bool { return containsAll(words, wordsOf(name)) })
 	ofFields := wordsOf(slices.DeleteFunc(slices.Clone(f), step.isEntry).names()...)
-	score := 0
+	score := -3 * len(missing)
 	for _, word := range words {
 		switch {
-		case slices.Contains(s.neutral, word) && !slices.Contains(wordsOf(o.name), word):
-		case slices.Contains(wanted, word):
+		case slices.Contains(offered, word):
 			score += 2
-		case slices.Contains(ofFields, word):
-			score--
-		}
-	}
-	for _, name := range o.within {
-		if !containsAll(words, wordsOf(name)) {
+		case slices.Contains(s.neutral, word):
+		case slices.Contains(s.words, word):
+			score += 2
+		case !slices.Contains(ofFields, word):
+		case len(missing) > 0, slices.Contains(wordsOf(f.last().name), word):
+			// Such a word makes it another thing, as postStart is not preStop, and imagePullPolicy is no image.
 			score -= 3
+		default:
+			score--
 		}
 	}
 	return score

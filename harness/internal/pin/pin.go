@@ -89,6 +89,21 @@ func (e Edit) Patch(document json.RawMessage) (json.RawMessage, error) {
 	return jsonpatch.CreateMergePatch(document, e.apply(document))
 }
 
+// Overlay returns the values that make the edit over a chart's. Unlike a patch, it also states what those have already,
+// since the next chart has other defaults. Helm replaces a list as a whole.
+func (e Edit) Overlay(values json.RawMessage) json.RawMessage {
+	edited := e.apply(values)
+	var overlay json.RawMessage
+	for _, p := range e {
+		whole := p.field
+		if i := slices.IndexFunc(whole, step.isEntry); i >= 0 {
+			whole = whole[:i]
+		}
+		overlay = whole.set(overlay, whole.get(edited))
+	}
+	return overlay
+}
+
 func (e Edit) apply(document json.RawMessage) json.RawMessage {
 	for _, p := range e {
 		document = p.field.set(document, p.Value)

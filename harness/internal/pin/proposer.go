@@ -116,7 +116,10 @@ func (p *Proposer) editsFor(t Target) []Edit {
 	if t.DigestField == "" {
 		inResource = match(p.resource(t.Group), t.offers(), s)
 		if cluster := p.clusters[t.Group.Whole()]; cluster != nil && slices.Contains(p.old.Renders, cluster.Kind+"/"+cluster.Name) {
-			inValues = match(p.values, t.offers(), s)
+			// The chart's values for the operator's own pod have the same names as those for the product's.
+			product := s
+			product.others = append(slices.Clone(s.others), "operator")
+			inValues = match(p.values, t.offers(), product)
 		}
 	}
 	var edits []Edit
@@ -136,7 +139,7 @@ func (p *Proposer) scopeOf(t Target) scope {
 		component: t.Group.Component,
 		others:    p.components,
 		words:     wordsOf(t.Path, t.Group.Component, workload),
-		neutral:   wordsOf("spec", "pod", "template", "statefulSet", "override"),
+		neutral:   wordsOf("spec", "pod", "template", "statefulSet", "override", "extra", "vars"),
 	}
 	if cluster := p.clusters[t.Group.Whole()]; cluster != nil {
 		kind := slices.DeleteFunc(wordsOf(cluster.Kind), func(word string) bool { return slices.Contains(wordsOf(s.component), word) })

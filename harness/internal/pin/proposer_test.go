@@ -103,7 +103,8 @@ func TestTheFieldThatCarriesAnOldValue(t *testing.T) {
 			"{groups: [{name: string, lifecycle: free}]}", "{groups: [{name: be}, {name: fe}]}", preStop,
 			`spec.groups[fe].lifecycle.preStop.exec.command=["old"]`,
 		},
-		"not another field of that name": {"{fe: {command: [string], initContainers: [free]}}", "{}", preStop, ""},
+		"not another field of that name": {"{fe: {command: [string], initContainers: [free], lifecycle: {postStart: {exec: {command: [string]}}}}}", "{}", preStop, ""},
+		"not one that only begins alike": {"{fe: {imagePullPolicy: string}}", "{}", changed(container("image: a"), container("image: b")), ""},
 		"not one of another type":        {"{lifecycle: string}", "{}", preStop, ""},
 		"of a like name":                 {"{feEnvVars: [{name: string, value: string}]}", "{}", variable, "spec.feEnvVars[TZ].value=UTC"},
 		"not in a list with a secret":    {"{env: [free]}", "{env: [{name: DB_PASSWORD, value: '[masked 12ab]'}]}", variable, ""},
@@ -149,6 +150,8 @@ func TestAChartsValuesComeBeforeItsResource(t *testing.T) {
 
 	image := changed(container("image: 'db:3.5.1'"), container("image: 'db:4.1.1'"))
 	g.Expect(firstGuess(p.Choices(image))).To(Equal("db.tag=3.5.1"))
+	g.Expect(p.Choices(image)[0].Edits[0].Overlay(old.Values.Effective)).To(MatchJSON(`{"db": {"tag": "3.5.1"}}`))
+	g.Expect(p.Choices(image)[0].Edits).NotTo(ContainElement(WithTransform(Edit.Key, ContainSubstring("operator"))))
 	hook := changed(container("lifecycle: {preStop: {sleep: 1}}"), container("lifecycle: {preStop: {sleep: 2}}"))
 	g.Expect(firstGuess(p.Choices(hook))).To(Equal("fe.lifecycle.preStop.sleep=1"))
 	g.Expect(firstGuess(InResources(p.Choices(hook)))).To(Equal("spec.fe.lifecycle.preStop.sleep=1"))
@@ -195,5 +198,6 @@ func TestAPatchKeepsTheRestOfAListAndCanBeUndone(t *testing.T) {
 	}
 	patch, err := edit.Patch(document)
 	g.Expect(patch, err).To(MatchJSON(toJSON("{metadata: {annotations: {x/y: 'on'}}, spec: {env: [{name: A}, {name: B, value: a&b}]}}")))
+	g.Expect(edit[:1].Overlay(document)).To(MatchJSON(toJSON("{spec: {env: [{name: A}, {name: B, value: a&b}]}}")))
 	g.Expect(Undo(document, patch)).To(MatchJSON(toJSON("{metadata: {annotations: {x/y: null}}, spec: {env: [{name: A}]}}")))
 }
