@@ -111,14 +111,23 @@ func describePins(trial pin.Trial) []string {
 			}
 		}
 		for _, target := range trial.Serves[i] {
-			held = append(held, fmt.Sprintf("%s would become %.200s", target.Path, cmp.Or(target.New, "absent")))
+			held = append(held, target.Path+" would become "+shorten(cmp.Or(target.New, "absent")))
 		}
-		remarks = append(remarks, fmt.Sprintf("Set %.300s in %s. This holds back: %s.", setting(p), doubt.NameSome(places), doubt.NameSome(distinct(held))))
+		remarks = append(remarks, fmt.Sprintf("Set %s to %s in %s. This holds back: %s.", p.Field(), shorten(string(p.Value)), doubt.NameSome(places), doubt.NameSome(distinct(held))))
 	}
 	return remarks
 }
 
 func setting(p pin.Pin) string { return p.Field() + " to " + string(p.Value) }
+
+// shorten cuts a value that is too long for a sentence. The files have it whole.
+func shorten(value string) string {
+	short := fmt.Sprintf("%.120s", value)
+	if short != value {
+		return short + "..."
+	}
+	return value
+}
 
 func distinct(texts []string) []string {
 	slices.Sort(texts)

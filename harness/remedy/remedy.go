@@ -55,7 +55,9 @@ func Offer(ctx context.Context, r Request) (remarks []string, err error) {
 	if !r.Fix && !rollTogether {
 		return nil, nil
 	}
-	if len(r.Run.Doubts) > 0 {
+	// What a run in doubt has witnessed may still be mended. But a plan must do all that the plain upgrade does, and that is not known.
+	inDoubt := len(r.Run.Doubts) > 0
+	if inDoubt && (!r.Fix || r.Run.Verdict != result.Fail) {
 		return []string{"No remedy was looked for, since the preflight is in doubt."}, nil
 	}
 	if ctx.Err() != nil {
@@ -70,7 +72,9 @@ func Offer(ctx context.Context, r Request) (remarks []string, err error) {
 	if r.Fix {
 		fix, remarks, fixErr = offerFix(ctx, l)
 	}
-	if rollTogether {
+	if rollTogether && inDoubt {
+		remarks = append(remarks, "No staged plan was looked for, since the preflight is in doubt.")
+	} else if rollTogether {
 		var more []string
 		more, planErr = offerPlan(ctx, l, fix)
 		remarks = append(remarks, more...)

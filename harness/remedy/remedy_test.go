@@ -119,3 +119,10 @@ func TestNothingIsPlayedWithoutNeed(t *testing.T) {
 	g.Expect(remedy.Offer(t.Context(), r)).To(ConsistOf(HavePrefix("No fix was looked for")))
 	g.Expect(*played).To(BeEmpty())
 }
+
+func TestAFailureInDoubtGetsAFixButNoPlan(t *testing.T) {
+	r, _ := newRequest(t, stored(t, quiet))
+	r.Fix, r.Run.Doubts = true, []string{"the old release cannot take over again"}
+	rollTogether(&r)
+	NewWithT(t).Expect(remedy.Offer(t.Context(), r)).To(ContainElements(HavePrefix("Fix: "), HavePrefix("No staged plan was looked for")))
+}

@@ -77,9 +77,9 @@ func Objection(run, base result.Run) string {
 		}
 	}
 	for _, inv := range run.Invariants {
-		passed := slices.ContainsFunc(base.Invariants, func(b result.Invariant) bool { return b.Title() == inv.Title() && b.Verdict == result.Pass })
-		if passed && inv.Verdict != result.Pass {
-			return inv.Title() + " no longer passes"
+		mustPass := slices.ContainsFunc(base.Invariants, func(b result.Invariant) bool { return b.Title() == inv.Title() && b.Verdict != result.Fail })
+		if mustPass && inv.Verdict != result.Pass {
+			return inv.Title() + " fails, and did not in the preflight"
 		}
 	}
 	return ""
