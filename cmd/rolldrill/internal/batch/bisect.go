@@ -85,17 +85,15 @@ func (s *bisector) run(ctx context.Context) (bisect.Commit, error) {
 	if err := checkEnd("the bad end", bad, s.judge(ctx, s.Bad, bad), result.Fail); err != nil {
 		return bad, err
 	}
-	left := bisect.Search(s.History.Suspects, func(c bisect.Commit) result.Verdict {
-		if ctx.Err() != nil {
-			return result.Inconclusive
-		}
-		return s.judge(ctx, s.Bad, c)
-	})
+	left := bisect.Search(ctx, s.History, func(c bisect.Commit) result.Verdict { return s.judge(ctx, s.Bad, c) })
+	if ctx.Err() != nil {
+		return left[0], context.Cause(ctx)
+	}
 	if len(left) > 1 {
 		for _, c := range left {
 			s.outcome.Candidates = append(s.outcome.Candidates, reports.Commit{Commit: c.Hash, Subject: c.Subject})
 		}
-		return left[0], errors.Join(fmt.Errorf("any of %d commits may be the first that fails", len(left)), context.Cause(ctx))
+		return left[0], fmt.Errorf("any of %d commits may be the first that fails", len(left))
 	}
 	s.outcome.Commit, s.outcome.Subject = left[0].Hash, left[0].Subject
 	s.outcome.Fields = changedFields(s.runs[left[0].Hash])
@@ -115,8 +113,11 @@ func checkEnd(end string, c bisect.Commit, got, want result.Verdict) error {
 	return fmt.Errorf("cannot bisect: %s, is inconclusive", name)
 }
 
-// judge plays one commit. One that does not build is inconclusive.
+// judge plays a commit, unless it has before. One that does not build is inconclusive.
 func (s *bisector) judge(ctx context.Context, from bisect.Ref, c bisect.Commit) result.Verdict {
+	if run, played := s.runs[c.Hash]; played {
+		return run.Verdict
+	}
 	ref := from.At(c.Hash)
 	scenario := s.With(ref)
 	scenario.Name = fmt.Sprintf("%s at %.8s", scenario.Name, c.Hash)

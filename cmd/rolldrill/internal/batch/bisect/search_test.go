@@ -1,7 +1,7 @@
 package bisect_test
 
 import (
-	"slices"
+	"context"
 	"strings"
 	"testing"
 
@@ -24,6 +24,8 @@ func commits(text string) []bisect.Commit {
 func TestSearch(t *testing.T) {
 	const line = "h:g g:f f:e e:d d:c c:b b:a a:0"
 	const merged = "f:ce e:d d:a c:b b:a a:0"
+	// The branch of x, y and z begins at the commit p, which lies before the good end.
+	const older = "c:b b:m m:0z z:y y:x x:p"
 	for name, c := range map[string]struct {
 		history, failing, broken, left string
 		maxPlayed                      int
@@ -37,14 +39,15 @@ func TestSearch(t *testing.T) {
 		"nothing builds":             {line, "h", "abcdefg", "hgfedcba", 7},
 		"on a merged branch":         {merged, "fed", "", "d", 3},
 		"on the other branch":        {merged, "fc", "", "c", 3},
-		"only the merge":             {merged, "f", "", "f", 3},
+		"on an older branch":         {older, "cbmzy", "", "y", 3},
+		"after an older branch that fails for its age": {older, "cbzyxp", "", "b", 6},
+		"only the merge": {merged, "f", "", "f", 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			var played []string
-			left := bisect.Search(commits(c.history), func(commit bisect.Commit) result.Verdict {
-				g.Expect(slices.Contains(played, commit.Hash)).To(BeFalse(), "%s is played twice", commit.Hash)
-				played = append(played, commit.Hash)
+			played := map[string]bool{}
+			left := bisect.Search(t.Context(), bisect.History{Good: commits("0"), Suspects: commits(c.history)}, func(commit bisect.Commit) result.Verdict {
+				played[commit.Hash] = true
 				switch {
 				case strings.Contains(c.broken, commit.Hash):
 					return result.Inconclusive
@@ -61,4 +64,16 @@ func TestSearch(t *testing.T) {
 			g.Expect(len(played)).To(BeNumerically("<=", c.maxPlayed))
 		})
 	}
+}
+
+func TestAnInterruptedSearchPlaysNoMore(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	played := 0
+	bisect.Search(ctx, bisect.History{Good: commits("0"), Suspects: commits("d:c c:b b:a a:0")}, func(bisect.Commit) result.Verdict {
+		played++
+		cancel()
+		return result.Inconclusive
+	})
+	NewWithT(t).Expect(played).To(Equal(1))
 }
