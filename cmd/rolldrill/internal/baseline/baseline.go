@@ -57,14 +57,16 @@ func (b *Baseline) Excuse(runs []result.Run) []string {
 		}
 		earlier := entriesOf(before...)
 		for _, run := range now {
-			fresh := without(entriesOf(run), earlier)
+			entries := entriesOf(run)
+			fresh := without(entries, earlier)
 			excuse(run, fresh)
 			added = append(added, describe("New in "+title, fresh)...)
-			known += len(entriesOf(run)) - len(fresh)
+			known += len(entries) - len(fresh)
 		}
 		gone = append(gone, describe("Gone from "+title, goneFrom(now, earlier))...)
 	}
-	if notPlayed := slices.DeleteFunc(titles(b.runs), func(title string) bool { return runsCalled(title, runs) != nil }); len(notPlayed) > 0 {
+	notPlayed := slices.DeleteFunc(titles(b.runs), func(title string) bool { return runsCalled(title, runs) != nil })
+	if len(notPlayed) > 0 {
 		unmatched = append(unmatched, fmt.Sprintf("Not played, of the baseline's %d runs: %d, such as %s.", len(titles(b.runs)), len(notPlayed), notPlayed[0]))
 	}
 	added, gone = distinct(added), distinct(gone)
@@ -75,7 +77,7 @@ func (b *Baseline) Excuse(runs []result.Run) []string {
 // excuse marks the failed invariants of a run that have no violation among its new entries.
 func excuse(run result.Run, fresh []entry) {
 	for i, inv := range run.Invariants {
-		hasNew := slices.ContainsFunc(fresh, func(e entry) bool { return e.invariant == inv.Title() })
+		hasNew := slices.ContainsFunc(fresh, func(e entry) bool { return e.violates(inv) })
 		if inv.Verdict == result.Fail && len(inv.Violations) > 0 && !hasNew && inv.Accepted == "" {
 			run.Invariants[i].Accepted = reason
 		}
@@ -84,10 +86,10 @@ func excuse(run result.Run, fresh []entry) {
 
 // goneFrom returns the earlier entries that no run has any more. A run in doubt does not show that anything has gone.
 func goneFrom(runs []result.Run, earlier []entry) []entry {
-	now := entriesOf(runs...)
+	now := byTopic(entriesOf(runs...))
 	return slices.DeleteFunc(slices.Clone(earlier), func(old entry) bool {
 		unproven := slices.ContainsFunc(runs, func(run result.Run) bool { return !wouldShow(run, old) })
-		return unproven || slices.ContainsFunc(now, old.covers) || slices.ContainsFunc(now, func(e entry) bool { return e.covers(old) })
+		return unproven || slices.ContainsFunc(now[old.topic], func(e entry) bool { return e.covers(old) || old.covers(e) })
 	})
 }
 

@@ -32,6 +32,7 @@ func runWith(release string, violations ...result.Violation) result.Run {
 		verdict = result.Fail
 	}
 	return result.Run{
+		Restarts: []result.Restart{{Pod: "p-x2x4z"}, {Pod: "p-q7w2z"}, {Pod: "p-b7w2z"}},
 		Scenario: "u", Verdict: verdict, Releases: map[string]string{"new": "git:.@" + release + "?package=./x"},
 		Invariants: []result.Invariant{{Name: "check", Verdict: verdict, Violations: violations}},
 	}
@@ -54,21 +55,25 @@ func TestWhatIsNew(t *testing.T) {
 		before, now []result.Violation
 		excused     bool
 	}{
-		"the same":                {restart, restart, true},
-		"in another order":        {restart, violation("ns/db fe: restarted fe-0, fe-1", "image"), true},
-		"fewer pods":              {restart, violation("ns/db fe: restarted fe-0", "image"), true},
-		"by another release":      {violation("deleted by operator base (event 7)"), violation("deleted by operator head (event 9)"), true},
-		"with a generated name":   {violation("Pod/ns/p-7d9f8c6b5-x2x4z went"), violation("Pod/ns/p-5c9f8c6b5-q7w2z went"), true},
-		"with another mask":       {violation("it is [masked 12ab]"), violation("it is [masked 34cd]"), true},
-		"the baseline passed":     {nil, restart, false},
-		"one more pod":            {restart, violation("ns/db fe: restarted fe-0, fe-1, fe-2", "image"), false},
-		"one more field":          {restart, violation("ns/db fe: restarted fe-1, fe-0", "image", "env"), false},
-		"another field":           {restart, violation("ns/db fe: restarted fe-1, fe-0", "env"), false},
-		"another cluster":         {violation("ns/db-1 fe: stuck"), violation("ns/db-2 fe: stuck"), false},
-		"one more violation":      {restart, append(violation("ns/db be: restarted be-0", "image"), restart...), false},
-		"the same again":          {violation("p-x2x4z went"), append(violation("p-q7w2z went"), violation("p-b7w2z went")...), false},
-		"worse numbers":           {violation("goes from 5 to 3, minimum 1"), violation("goes from 5 to 1, minimum 3"), false},
-		"other details, no cause": {detailed("spec.b"), detailed("spec.c"), false},
+		"the same":                    {restart, restart, true},
+		"in another order":            {restart, violation("ns/db fe: restarted fe-0, fe-1", "image"), true},
+		"fewer pods":                  {restart, violation("ns/db fe: restarted fe-0", "image"), true},
+		"by another release":          {violation("deleted by operator base (event 7)"), violation("deleted by operator head (event 9)"), true},
+		"with a generated name":       {violation("Pod/ns/p-7d9f8c6b5-x2x4z went"), violation("Pod/ns/p-5c9f8c6b5-q7w2z went"), true},
+		"with another mask":           {violation("it is [masked 12ab]"), violation("it is [masked 34cd]"), true},
+		"a bare pod of another name":  {violation("p-x2x4z went"), violation("p-q7w2z went"), true},
+		"a name that looks generated": {violation("ns/shop-pgsql is stuck"), violation("ns/shop-mssql is stuck"), false},
+		"the other way round":         {violation("be went before fe had finished"), violation("fe went before be had finished"), false},
+		"no longer in place":          {violation("restarted fe-0 (in place)"), violation("restarted fe-0"), false},
+		"the baseline passed":         {nil, restart, false},
+		"one more pod":                {restart, violation("ns/db fe: restarted fe-0, fe-1, fe-2", "image"), false},
+		"one more field":              {restart, violation("ns/db fe: restarted fe-1, fe-0", "image", "env"), false},
+		"another field":               {restart, violation("ns/db fe: restarted fe-1, fe-0", "env"), false},
+		"another cluster":             {violation("ns/db-1 fe: stuck"), violation("ns/db-2 fe: stuck"), false},
+		"one more violation":          {restart, append(violation("ns/db be: restarted be-0", "image"), restart...), false},
+		"the same again":              {violation("p-x2x4z went"), append(violation("p-q7w2z went"), violation("p-b7w2z went")...), false},
+		"worse numbers":               {violation("goes from 5 to 3, minimum 1"), violation("goes from 5 to 1, minimum 3"), false},
+		"other details, no cause":     {detailed("spec.b"), detailed("spec.c"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runs := []result.Run{runWith("head", c.now...)}
@@ -78,6 +83,21 @@ func TestWhatIsNew(t *testing.T) {
 			g.Expect(ContainElement(HavePrefix("New in u: check: ")).Match(remarks)).To(Equal(!c.excused))
 		})
 	}
+}
+
+func TestEachObjectOfAStopCounts(t *testing.T) {
+	stops := func(objects ...string) result.Run {
+		run := runWith("x", violation(objects[0]+" loses its quorum (and others like it)")...)
+		run.Invariants[0].Name = "no-harm"
+		run.Findings = []result.Finding{{
+			Severity: result.Stop, Object: objects[0], Objects: objects, Message: "loses its quorum", Changes: []result.Change{{Object: objects[0], Path: "image"}},
+		}}
+		return run
+	}
+	runs := []result.Run{stops("b"), stops("a", "c")}
+	load(t, stops("a", "b")).Excuse(runs)
+	NewWithT(t).Expect(runs).To(HaveExactElements(
+		HaveField("Invariants", HaveEach(HaveField("Accepted", Not(BeEmpty())))), HaveField("Invariants", HaveEach(HaveField("Accepted", BeEmpty())))))
 }
 
 func TestOnlyTheSameScenarioAndCellExcuse(t *testing.T) {

@@ -11,75 +11,109 @@ import (
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
+// suffix is what Kubernetes puts at the end of a generated name.
+const suffix = `-[bcdfghjklmnpqrstvwxz2-9]{5}`
+
 var (
-	// accident matches what differs between any two runs: an event's number, a mask, a UID, and the generated end of a pod's name.
-	accident = regexp.MustCompile(`\bevents? \d+|\[masked \w+\]|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|-[bcdfghjklmnpqrstvwxz2-9]{5,10}\b`)
-	word     = regexp.MustCompile(`\w([\w./-]*\w)?`)
-	number   = regexp.MustCompile(`^\d[\d.]*$`)
+	// accident matches what differs between any two runs: an event's number, a mask, a UID, and the end of the name of a Deployment's pod.
+	accident = regexp.MustCompile(`\bevents? \d+|\[masked \w+\]|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|-[bcdfghjklmnpqrstvwxz2-9]{8,10}` + suffix + `\b`)
+	// generatedEnd says little by itself, since a name such as shop-pgsql matches too.
+	generatedEnd = regexp.MustCompile(`(-[bcdfghjklmnpqrstvwxz2-9]{8,10})?` + suffix + `$`)
+	// finalList matches the names at the end of a message, or else its last word.
+	finalList = regexp.MustCompile(`(\S+( \(in place\))?, )*\S+( \(in place\))?$`)
 )
 
-// An entry is a violation or a finding, in the form in which it is compared.
+// An entry is a violation, or a finding about one object, in the form in which it is compared.
 type entry struct {
-	// invariant is the title of the one that is violated, or "" for a finding.
-	invariant string
+	topic
 	// text is for the reader.
 	text string
-	// numbers are the counts and versions in its message, in order.
-	numbers []string
-	// parts are the other words of its message, and the fields that caused it. They are in no order, since pods restart in none.
+	// parts are the names at the end of its message, and the fields that caused it. They are in no order, since pods restart in none.
 	parts []string
+}
+
+// A topic is what two entries must have in common to be compared.
+type topic struct {
+	// invariant is the title of the one that is violated, or "" for a finding.
+	invariant string
+	// severity is that of a finding.
+	severity result.Severity
+	// message lacks the names at its end.
+	message string
+}
+
+// noHarm is the invariant whose violations are the findings that say stop. Those are compared in their place,
+// since the violation for a group of them names only the first object.
+const noHarm = "no-harm"
+
+func (e entry) violates(inv result.Invariant) bool {
+	return e.invariant == inv.Title() || (inv.Name == noHarm && e.severity == result.Stop)
 }
 
 // entriesOf returns the violations of some runs, and their findings that are more than information.
 func entriesOf(runs ...result.Run) []entry {
 	var entries []entry
 	for _, run := range runs {
-		unlabel := labelRemover(run)
+		replacer := newReplacer(run)
 		for _, inv := range run.Invariants {
+			if inv.Name == noHarm {
+				continue
+			}
 			for _, v := range inv.Violations {
-				e := newEntry(v, unlabel)
+				e := newEntry(v, replacer)
 				e.invariant, e.text = inv.Title(), inv.Title()+": "+v.Message
 				entries = append(entries, e)
 			}
 		}
 		for _, f := range run.Findings {
 			// A finding of the kind invariant only repeats a violation.
-			if f.Severity == result.Info || f.Kind == "invariant" {
-				continue
+			if f.Severity != result.Info && f.Kind != "invariant" {
+				entries = append(entries, findingEntries(f, replacer)...)
 			}
-			message := string(f.Severity) + ": " + f.Object + " " + f.Message
-			e := newEntry(result.Violation{Message: message, Details: f.Details, Changes: f.Changes}, unlabel)
-			e.text, e.parts = message, slices.Concat(e.parts, f.Objects)
-			entries = append(entries, e)
 		}
 	}
 	return entries
 }
 
-func newEntry(v result.Violation, unlabel *strings.Replacer) entry {
-	wordsOf := func(text string) []string {
-		return word.FindAllString(accident.ReplaceAllString(unlabel.Replace(text), ""), -1)
+func findingEntries(f result.Finding, replacer *strings.Replacer) []entry {
+	objects := f.Objects
+	if objects == nil {
+		objects = []string{f.Object}
 	}
-	var e entry
-	for _, w := range wordsOf(v.Message) {
-		if number.MatchString(w) {
-			e.numbers = append(e.numbers, w)
-		} else {
-			e.parts = append(e.parts, w)
-		}
+	// The changes of a group are those of its first object, which another run may lack.
+	changes := slices.Clone(f.Changes)
+	for i := range changes {
+		changes[i].Object = ""
 	}
+	var entries []entry
+	for _, object := range objects {
+		e := newEntry(result.Violation{Message: object + " " + f.Message, Details: f.Details, Changes: changes}, replacer)
+		e.severity, e.text = f.Severity, string(f.Severity)+": "+object+" "+f.Message
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func newEntry(v result.Violation, replacer *strings.Replacer) entry {
+	clean := func(text string) string { return accident.ReplaceAllString(replacer.Replace(text), "") }
+	message := clean(v.Message)
+	list := finalList.FindString(message)
+	e := entry{topic: topic{message: strings.TrimSuffix(message, list)}, parts: strings.Split(list, ", ")}
 	for _, change := range v.Changes {
-		e.parts = append(e.parts, strings.Join(wordsOf(change.Object), " ")+" "+change.Path+" "+change.Kind)
+		e.parts = append(e.parts, clean(change.Object)+" "+change.Path+" "+change.Kind)
 	}
 	// Where no field is to blame, the details say what went wrong.
 	if len(v.Changes) == 0 {
-		e.parts = append(e.parts, wordsOf(strings.Join(v.Details, "\n"))...)
+		for _, detail := range v.Details {
+			e.parts = append(e.parts, clean(detail))
+		}
 	}
 	return e
 }
 
-// labelRemover turns "operator v1.11.0" into "operator", since a baseline is of other releases.
-func labelRemover(run result.Run) *strings.Replacer {
+// newReplacer turns "operator v1.11.0" into "operator", since a baseline is of other releases.
+// It also cuts the generated ends off the names of the pods that restart.
+func newReplacer(run result.Run) *strings.Replacer {
 	var labels []string
 	if run.Upgrade != nil {
 		labels = append(labels, run.Upgrade.From, run.Upgrade.To)
@@ -96,14 +130,16 @@ func labelRemover(run result.Run) *strings.Replacer {
 			pairs = append(pairs, role.Writer(label), string(role))
 		}
 	}
+	for _, r := range run.Restarts {
+		if generatedEnd.MatchString(r.Pod) {
+			pairs = append(pairs, r.Pod, generatedEnd.ReplaceAllString(r.Pod, ""))
+		}
+	}
 	return strings.NewReplacer(pairs...)
 }
 
-// covers reports whether another entry says nothing that this one does not.
+// covers reports whether another entry of its topic says nothing that this one does not.
 func (e entry) covers(other entry) bool {
-	if e.invariant != other.invariant || !slices.Equal(e.numbers, other.numbers) {
-		return false
-	}
 	spare := map[string]int{}
 	for _, part := range e.parts {
 		spare[part]++
@@ -117,16 +153,24 @@ func (e entry) covers(other entry) bool {
 	return true
 }
 
+func byTopic(entries []entry) map[topic][]entry {
+	index := map[topic][]entry{}
+	for _, e := range entries {
+		index[e.topic] = append(index[e.topic], e)
+	}
+	return index
+}
+
 // without returns the entries that the earlier ones do not cover. Each earlier one covers one at most.
 func without(entries, earlier []entry) []entry {
-	unused := slices.Clone(earlier)
+	unused := byTopic(earlier)
 	var left []entry
 	for _, e := range entries {
-		i := slices.IndexFunc(unused, func(old entry) bool { return old.covers(e) })
+		i := slices.IndexFunc(unused[e.topic], func(old entry) bool { return old.covers(e) })
 		if i < 0 {
 			left = append(left, e)
 		} else {
-			unused = slices.Delete(unused, i, i+1)
+			unused[e.topic] = slices.Delete(unused[e.topic], i, i+1)
 		}
 	}
 	return left
