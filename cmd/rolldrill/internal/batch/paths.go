@@ -119,48 +119,58 @@ func describePaths(runs []result.Run, releases int) []string {
 	if releases < 3 || last == nil {
 		return nil
 	}
+	// The column after those of the releases has the cells that go through all of them in one run.
+	history := hops[position{0, releases}]
+	refuted := func(p path) bool { return len(p) == newest && history != nil && !history.safe }
 	var remarks []string
-	cheapest := map[int]path{newest: {}}
+	onward := map[int][]path{newest: {{}}}
 	for row := newest - 1; row >= 0; row-- {
-		from, ways := waysFrom(row, releases, hops, cheapest)
-		if from == "" {
-			continue
+		from, ways := waysFrom(row, releases, hops, onward)
+		ways = slices.DeleteFunc(ways, refuted)
+		// Only one path can be refuted, so two are enough to go on with.
+		onward[row] = ways[:min(2, len(ways))]
+		if from != "" {
+			remarks = slices.Insert(remarks, 0, describeWays(from, last.to, ways))
 		}
-		remark := fmt.Sprintf("No path from %s to %s was shown to be safe.", from, last.to)
-		if len(ways) > 0 {
-			cheapest[row] = ways[0]
-			remark = fmt.Sprintf("The cheapest safe path from %s to %s goes %s.", from, last.to, ways[0])
-			if len(ways[0]) > 1 {
-				remark += " Each hop was played on its own, from a fresh install."
-			}
-			for _, other := range ways[1:] {
-				remark += fmt.Sprintf(" Another goes %s.", other)
-			}
-		}
-		remarks = slices.Insert(remarks, 0, remark)
 	}
 	return remarks
 }
 
-// waysFrom returns a release's label and, for each safe hop from it, the cheapest path that begins so. The cheapest is the first.
-// The label is "" if no hop forward from the release was played. onward has the cheapest path from each later release.
-func waysFrom(row, releases int, hops map[position]*hop, onward map[int]path) (label string, ways []path) {
-	// The column after those of the releases has the cells that go through all of them in one run.
-	history := hops[position{0, releases}]
+// waysFrom returns a release's label and the safe paths from it, the cheapest first. onward has the paths from each later release.
+// The label is "" if no hop forward from the release was played.
+func waysFrom(row, releases int, hops map[position]*hop, onward map[int][]path) (label string, ways []path) {
 	for column := row + 1; column < releases; column++ {
 		h := hops[position{row, column}]
 		if h == nil {
 			continue
 		}
 		label = h.from
-		rest, arrives := onward[column]
-		way := slices.Concat(path{h}, rest)
-		refuted := len(way) == releases-1 && history != nil && !history.safe
-		hidesDebts := h.leavesDebts && len(rest) > 0
-		if h.safe && arrives && !refuted && !hidesDebts {
-			ways = append(ways, way)
+		for _, rest := range onward[column] {
+			hidesDebts := h.leavesDebts && len(rest) > 0
+			if h.safe && !hidesDebts {
+				ways = append(ways, slices.Concat(path{h}, rest))
+			}
 		}
 	}
 	slices.SortStableFunc(ways, byCost)
 	return label, ways
+}
+
+// describeWays words the first of some paths, and the cheapest that begins with each other hop.
+func describeWays(from, to string, ways []path) string {
+	if len(ways) == 0 {
+		return fmt.Sprintf("No path from %s to %s was shown to be safe.", from, to)
+	}
+	text := fmt.Sprintf("The cheapest safe path from %s to %s goes %s.", from, to, ways[0])
+	if len(ways[0]) > 1 {
+		text += " Each hop was played on its own, from a fresh install."
+	}
+	begun := map[*hop]bool{ways[0][0]: true}
+	for _, other := range ways {
+		if !begun[other[0]] {
+			text += fmt.Sprintf(" Another goes %s.", other)
+		}
+		begun[other[0]] = true
+	}
+	return text
 }

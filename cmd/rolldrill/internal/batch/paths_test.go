@@ -53,3 +53,9 @@ func TestTheCheapestSafePath(t *testing.T) {
 	}
 	NewWithT(t).Expect(describePaths(steps[:1], 2)).To(BeEmpty())
 }
+
+func TestAPathThatTheHistoryRefutesGivesWayToTheNext(t *testing.T) {
+	const caution = result.AdviceCaution
+	runs := []result.Run{cellRun(0, 1, caution), cellRun(1, 2, caution), cellRun(2, 3, caution), cellRun(1, 3, caution, "fe"), cellRun(0, 4, result.AdviceStop)}
+	NewWithT(t).Expect(describePaths(runs, 4)[0]).To(HavePrefix("The cheapest safe path from v0 to v3 goes through v1 (restarts: 1"))
+}
