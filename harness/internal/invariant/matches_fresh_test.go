@@ -115,18 +115,20 @@ func TestMatchesFresh(t *testing.T) {
 		}
 		return s.then(twins(running("a").then(template(operator, "", fields))))
 	}
-	written := func(verb string) *story {
+	written := func(verb, annotation string) *story {
 		s := running("a").then(template(operator, `"name":"be"`, ""))
 		upgrade(s)
-		s.write(operator, trace.Write{Verb: verb, UID: s.live["a-be"].UID, Made: 1000})
+		s.edit("", "a-be", func(o *trace.Object) { o.Annotations = map[string]string{annotation: "12ab"} })
+		s.write(operator, trace.Write{Verb: verb, UID: s.live["a-be"].UID, Made: int64(len(s.Events))})
 		return s.then(twins(running("a").then(template(operator, "", ""))))
 	}
 	lead := func(o *trace.Object) { o.Labels["leader"] = "true" }
 	judge(t, trace.Invariant{Name: "matches-fresh"}, []example{
 		{"a name that a rendered template has kept", named(true), pass, ""},
 		{"a name in a template that was not rendered", named(false), fail, "differs"},
-		{"a name that a patch has kept", written("patch"), pass, ""},
-		{"a name that an update has echoed", written("update"), fail, "differs"},
+		{"a name that a patch of the digest has kept", written("patch", "hash"), pass, ""},
+		{"a name after a patch of something else", written("patch", "owner"), fail, "differs"},
+		{"a name that an update has echoed", written("update", "hash"), fail, "differs"},
 		{"equal", swap().then(twin(running("a"))), pass, ""},
 		{"another template", swap().then(twins(upgraded())), fail, "spec.containers[db].image"},
 		{"pods behind their template", swap().image("2.0", "a-be").then(twins(upgraded())), fail, "Pod a-be-0"},

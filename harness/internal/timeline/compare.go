@@ -168,8 +168,8 @@ func (c comparison) compare(unit *Object) ([]Cause, []Debt) {
 	if unit.Pod != nil {
 		changes = c.barePodChanges(unit, own, clean)
 	}
-	// No pod takes its template's name. If the operator has rendered or patched the workload and left that, it is only a remnant.
-	if c.rendered.has(unit) || c.rendered.patched[unit.UID] {
+	// No pod takes its template's name. If the operator has rendered the template and left that, it is only a remnant.
+	if c.rendered.has(unit) || c.rendered.hasPatchedDigest(unit) {
 		changes = slices.DeleteFunc(changes, func(change explain.Change) bool { return change.Path == "metadata.name" })
 	}
 	restarting := c.causes(unit, withoutHistory(changes, unit, podView))

@@ -96,12 +96,12 @@ type renderings struct {
 	started int
 	// applied has the UIDs of the objects to which the operator has sent a server-side apply since.
 	applied map[string]bool
-	// patched has those of the objects that it has changed with a patch, which leaves the fields that it does not name.
-	patched map[string]bool
+	// patches has the revisions that its patches have made since.
+	patches map[int64]bool
 }
 
 func findRenderings(t *Timeline) renderings {
-	r := renderings{t: t, started: Never, applied: map[string]bool{}, patched: map[string]bool{}}
+	r := renderings{t: t, started: Never, applied: map[string]bool{}, patches: map[int64]bool{}}
 	for _, at := range t.steps {
 		if at >= t.Start && t.Events[at].Step.Action == "operator" {
 			r.started = at
@@ -115,8 +115,8 @@ func findRenderings(t *Timeline) renderings {
 		if w.Apply {
 			r.applied[w.UID] = true
 		}
-		if w.Verb == "patch" && w.Changed() {
-			r.patched[w.UID] = true
+		if w.Verb == "patch" {
+			r.patches[w.Made] = true
 		}
 	}
 	return r
@@ -151,4 +151,20 @@ func Unrendered(t *Timeline) []*Cluster {
 	return slices.DeleteFunc(FinalClusters(t), func(c *Cluster) bool {
 		return t.Objects.Paused(c.Object, t.Now()) || !slices.ContainsFunc(c.Units, func(unit *Object) bool { return !rendered.has(unit) })
 	})
+}
+
+// hasPatchedDigest reports whether a patch of the operator's changed a unit's annotation that holds a digest. The operator has then
+// noted the unit as up to date with what it renders, and a patch leaves the fields that it does not name.
+func (r renderings) hasPatchedDigest(unit *Object) bool {
+	for i, v := range unit.Versions[1:] {
+		if !r.patches[r.t.Events[v.At].Rev] {
+			continue
+		}
+		for name, value := range v.Annotations {
+			if digestName.MatchString("metadata.annotations["+name+"]") && value != unit.Versions[i].Annotations[name] {
+				return true
+			}
+		}
+	}
+	return false
 }
