@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +16,6 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/shorthand"
 )
-
-var urlLogin = regexp.MustCompile(`://[^/@\s]*:[^/@\s]*@`)
 
 // Save writes a scenario file whose paths lead to the same files from where it lies.
 // Those that exist only in memory are written beside it. Go functions cannot be saved, and a URL's login is not.
@@ -78,7 +75,7 @@ func (to saver) encode(s Scenario) (text []byte, err error) {
 	}
 	s.Releases = maps.Clone(s.Releases)
 	for name, ref := range s.Releases {
-		s.Releases[name] = urlLogin.ReplaceAllString(release.Rebase(ref, to.workDir), "://")
+		s.Releases[name] = release.WithoutLogin(release.Rebase(ref, to.workDir))
 	}
 	s.Setup, err = to.relocateSteps(s.Setup)
 	if err != nil {

@@ -2,12 +2,12 @@ package remedy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/rolldrill/rolldrill/harness/internal/pin"
-	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
 
@@ -35,12 +35,13 @@ func (s shell) patch(p patch) string {
 	return s.kubectl(p.resource.Namespace, "patch", s.resourceName(p.resource.Kind), p.resource.Name, "--type=merge")
 }
 
+// helm has Helm keep the values of the live release, which may be more than those that were rehearsed.
 func (s shell) helm(chart *release.Chart) string {
-	command := chart.UpgradeCommand()
+	command := append(chart.UpgradeCommand(), "--reset-then-reuse-values")
 	if s.kubeContext != "" {
 		command = append(command, "--kube-context="+s.kubeContext)
 	}
-	return redact.New().Text(shellescape.QuoteCommand(command))
+	return shellescape.QuoteCommand(command)
 }
 
 // upgrade says how to upgrade as it was played. There is a command only for a chart.
@@ -52,6 +53,9 @@ func (s shell) upgrade() (sentence, command string) {
 	sentence = fmt.Sprintf("Upgrade from %s to %s.", s.old.Label, s.next.Label)
 	if chart.CRDFolder != nil && chart.CRDs != release.KeepCRDs {
 		sentence += " Apply the new chart's crds/ first."
+	}
+	if s.old.Chart == nil || !slices.Equal(s.old.Chart.Values, chart.Values) {
+		sentence += " Add the values that were rehearsed for the new chart."
 	}
 	return sentence, s.helm(chart)
 }

@@ -23,7 +23,7 @@ func offerFix(ctx context.Context, l *lab) (pin.Edit, []string, error) {
 		return nil, []string{"No fix was looked for: there is no restart, and no finding that says stop and that an edit could remove."}, nil
 	}
 	l.left = l.Budget
-	search := l.search(ctx, l.choices)
+	search := l.search(ctx, l.choices, 0)
 	best, found := search.Find()
 	if !found {
 		return nil, append([]string{"No fix was found."}, describeFailure(search)...), l.err
@@ -89,6 +89,9 @@ func describeFix(l *lab, fix pin.Trial, run result.Run) []string {
 	remarks = append(remarks, describePins(fix)...)
 	if advice, headline := run.Conclusion(); advice != result.AdviceGo {
 		remarks = append(remarks, fmt.Sprintf("With the fix, the advice is %s: %s", advice, headline))
+	}
+	if stops := stopsOf(run, l.Run); stops != nil {
+		remarks = append(remarks, "The fix does not remove what says stop: "+doubt.NameSome(stops)+".")
 	}
 	return append(remarks,
 		"A pin holds for later releases too, until it is removed. The commands are in "+filepath.Join(l.Out, commandsFile),

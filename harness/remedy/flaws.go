@@ -12,7 +12,7 @@ import (
 )
 
 // flawOf returns the reason for which a plan's run does not do what the plain upgrade does, one cluster at a time. It returns "" if there is none.
-func flawOf(run, base recording) string {
+func flawOf(p plan, run, base recording) string {
 	if objection := pin.Objection(run.Run, base.Run); objection != "" {
 		return objection
 	}
@@ -20,6 +20,9 @@ func flawOf(run, base recording) string {
 		if (inv.Name == "no-overlap" || inv.Name == "converges") && inv.Verdict != result.Pass {
 			return inv.Violations[0].Message
 		}
+	}
+	if early := outOfTurn(p, run.t); early != nil {
+		return early.Pod.Name + " restarts before its cluster's turn, or after it"
 	}
 	planned, plain := restartsIn(run.t), restartsIn(base.t)
 	for _, member := range base.t.Members {
@@ -42,6 +45,29 @@ func flawOf(run, base recording) string {
 		}
 	}
 	return ""
+}
+
+// outOfTurn returns a restart that does not come in the step in which the runbook says that it will, or nil.
+func outOfTurn(p plan, t *timeline.Timeline) *timeline.Restart {
+	// The run ends with the upgrade, and a step for each cluster that was held.
+	step := t.StepStart(t.Now())
+	turns := map[timeline.Group]int{}
+	for _, s := range slices.Backward(p.stages) {
+		if s.lift != nil {
+			turns[s.cluster] = step
+			step = t.StepStart(step - 1)
+		}
+	}
+	for _, r := range t.Restarts {
+		turn, held := turns[r.Pod.Group.Whole()]
+		if !held {
+			turn = step
+		}
+		if !r.Injected && t.StepStart(r.Down) != turn {
+			return r
+		}
+	}
+	return nil
 }
 
 // resourceChanges names the fields of the clusters' specs that differ between the start of the judged steps and their end.
@@ -72,10 +98,11 @@ func isDefaulted(t *timeline.Timeline, resource *timeline.Object, path string) b
 	return false
 }
 
-// stopsOf words the findings that say stop.
-func stopsOf(run result.Run) []string {
+// stopsOf words the findings that say stop in a remedy's run. It adds the preflight's of the kind crds, which no other run looks for.
+func stopsOf(run, preflight result.Run) []string {
+	onlyInPreflight := slices.DeleteFunc(slices.Clone(preflight.Findings), func(f result.Finding) bool { return f.Kind != "crds" })
 	var stops []string
-	for _, f := range run.Findings {
+	for _, f := range slices.Concat(run.Findings, onlyInPreflight) {
 		if f.Severity == result.Stop {
 			stops = append(stops, f.Subject()+" "+f.Message)
 		}

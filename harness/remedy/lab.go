@@ -73,11 +73,11 @@ func (l *lab) play(ctx context.Context, name string, scenario func(dir string) (
 	return recorded, err == nil && ctx.Err() == nil
 }
 
-// search returns a search that plays its edits here.
-func (l *lab) search(ctx context.Context, choices []pin.Choice) *pin.Search {
+// search returns a search that plays its edits here, and leaves some runs of the budget.
+func (l *lab) search(ctx context.Context, choices []pin.Choice, spare int) *pin.Search {
 	play := func(edit pin.Edit) (pin.Outcome, bool) {
 		recorded, known := l.played[edit.Key()]
-		if !known {
+		if !known && l.left > spare {
 			recorded, known = l.play(ctx, "edit", func(dir string) (harness.Scenario, error) { return edited(l, edit, dir) })
 		}
 		if !known {

@@ -18,6 +18,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
 	"github.com/rolldrill/rolldrill/harness/internal/pin"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
+	"github.com/rolldrill/rolldrill/harness/result"
 )
 
 // A method is a way to keep clusters from rolling.
@@ -63,14 +64,12 @@ func offerPlan(ctx context.Context, l *lab, fix pin.Edit) ([]string, error) {
 	return append([]string{"Clusters roll at once, and no staged plan was found."}, p.remarks...), l.err
 }
 
-func (p *planner) note(format string, why string) {
-	p.remarks = append(p.remarks, fmt.Sprintf(format, strings.TrimSuffix(why, ".")))
-}
+func (p *planner) note(remark string) { p.remarks = append(p.remarks, remark) }
 
 func (p *planner) pauses() []method {
 	t := p.base.t
 	if t.Profile.Pause == nil {
-		p.remarks = append(p.remarks, "The profile has no pause switch.")
+		p.note("The profile has no pause switch.")
 		return nil
 	}
 	m := method{name: byPause}
@@ -82,13 +81,10 @@ func (p *planner) pauses() []method {
 
 func (p *planner) pins(ctx context.Context, fix pin.Edit) []method {
 	if fix == nil || slices.ContainsFunc(fix, func(p pin.Pin) bool { return !p.Place.IsResource() }) {
-		// The search leaves a run for the plan itself.
-		p.left--
-		search := p.search(ctx, pin.InResources(p.choices))
-		best, found := search.Find()
-		p.left++
+		const runsForThePlan = 1
+		best, found := p.search(ctx, pin.InResources(p.choices), runsForThePlan).Find()
 		if !found || best.Restarts > 0 {
-			p.remarks = append(p.remarks, "No pins in the resources were found under which nothing restarts.")
+			p.note("No pins in the resources were found under which nothing restarts.")
 			return nil
 		}
 		fix = best.Edit
@@ -100,7 +96,7 @@ func (p *planner) freezes() []method {
 	groups := slices.SortedFunc(maps.Keys(restartsIn(p.base.t)), func(a, b timeline.Group) int { return cmp.Compare(a.String(), b.String()) })
 	edits := p.proposer.Freezes(slices.DeleteFunc(groups, func(g timeline.Group) bool { return g.Cluster == "" }))
 	if edits == nil {
-		p.remarks = append(p.remarks, "The resources have no update strategy for each component that rolls.")
+		p.note("The resources have no update strategy for each component that rolls.")
 	}
 	return p.byEdits("an update strategy that replaces no pod", edits...)
 }
@@ -128,11 +124,11 @@ func (p *planner) try(ctx context.Context, m method) bool {
 	s := staged.scenario(p.lab)
 	recorded, played := p.play(ctx, "plan", func(string) (harness.Scenario, error) { return s, nil })
 	if !played {
-		p.remarks = append(p.remarks, "A plan with "+m.name+" was not played to its end. --budget allows more runs.")
+		p.note("A plan with " + m.name + " was not played to its end. --budget allows more runs.")
 		return false
 	}
-	if flaw := flawOf(recorded, p.base); flaw != "" {
-		p.note("A plan with "+m.name+" was played, but %.500s.", flaw)
+	if flaw := flawOf(staged, recorded, p.base); flaw != "" {
+		p.note(fmt.Sprintf("A plan with %s was played, but %.500s.", m.name, strings.TrimSuffix(flaw, ".")))
 		return false
 	}
 	s.Invariants = passing(s.Invariants, recorded.Run)
@@ -149,10 +145,15 @@ func (p *planner) try(ctx context.Context, m method) bool {
 		order = append(order, stage.cluster.String())
 	}
 	p.remarks = []string{fmt.Sprintf("Staged plan: with %s, the clusters roll one at a time: %s. The runbook is %s", m.name, doubt.NameSome(order), runbook)}
-	if stops := stopsOf(recorded.Run); stops != nil {
-		p.note("The plan does not remove what says stop: %s.", doubt.NameSome(stops))
+	if stops := stopsOf(recorded.Run, p.Run); stops != nil {
+		p.note("The plan does not remove what says stop: " + doubt.NameSome(stops) + ".")
 	}
-	p.remarks = append(p.remarks, "The plan has been played. To play it again: rolldrill run "+shellescape.Quote(file))
+	for _, inv := range recorded.Invariants {
+		if inv.Verdict == result.Fail && inv.Name != "no-harm" {
+			p.note("Under the plan, " + inv.Title() + " fails: " + inv.Violations[0].Message)
+		}
+	}
+	p.note("The plan has been played. To play it again: rolldrill run " + shellescape.Quote(file))
 	return true
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,22 +83,29 @@ func Offer(ctx context.Context, r Request) (remarks []string, err error) {
 	return remarks, errors.Join(fixErr, planErr, context.Cause(ctx))
 }
 
-// withdraw removes the files that a user could act on, and the runs behind them. The folders may be the user's own, so all else in them stays.
+// withdraw removes the files that a user could act on, and the runs behind them. The folders may be the user's own,
+// so all else in them stays, and nothing goes unless earlier runs show that remedies were looked for here.
 func withdraw(out string) error {
-	for _, pattern := range []string{fixFile, commandsFile, patchFiles, planFile, runbookFile, "trials/[1-9]*-edit", "trials/[1-9]*-plan"} {
-		dir, name := filepath.Split(filepath.Join(out, pattern))
-		// A folder that is not there has nothing to remove.
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if matches, _ := filepath.Match(name, entry.Name()); !matches {
-				continue
-			}
-			if err := os.RemoveAll(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
+	trials := find(out, "trials/[1-9]*-edit", "trials/[1-9]*-plan")
+	if trials == nil {
+		return nil
+	}
+	for _, name := range append(find(out, fixFile, commandsFile, patchFiles, planFile, runbookFile), trials...) {
+		if err := os.RemoveAll(filepath.Join(out, name)); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func find(dir string, patterns ...string) []string {
+	var found []string
+	for _, pattern := range patterns {
+		// The patterns are well formed.
+		matches, _ := fs.Glob(os.DirFS(dir), pattern)
+		found = append(found, matches...)
+	}
+	return found
 }
 
 // A recording is a run with its trace.

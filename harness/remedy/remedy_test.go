@@ -65,7 +65,9 @@ func TestAFixIsWhatWasPlayed(t *testing.T) {
 	g := NewWithT(t)
 	r, played := newRequest(t, stored(t, quiet))
 	r.Fix = true
+	r.Run.Findings = append(r.Run.Findings, result.Finding{Kind: "crds", Severity: result.Stop, Object: "Chart/db", Message: "needs its crds/"})
 	g.Expect(remedy.Offer(t.Context(), r)).To(ContainElements(
+		"The fix does not remove what says stop: Chart/db needs its crds/.",
 		HavePrefix("Fix: with this edit before the upgrade, nothing restarts"),
 		MatchRegexp(`^Set spec.starRocksBeSpec.lifecycle.* in StarRocksCluster/default/sr2?, StarRocksCluster/default/sr2?. This holds back: .*stop_be.sh`),
 	))
@@ -82,6 +84,9 @@ func TestAFixIsWhatWasPlayed(t *testing.T) {
 func TestNothingIsOfferedThatItsRunDoesNotBearOut(t *testing.T) {
 	inDoubt := stored(t, quiet)
 	inDoubt.Doubts = []string{"the operator hangs"}
+	// All restarts come with the upgrade, though no invariant objects.
+	unheld := stored(t, rolling)
+	unheld.Invariants = nil
 	for name, c := range map[string]struct {
 		outcome result.Run
 		fix     bool
@@ -90,6 +95,7 @@ func TestNothingIsOfferedThatItsRunDoesNotBearOut(t *testing.T) {
 	}{
 		"a pin that holds nothing back":  {stored(t, rolling), true, 12, "the upgrade still changes spec.containers["},
 		"a plan whose clusters overlap":  {stored(t, rolling), false, 12, "was played, but 2 clusters roll at once"},
+		"a hold that does not hold":      {unheld, false, 12, "restarts before its cluster's turn"},
 		"a plan that never rolls":        {stored(t, quiet), false, 12, "has 0 restarts, and 3 in the plain upgrade"},
 		"an operator that hangs":         {inDoubt, true, 12, "the run is in doubt: the operator hangs"},
 		"a run that never starts":        {result.Unplayed("x", nil, io.EOF), true, 2, "the upgrade was never begun"},
@@ -100,7 +106,7 @@ func TestNothingIsOfferedThatItsRunDoesNotBearOut(t *testing.T) {
 			r, played := newRequest(t, c.outcome)
 			r.Fix, r.Budget = c.fix, c.budget
 			rollTogether(&r)
-			for _, file := range []string{"fix/scenario.yaml", "fix/db_a.patch.yaml", "plan/runbook.md", "plan/notes.txt"} {
+			for _, file := range []string{"fix/scenario.yaml", "fix/db_a.patch.yaml", "plan/runbook.md", "plan/notes.txt", "trials/1-edit/trace.jsonl"} {
 				g.Expect(os.MkdirAll(filepath.Join(r.Out, filepath.Dir(file)), 0o755)).To(Succeed())
 				g.Expect(os.WriteFile(filepath.Join(r.Out, file), nil, 0o644)).To(Succeed())
 			}
@@ -114,7 +120,11 @@ func TestNothingIsOfferedThatItsRunDoesNotBearOut(t *testing.T) {
 func TestNothingIsPlayedWithoutNeed(t *testing.T) {
 	g := NewWithT(t)
 	r, played := newRequest(t, result.Run{})
+	usersOwn := filepath.Join(r.Out, "fix/scenario.yaml")
+	g.Expect(os.Mkdir(filepath.Dir(usersOwn), 0o755)).To(Succeed())
+	g.Expect(os.WriteFile(usersOwn, nil, 0o644)).To(Succeed())
 	g.Expect(remedy.Offer(t.Context(), r)).To(BeEmpty())
+	g.Expect(usersOwn).To(BeARegularFile())
 	r.Fix, r.Run = true, stored(t, quiet)
 	g.Expect(remedy.Offer(t.Context(), r)).To(ConsistOf(HavePrefix("No fix was looked for")))
 	g.Expect(*played).To(BeEmpty())

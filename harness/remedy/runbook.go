@@ -32,7 +32,7 @@ func writeRunbook(p plan, run, base recording, s shell) string {
 	startSeconds := map[string]int{"": int(assumedStart.Seconds())}
 	maps.Copy(startSeconds, base.trace.Preflight.StartSeconds)
 	r := &runbook{shell: s, run: run, windows: windowsOf(run.trace, startSeconds)}
-	r.introduce(p, base.trace.Preflight.StartSeconds[""] != 0)
+	r.introduce(p, base)
 
 	var holds []string
 	var first []stage
@@ -74,19 +74,19 @@ func windowsOf(recorded *trace.Trace, startSeconds map[string]int) map[timeline.
 	return windows
 }
 
-func (r *runbook) introduce(p plan, allTimesGiven bool) {
+func (r *runbook) introduce(p plan, base recording) {
 	var total time.Duration
 	for _, stage := range p.stages {
 		total += r.windows[stage.cluster]
 	}
 	fmt.Fprintf(r, "# Staged upgrade from %s to %s\n", r.old.Label, r.next.Label)
-	if stops := stopsOf(r.run.Run); stops != nil {
+	if stops := stopsOf(r.run.Run, base.Run); stops != nil {
 		r.paragraph("**STOP.** This plan changes only when each cluster rolls. It does not prevent this:\n\n- " + strings.Join(stops, "\n- "))
 	}
 	r.paragraph(fmt.Sprintf("Clusters are held with %s, and let go one at a time. In the end the resources are as they were, and no restart is owed. "+
 		"These steps were played as `staged-upgrade.yaml`, with %d restarts in %d clusters.", p.method, len(r.run.Restarts), len(p.stages)))
 	basis := "It is based on the start times that were given."
-	if !allTimesGiven {
+	if base.trace.Preflight.StartSeconds[""] == 0 {
 		basis = fmt.Sprintf("Where `--start-time` does not say, a pod is assumed to restart in %s.", assumedStart)
 	}
 	r.paragraph(fmt.Sprintf("Estimated time: about %s, besides the operator's own upgrade. %s", total, basis))
@@ -120,7 +120,8 @@ func (r *runbook) step(title string, commands ...string) {
 func (r *runbook) paragraph(text string) { fmt.Fprintf(r, "\n%s\n", text) }
 
 func (r *runbook) commands(lines ...string) {
-	if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	if len(lines) > 0 {
 		r.paragraph("```sh\n" + strings.Join(lines, "\n") + "\n```")
 	}
 }

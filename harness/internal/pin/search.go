@@ -179,9 +179,13 @@ func (s *Search) suspects(tests ...func(Choice) bool) []int {
 
 // Shrink takes out of a trial each field without which the outcome is as good. It takes a field out of all resources at once.
 func (s *Search) Shrink(best Trial) Trial {
+	considered := map[string]bool{}
 	for _, p := range best.Edit {
-		i := slices.IndexFunc(best.Edit, func(other Pin) bool { return other.key() == p.key() })
-		if i < 0 || best.standsAlone(i) {
+		if considered[p.Field()] {
+			continue
+		}
+		considered[p.Field()] = true
+		if best.standsAlone(slices.IndexFunc(best.Edit, func(other Pin) bool { return other.slot() == p.slot() })) {
 			continue
 		}
 		trial, played := s.try(best.without(p.Field()))

@@ -150,6 +150,9 @@ func newChart(s source) (Chart, error) {
 		Values:    s.flags("values", "set"),
 		source:    append([]string{s.location}, s.flags("version", "repo")...),
 	}
+	if strings.HasPrefix(s.location, ".") {
+		chart.source[0] = absolute(s.location)
+	}
 	choices := []string{UpgradeCRDs, KeepCRDs}
 	if chart.CRDs != "" && !slices.Contains(choices, chart.CRDs) {
 		return chart, errors.New("option crds: " + input.Unknown("value", chart.CRDs, choices))

@@ -2,6 +2,7 @@ package release
 
 import (
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -38,6 +39,11 @@ func Rebase(ref, dir string) string {
 	}
 	return scheme + ":" + location + "?" + strings.Join(options, "&")
 }
+
+var urlLogin = regexp.MustCompile(`://[^/@\s]*:[^/@\s]*@`)
+
+// WithoutLogin cuts the user and the password out of each URL in a reference.
+func WithoutLogin(ref string) string { return urlLogin.ReplaceAllString(ref, "://") }
 
 // rebaseProgram is Rebase for the program of a workload.
 func rebaseProgram(program, dir string) string {

@@ -67,7 +67,11 @@ func valuesToJSON(text []byte) (json.RawMessage, error) {
 	return values, err
 }
 
-// UpgradeCommand returns the words of the helm command by which a user upgrades to the chart.
+// UpgradeCommand returns the words of the helm command by which a user upgrades to the chart. It gives no values, and no login.
 func (c *Chart) UpgradeCommand() []string {
-	return slices.Concat([]string{"helm", "upgrade", c.Name}, c.source, []string{"--namespace=" + c.Namespace, "--reset-values"}, c.Values)
+	words := slices.Concat([]string{"helm", "upgrade", c.Name}, c.source, []string{"--namespace=" + c.Namespace})
+	for i, word := range words {
+		words[i] = WithoutLogin(word)
+	}
+	return words
 }

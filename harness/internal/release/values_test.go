@@ -20,8 +20,12 @@ func TestAChartsValuesAreLaidOverItsDefaults(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(defaults).To(MatchJSON(`{"db": {"tag": "a", "size": 1, "env": ["x"]}, "debug": true}`))
 	g.Expect(effective).To(MatchJSON(`{"db": {"tag": "b", "size": 3, "env": "y"}}`))
-	g.Expect(r.Chart.UpgradeCommand()).To(HaveExactElements("helm", "upgrade", "operator", chart, "--namespace=default", "--reset-values",
-		HavePrefix("--values="), "--set=db.tag=b,db.env[0]=y"))
+	g.Expect(r.Chart.UpgradeCommand()).To(HaveExactElements("helm", "upgrade", "operator", chart, "--namespace=default"))
+
+	remote, err := parseSource("helm:db?repo=https://ana:hunter2@example.com&version=1")
+	g.Expect(err).NotTo(HaveOccurred())
+	fetched, err := newChart(remote)
+	g.Expect(fetched.UpgradeCommand(), err).To(ContainElements("db", "--version=1", "--repo=https://example.com"))
 }
 
 func TestAFolderTakesOptions(t *testing.T) {
