@@ -65,6 +65,7 @@ func TestWhatIsNew(t *testing.T) {
 		"a name that looks generated": {violation("ns/shop-pgsql is stuck"), violation("ns/shop-mssql is stuck"), false},
 		"the other way round":         {violation("be went before fe had finished"), violation("fe went before be had finished"), false},
 		"no longer in place":          {violation("restarted fe-0 (in place)"), violation("restarted fe-0"), false},
+		"another pod went last":       {detailed("a and b were down when c went"), detailed("c and a were down when b went"), true},
 		"the baseline passed":         {nil, restart, false},
 		"one more pod":                {restart, violation("ns/db fe: restarted fe-0, fe-1, fe-2", "image"), false},
 		"one more field":              {restart, violation("ns/db fe: restarted fe-1, fe-0", "image", "env"), false},

@@ -102,11 +102,11 @@ func newEntry(v result.Violation, replacer *strings.Replacer) entry {
 	for _, change := range v.Changes {
 		e.parts = append(e.parts, clean(change.Object)+" "+change.Path+" "+change.Kind)
 	}
-	// Where no field is to blame, the details say what went wrong.
+	// Where no field is to blame, the details say what went wrong. Only their words count, since a race decides which pod they put first.
 	if len(v.Changes) == 0 {
-		for _, detail := range v.Details {
-			e.parts = append(e.parts, clean(detail))
-		}
+		words := strings.Fields(strings.ReplaceAll(clean(strings.Join(v.Details, " ")), ",", ""))
+		slices.Sort(words)
+		e.parts = append(e.parts, slices.Compact(words)...)
 	}
 	return e
 }
