@@ -11,6 +11,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch"
 	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/harness/result"
 )
 
 // preflightRunner is the preflight command.
@@ -20,6 +21,8 @@ type preflightRunner struct {
 	startTimes []string
 	fix        bool
 	budget     int
+	// played counts the runs that have begun. They come one after another.
+	played int
 }
 
 func preflightCommand() *cobra.Command {
@@ -66,11 +69,23 @@ func (r *preflightRunner) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	b.Play = r.announcingRemedies
 	command := commandLine(append([]string{"preflight"}, args...), flagsToRepeat(r.flags))
 	report, err := b.PlayPreflight(ctx, batch.Preflight{
 		Upgrade: upgrade, StartTimes: startTimes, Command: command, Fix: r.fix, Budget: r.budget, KubeContext: r.fleet.Context,
 	})
 	return r.finish(report, err)
+}
+
+// announcingRemedies is play. Before the second run it gives the advice of the first, since the remedies of a large fleet take long.
+func (r *preflightRunner) announcingRemedies(ctx context.Context, s harness.Scenario, options harness.Options) result.Run {
+	r.played++
+	if r.played == 2 && len(r.unprinted) > 0 {
+		advice, headline := r.unprinted[0].Conclusion()
+		printProgress(advice.Word() + "  " + headline)
+		printProgress("Remedies are tried next. Ctrl-C ends that and keeps this result; --budget 0 leaves them out.")
+	}
+	return r.play(ctx, s, options)
 }
 
 // parseStartTimes reads values such as "fe=2m,90s". A time for all components has the key "".
