@@ -1,4 +1,4 @@
-package remedy_test
+package remedy
 
 import (
 	"compress/gzip"
@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rolldrill/rolldrill/harness"
-	"github.com/rolldrill/rolldrill/harness/remedy"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 	"github.com/rolldrill/rolldrill/scenarios"
@@ -43,12 +42,12 @@ func stored(t *testing.T, name string) result.Run {
 }
 
 // newRequest is about the run rolling. Whatever is played, the result is the given run.
-func newRequest(t *testing.T, outcome result.Run) (r remedy.Request, played *[]harness.Scenario) {
+func newRequest(t *testing.T, outcome result.Run) (r Request, played *[]harness.Scenario) {
 	t.Helper()
 	found, err := scenarios.Find(quiet)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	played = &[]harness.Scenario{}
-	return remedy.Request{
+	return Request{
 		Upgrade: found[0].Scenario, Run: stored(t, rolling), Out: t.TempDir(), Budget: 12, KubeContext: "prod",
 		Play: func(_ context.Context, s harness.Scenario, _ harness.Options) result.Run {
 			*played = append(*played, s)
@@ -57,7 +56,7 @@ func newRequest(t *testing.T, outcome result.Run) (r remedy.Request, played *[]h
 	}, played
 }
 
-func rollTogether(r *remedy.Request) {
+func rollTogether(r *Request) {
 	r.Run.Tenants = []result.Tenant{{RollsWith: []string{"default/sr2"}}}
 }
 
@@ -66,7 +65,7 @@ func TestAFixIsWhatWasPlayed(t *testing.T) {
 	r, played := newRequest(t, stored(t, quiet))
 	r.Fix = true
 	r.Run.Findings = append(r.Run.Findings, result.Finding{Kind: "crds", Severity: result.Stop, Object: "Chart/db", Message: "needs its crds/"})
-	g.Expect(remedy.Offer(t.Context(), r)).To(ContainElements(
+	g.Expect(Offer(t.Context(), r)).To(ContainElements(
 		"The fix does not remove what says stop: Chart/db needs its crds/.",
 		HavePrefix("Fix: with this edit before the upgrade, nothing restarts"),
 		MatchRegexp(`^Set spec.starRocksBeSpec.lifecycle.* in StarRocksCluster/default/sr2?, StarRocksCluster/default/sr2?. This holds back: .*stop_be.sh`),
@@ -110,7 +109,7 @@ func TestNothingIsOfferedThatItsRunDoesNotBearOut(t *testing.T) {
 				g.Expect(os.MkdirAll(filepath.Join(r.Out, filepath.Dir(file)), 0o755)).To(Succeed())
 				g.Expect(os.WriteFile(filepath.Join(r.Out, file), nil, 0o644)).To(Succeed())
 			}
-			g.Expect(remedy.Offer(t.Context(), r)).To(ContainElements(ContainSubstring(c.remark), ContainSubstring("no staged plan was found")))
+			g.Expect(Offer(t.Context(), r)).To(ContainElements(ContainSubstring(c.remark), ContainSubstring("no staged plan was found")))
 			g.Expect(filepath.Glob(filepath.Join(r.Out, "*/*"))).To(ConsistOf(HaveSuffix("notes.txt")))
 			g.Expect(len(*played)).To(BeNumerically("<=", 2*c.budget))
 		})
@@ -123,10 +122,10 @@ func TestNothingIsPlayedWithoutNeed(t *testing.T) {
 	usersOwn := filepath.Join(r.Out, "fix/scenario.yaml")
 	g.Expect(os.Mkdir(filepath.Dir(usersOwn), 0o755)).To(Succeed())
 	g.Expect(os.WriteFile(usersOwn, nil, 0o644)).To(Succeed())
-	g.Expect(remedy.Offer(t.Context(), r)).To(BeEmpty())
+	g.Expect(Offer(t.Context(), r)).To(BeEmpty())
 	g.Expect(usersOwn).To(BeARegularFile())
 	r.Fix, r.Run = true, stored(t, quiet)
-	g.Expect(remedy.Offer(t.Context(), r)).To(ConsistOf(HavePrefix("No fix was looked for")))
+	g.Expect(Offer(t.Context(), r)).To(ConsistOf(HavePrefix("No fix was looked for")))
 	g.Expect(*played).To(BeEmpty())
 }
 
@@ -134,5 +133,5 @@ func TestAFailureInDoubtGetsAFixButNoPlan(t *testing.T) {
 	r, _ := newRequest(t, stored(t, quiet))
 	r.Fix, r.Run.Doubts = true, []string{"the old release cannot take over again"}
 	rollTogether(&r)
-	NewWithT(t).Expect(remedy.Offer(t.Context(), r)).To(ContainElements(HavePrefix("Fix: "), HavePrefix("No staged plan was looked for")))
+	NewWithT(t).Expect(Offer(t.Context(), r)).To(ContainElements(HavePrefix("Fix: "), HavePrefix("No staged plan was looked for")))
 }
