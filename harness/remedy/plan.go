@@ -23,7 +23,7 @@ import (
 
 // A method is a way to keep clusters from rolling.
 type method struct {
-	// name fits after "hold each with".
+	// name fits after "a plan with".
 	name string
 	// holds has a patch for each cluster that it can hold.
 	holds []patch
@@ -54,6 +54,7 @@ type planner struct {
 func offerPlan(ctx context.Context, l *lab, fix pin.Edit) ([]string, error) {
 	l.left = l.Budget
 	p := &planner{lab: l}
+	// Pins take runs to find, so each sort of method is looked for only once those before it have failed.
 	for _, methods := range []func() []method{p.pauses, func() []method { return p.pins(ctx, fix) }, p.freezes} {
 		for _, m := range methods() {
 			if p.try(ctx, m) {

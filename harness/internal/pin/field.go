@@ -41,6 +41,14 @@ func (f field) String() string {
 
 func (f field) last() step { return f[len(f)-1] }
 
+func (f field) names() []string {
+	var names []string
+	for _, s := range f {
+		names = append(names, s.name)
+	}
+	return names
+}
+
 // children returns the steps that lead into a value, in order. A list of plain values has none.
 func children(value json.RawMessage) []step {
 	var steps []step
