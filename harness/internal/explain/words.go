@@ -20,6 +20,9 @@ func Words(name string) []string {
 	return words
 }
 
+// Spelling returns all of a name's words, joined and in the singular. It is among the Spellings of any name that contains this one.
+func Spelling(name string) string { return Singular(strings.Join(Words(name), "")) }
+
 // Spellings returns each run of a name's words, joined and in the singular: "dataNodes" gives data, datanode and node.
 func Spellings(name string) []string {
 	var runs []string

@@ -129,7 +129,7 @@ func referredTo(s *survey) map[string]timeline.Group {
 				for _, ref := range s.referencesOf(pod.Object, moment) {
 					related[need{kind: ref.Kind, namespace: pod.Namespace, name: ref.Name}.ref()] = g.Whole()
 				}
-				named[pod.Namespace+"/"+unitOf(pod).Name] = g.Whole()
+				named[pod.Namespace+"/"+pod.Unit().Name] = g.Whole()
 			}
 		}
 		for _, service := range s.existing("Service", moment) {

@@ -70,7 +70,7 @@ func causesOf(debts []timeline.Debt) []timeline.Cause {
 func reportDebts(s *survey, g timeline.Group, debts []timeline.Debt) *draft {
 	d := s.aboutGroup("latent", result.Caution, g)
 	if s.pods[g] == nil {
-		d.Object = unitOf(debts[0].Pod).Ref()
+		d.Object = debts[0].Pod.Unit().Ref()
 	}
 	d.pods, d.Changes = len(debts), timeline.Describe(causesOf(debts))
 	return d

@@ -92,7 +92,7 @@ func lacks(s *survey, moment int) []lack {
 	for _, g := range s.groups {
 		for _, pod := range s.pods[g] {
 			if pod.ExistsAt(moment) {
-				add(pod.Object, unitOf(pod), g)
+				add(pod.Object, pod.Unit(), g)
 			}
 			workload := pod.Workload()
 			if workload != nil && !seen[workload] && workload.ExistsAt(moment) && workload.AsOf(moment).Workload.Replicas > 0 {

@@ -39,7 +39,7 @@ func findReplicas(s *survey) {
 func reportOutsiders(s *survey, restarts []*timeline.Restart) {
 	byUnit := map[*timeline.Object]*draft{}
 	for _, r := range filter(restarts, s.isRemoval) {
-		unit := unitOf(r.Pod)
+		unit := r.Pod.Unit()
 		if byUnit[unit] == nil {
 			d := s.about("replicas", result.Caution, unit.Ref(), timeline.Group{})
 			d.say("loses " + podCount + " for good, outside the clusters")
@@ -80,8 +80,8 @@ func reportRemoval(s *survey, g timeline.Group, removed []*timeline.Pod) {
 	d := s.aboutGroup("replicas", result.Stop, g)
 	var units []*timeline.Object
 	for _, pod := range removed {
-		if !slices.Contains(units, unitOf(pod)) {
-			units = append(units, unitOf(pod))
+		if !slices.Contains(units, pod.Unit()) {
+			units = append(units, pod.Unit())
 		}
 	}
 	start := s.t.StepStart(removed[0].Deleted)
@@ -137,9 +137,9 @@ func reportResize(s *survey, g timeline.Group, before, after int) {
 	}
 	var units []*timeline.Object
 	for _, pod := range s.pods[g] {
-		if pod.ExistsAt(s.t.Start) != pod.ExistsAt(s.end) && !slices.Contains(units, unitOf(pod)) {
-			units = append(units, unitOf(pod))
-			blameSize(s, d, unitOf(pod), s.t.Start)
+		if pod.ExistsAt(s.t.Start) != pod.ExistsAt(s.end) && !slices.Contains(units, pod.Unit()) {
+			units = append(units, pod.Unit())
+			blameSize(s, d, pod.Unit(), s.t.Start)
 		}
 	}
 }

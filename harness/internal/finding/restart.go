@@ -39,7 +39,7 @@ func findRestarts(s *survey) {
 func reportRoll(s *survey, g timeline.Group, restarts []*timeline.Restart) {
 	d := s.aboutGroup("restart", result.Caution, g)
 	if s.pods[g] == nil {
-		d.Object = unitOf(restarts[0].Pod).Ref()
+		d.Object = restarts[0].Pod.Unit().Ref()
 	}
 	var causes []timeline.Cause
 	members := map[*timeline.Member]bool{}

@@ -78,7 +78,7 @@ func (s *survey) addPod(pod *timeline.Pod) {
 		s.groups = append(s.groups, pod.Group)
 	}
 	s.pods[pod.Group] = append(s.pods[pod.Group], pod)
-	s.podsByUnit[unitOf(pod)] = append(s.podsByUnit[unitOf(pod)], pod)
+	s.podsByUnit[pod.Unit()] = append(s.podsByUnit[pod.Unit()], pod)
 	// The label with no key stands for the whole namespace.
 	labels := map[label]bool{{namespace: pod.Namespace}: true}
 	for _, v := range pod.Versions {
@@ -144,7 +144,7 @@ func (s *survey) aboutGroup(kind string, severity result.Severity, g timeline.Gr
 	var units []string
 	for _, pod := range s.pods[g] {
 		if pod.Deleted >= s.t.Start {
-			units = append(units, unitOf(pod).Ref())
+			units = append(units, pod.Unit().Ref())
 		}
 	}
 	units = distinct(units)
@@ -216,9 +216,6 @@ func (s *survey) askedToGo(o *timeline.Object, g timeline.Group) bool {
 	}
 	return s.t.DeletedByScenario(o) || slices.ContainsFunc(lineage, wentFirst) || s.t.NamespaceDeleted(o)
 }
-
-// unitOf returns a pod's workload, or a bare pod itself.
-func unitOf(pod *timeline.Pod) *timeline.Object { return cmp.Or(pod.Workload(), pod.Object) }
 
 // lastPodOf returns the last pod of the member that a pod stood for, among those that had been made by a moment.
 func lastPodOf(pod *timeline.Pod, moment int) *timeline.Pod {

@@ -3,7 +3,6 @@ package pin
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
 )
@@ -98,7 +97,7 @@ func (s scope) admits(f field) bool {
 	// Of fe and fe-proxy, the longer one is meant by feProxySpec.
 	named := ""
 	for _, component := range append([]string{s.component}, s.others...) {
-		if len(component) > len(named) && slices.Contains(spelt, explain.Singular(strings.Join(explain.Words(component), ""))) {
+		if len(component) > len(named) && slices.Contains(spelt, explain.Spelling(component)) {
 			named = component
 		}
 	}

@@ -1,7 +1,6 @@
 package pin
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -50,12 +49,10 @@ func Targets(t *timeline.Timeline, findings []result.Finding) []Target {
 	})
 }
 
-func unitOf(pod *timeline.Pod) *timeline.Object { return cmp.Or(pod.Workload(), pod.Object) }
-
 func podTargets(t *timeline.Timeline, pod *timeline.Pod, causes []timeline.Cause) []Target {
 	var targets []Target
 	for _, cause := range causes {
-		targets = append(targets, newTarget(cause, pod.Group, unitOf(pod).AsOf(t.Start)))
+		targets = append(targets, newTarget(cause, pod.Group, pod.Unit().AsOf(t.Start)))
 	}
 	return targets
 }
@@ -94,7 +91,7 @@ func findingTargets(t *timeline.Timeline, f result.Finding) []Target {
 // groupOf returns the component of a workload, and for any other object its cluster.
 func groupOf(t *timeline.Timeline, o *timeline.Object) (group timeline.Group, found bool) {
 	for _, pod := range t.Pods {
-		if unitOf(pod) == o {
+		if pod.Unit() == o {
 			return pod.Group, true
 		}
 	}

@@ -84,7 +84,7 @@ func (t *Timeline) Attribute(group Group, moment int, causes []Cause) []Cause {
 func likeliest(decisions []decision, cause Cause, component string, since int) (best decision, found bool) {
 	most := 0
 	for _, d := range decisions {
-		ofComponent := component != "" && slices.Contains(explain.Spellings(d.Path), explain.Singular(strings.ReplaceAll(words(component), " ", "")))
+		ofComponent := component != "" && slices.Contains(explain.Spellings(d.Path), explain.Spelling(component))
 		score := 0
 		switch {
 		case showsIn(d, cause), ofComponent && d.Kind == explain.Removed && cause.Path == WholeObject && cause.Kind == explain.Removed:

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -40,6 +41,9 @@ type Pod struct {
 
 // Workload returns the workload that made the pod, or nil for a bare pod.
 func (p *Pod) Workload() *Object { return p.workload }
+
+// Unit returns the workload that made the pod, or a bare pod itself.
+func (p *Pod) Unit() *Object { return cmp.Or(p.workload, p.Object) }
 
 // podSummary is what follows from a pod's own versions alone. It is kept between looks,
 // so that only the versions of a pod that has changed are read again.
