@@ -31,8 +31,9 @@ func flawOf(p plan, run, base recording) string {
 			return fmt.Sprintf("%s has %d restarts, and %d in the plain upgrade", group, len(planned[group]), len(plain[group]))
 		}
 	}
+	clusters := run.t.Objects.Clusters(run.t.Start)
 	for _, debt := range invariant.FinalDebts(run.t) {
-		cluster := run.t.Objects.Clusters(run.t.Start)[debt.Pod.Group.Whole()]
+		cluster := clusters[debt.Pod.Group.Whole()]
 		// What the user had paused stays so, with all that it owes.
 		if cluster == nil || !run.t.Objects.Paused(cluster, run.t.Start) {
 			return debt.Pod.Name + " is left owing a restart"

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 )
@@ -70,19 +72,17 @@ func innerSchema(schema *input.Schema, s step) *input.Schema {
 	return &property
 }
 
-// accepts reports whether a pin changes the document, fits it, and can be written down without a secret.
-func (c carrier) accepts(p Pin) bool {
-	patch, err := Edit{p}.Patch(c.document)
-	if err != nil || string(patch) == "{}" || redact.HoldsSecret(patch) || c.replacesAnotherType(p) {
+// accepts reports whether a pin changes the document, fits it, and can be written down without a secret. edited is the document with the pin.
+func (c carrier) accepts(p Pin, edited json.RawMessage) bool {
+	patch, err := jsonpatch.CreateMergePatch(c.document, edited)
+	if err != nil || string(patch) == "{}" || redact.HoldsSecret(patch) || c.replacesAnotherType(p, edited) {
 		return false
 	}
-	edited := Edit{p}.apply(c.document)
 	return !slices.ContainsFunc(c.schemas, func(schema *input.Schema) bool { return mistakes(edited, schema) > mistakes(c.document, schema) })
 }
 
 // replacesAnotherType reports whether a pin would put, say, a string where the document has a mapping.
-func (c carrier) replacesAnotherType(p Pin) bool {
-	edited := Edit{p}.apply(c.document)
+func (c carrier) replacesAnotherType(p Pin, edited json.RawMessage) bool {
 	for i := range p.field {
 		before, after := p.field[:i+1].get(c.document), p.field[:i+1].get(edited)
 		if before != nil && after != nil && typeOf(before) != typeOf(after) {

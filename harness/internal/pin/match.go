@@ -45,11 +45,11 @@ func match(c carrier, offers []offer, s scope) []Pin {
 	var pins []Pin
 	results := map[string]bool{}
 	for _, p := range found {
-		edited := string(Edit{p}.apply(c.document))
-		if len(pins) < maxPerCarrier && !results[edited] && c.accepts(p) {
+		edited := p.field.set(c.document, p.Value)
+		if len(pins) < maxPerCarrier && !results[string(edited)] && c.accepts(p, edited) {
 			pins = append(pins, p)
 		}
-		results[edited] = true
+		results[string(edited)] = true
 	}
 	return pins
 }

@@ -82,7 +82,7 @@ func byCost(a, b path) int {
 	return cmp.Or(a.cost().restarts-b.cost().restarts, a.cost().cautions-b.cost().cautions, len(a)-len(b))
 }
 
-// String reads like "through v2 (restarts: 13, cautions: 2; be and cn restart more than once)".
+// String reads like "through v2 (restarts: 13, cautions: 2; more than once: be, cn)".
 func (p path) String() string {
 	var stops []string
 	rounds := map[string]int{}
@@ -112,7 +112,8 @@ func (p path) String() string {
 func describePaths(runs []result.Run, releases int) []string {
 	hops := hopsOf(runs)
 	newest := releases - 1
-	last := hops[position{newest - 1, newest}]
+	// Any hop to the newest release has its label.
+	var last *hop
 	for row := 0; last == nil && row < newest; row++ {
 		last = hops[position{row, newest}]
 	}

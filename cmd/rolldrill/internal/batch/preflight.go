@@ -41,13 +41,15 @@ func (b *Batch) PlayPreflight(ctx context.Context, p Preflight) (reports.Report,
 		remarks = append(remarks, "To look for an edit that avoids this: "+p.Command+" --fix")
 	}
 	// The remedies may take far longer than the preflight, whose result must not be lost if they are killed.
-	if err := reports.New([]result.Run{run}, remarks...).Write(b.Out); err != nil {
-		return reports.New([]result.Run{run}, remarks...), err
+	report := reports.New([]result.Run{run}, remarks...)
+	if err := report.Write(b.Out); err != nil {
+		return report, err
 	}
 	offered, err := remedy.Offer(ctx, remedy.Request{
 		Upgrade: p.Upgrade, Run: run, Options: b.Options, Play: b.Play, Out: b.Out, Fix: p.Fix, Budget: p.Budget, KubeContext: p.KubeContext,
 	})
-	return reports.New([]result.Run{run}, append(remarks, offered...)...), err
+	report.Remarks = append(report.Remarks, offered...)
+	return report, err
 }
 
 func mayBeAvoidable(f result.Finding) bool {
