@@ -42,3 +42,16 @@ func TestAnEditMustRestartNothingItself(t *testing.T) {
 		g.Expect(outcome.Disturbed).To(ContainElement(HaveField("Path", "spec.containers[fe].image")), name)
 	}
 }
+
+func TestTargetsDoNotDependOnWhichPodRestartsFirst(t *testing.T) {
+	run := unjudged(t, rolling).t
+	targets := func() (fields []string) {
+		for _, target := range pin.Targets(run, nil) {
+			fields = append(fields, target.Group.String()+" "+target.Path)
+		}
+		return fields
+	}
+	recorded := targets()
+	slices.Reverse(run.Restarts)
+	NewWithT(t).Expect(targets()).To(And(Equal(recorded), HaveLen(6)))
+}

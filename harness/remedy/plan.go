@@ -94,7 +94,7 @@ func (p *planner) pins(ctx context.Context, fix pin.Edit) []method {
 }
 
 func (p *planner) freezes() []method {
-	groups := slices.SortedFunc(maps.Keys(restartsIn(p.base.t)), func(a, b timeline.Group) int { return cmp.Compare(a.String(), b.String()) })
+	groups := slices.SortedFunc(maps.Keys(restartsIn(p.base.t)), timeline.Group.Compare)
 	edits := p.proposer.Freezes(slices.DeleteFunc(groups, func(g timeline.Group) bool { return g.Cluster == "" }))
 	if edits == nil {
 		p.note("The resources have no update strategy for each component that rolls.")
@@ -181,7 +181,7 @@ func newPlan(t *timeline.Timeline, m method) (plan, error) {
 		}
 	}
 	order := slices.SortedFunc(maps.Keys(restarts), func(a, b timeline.Group) int {
-		return cmp.Or(restarts[a]-restarts[b], cmp.Compare(a.String(), b.String()))
+		return cmp.Or(restarts[a]-restarts[b], a.Compare(b))
 	})
 	staged := plan{method: m.name}
 	for i, cluster := range order {

@@ -68,7 +68,7 @@ func TestAFixIsWhatWasPlayed(t *testing.T) {
 	g.Expect(Offer(t.Context(), r)).To(ContainElements(
 		"The fix does not remove what says stop: Chart/db needs its crds/.",
 		HavePrefix("Fix: with this edit before the upgrade, nothing restarts"),
-		MatchRegexp(`^Set spec.starRocksBeSpec.lifecycle.* in StarRocksCluster/default/sr2?, StarRocksCluster/default/sr2?. This holds back: .*stop_be.sh`),
+		MatchRegexp(`^Set spec.starRocksBeSpec.lifecycle.* in StarRocksCluster/default/sr, StarRocksCluster/default/sr2. This holds back: .*stop_be.sh`),
 	))
 	g.Expect(*played).To(HaveLen(1))
 	saved, err := harness.Load(filepath.Join(r.Out, "fix/scenario.yaml"))

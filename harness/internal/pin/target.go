@@ -1,6 +1,7 @@
 package pin
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -21,7 +22,8 @@ type Target struct {
 
 func (t Target) sameField(other Target) bool { return t.Group == other.Group && t.Path == other.Path }
 
-// Targets returns those of a run, each once.
+// Targets returns those of a run, each once. They are in the order of their components and objects,
+// since a search favours the earlier of two, and which pod restarts first is a race.
 func Targets(t *timeline.Timeline, findings []result.Finding) []Target {
 	var targets []Target
 	for _, r := range t.Restarts {
@@ -36,6 +38,7 @@ func Targets(t *timeline.Timeline, findings []result.Finding) []Target {
 			targets = append(targets, findingTargets(t, f)...)
 		}
 	}
+	slices.SortStableFunc(targets, func(a, b Target) int { return cmp.Or(a.Group.Compare(b.Group), cmp.Compare(a.Object, b.Object)) })
 	type key struct {
 		group        timeline.Group
 		object, path string

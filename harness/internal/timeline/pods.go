@@ -25,6 +25,9 @@ func (g Group) String() string {
 // Whole returns the group's cluster.
 func (g Group) Whole() Group { return Group{Namespace: g.Namespace, Cluster: g.Cluster} }
 
+// Compare orders groups by name.
+func (g Group) Compare(other Group) int { return strings.Compare(g.String(), other.String()) }
+
 // Pod is a pod's history.
 type Pod struct {
 	*Object
