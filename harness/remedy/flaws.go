@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,7 +19,7 @@ func flawOf(p plan, run, base recording) string {
 	}
 	for _, inv := range run.Invariants {
 		if (inv.Name == "no-overlap" || inv.Name == "converges") && inv.Verdict != result.Pass {
-			return inv.Violations[0].Message
+			return oneViolation(inv)
 		}
 	}
 	if early := outOfTurn(p, run.t); early != nil {
@@ -46,6 +47,11 @@ func flawOf(p plan, run, base recording) string {
 		}
 	}
 	return ""
+}
+
+// oneViolation returns the message that sorts first, since which violation happens first is a race. The invariant must have failed.
+func oneViolation(inv result.Invariant) string {
+	return slices.MinFunc(inv.Violations, func(a, b result.Violation) int { return cmp.Compare(a.Message, b.Message) }).Message
 }
 
 // outOfTurn returns a restart that does not come in the step in which the runbook says that it will, or nil.

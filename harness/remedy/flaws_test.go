@@ -55,3 +55,8 @@ func TestTargetsDoNotDependOnWhichPodRestartsFirst(t *testing.T) {
 	slices.Reverse(run.Restarts)
 	NewWithT(t).Expect(targets()).To(And(Equal(recorded), HaveLen(6)))
 }
+
+func TestTheViolationThatIsNamedDoesNotDependOnWhichCameFirst(t *testing.T) {
+	inv := result.Invariant{Violations: []result.Violation{{Message: "b is down"}, {Message: "a is down"}}}
+	NewWithT(t).Expect(oneViolation(inv)).To(Equal("a is down"))
+}

@@ -151,7 +151,7 @@ func (p *planner) try(ctx context.Context, m method) bool {
 	}
 	for _, inv := range recorded.Invariants {
 		if inv.Verdict == result.Fail && inv.Name != "no-harm" {
-			p.note("Under the plan, " + inv.Title() + " fails: " + inv.Violations[0].Message)
+			p.note("Under the plan, " + inv.Title() + " fails: " + oneViolation(inv))
 		}
 	}
 	p.note("The plan has been played. To play it again: rolldrill run " + shellescape.Quote(file))
