@@ -84,7 +84,7 @@ func groupEqual(drafts []*draft) []*group {
 	slices.SortStableFunc(drafts, func(a, b *draft) int {
 		return cmp.Or(
 			slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),
-			kinds[a.Kind]-kinds[b.Kind], cmp.Compare(a.Object, b.Object), cmp.Compare(a.group.String(), b.group.String()))
+			kinds[a.Kind]-kinds[b.Kind], cmp.Compare(a.Object, b.Object), a.group.Compare(b.group))
 	})
 	var groups []*group
 	byKey := map[key]*group{}
