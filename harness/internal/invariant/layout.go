@@ -74,7 +74,7 @@ func (l layout) position(moment int) int {
 func compareLanes(a, b *timeline.Member) int {
 	nameA, nameB := a.Pods[0].Name, b.Pods[0].Name
 	return cmp.Or(
-		cmp.Compare(a.Group.Whole().String(), b.Group.Whole().String()),
+		a.Group.Whole().Compare(b.Group.Whole()),
 		cmp.Compare(a.Group.Component, b.Group.Component),
 		cmp.Compare(len(nameA), len(nameB)),
 		cmp.Compare(nameA, nameB),
