@@ -137,18 +137,19 @@ func (r *runner) play(ctx context.Context) (err error) {
 func (r *runner) drillConfig() drill.Config {
 	options := r.options
 	config := drill.Config{
-		Profile:    r.plan.Profile,
-		Product:    r.plan.Product,
-		Steps:      r.plan.Steps,
-		Epilogue:   r.plan.Epilogue,
-		Kinds:      r.plan.ExtraKinds,
-		Journal:    r.journal,
-		Logs:       options.Dir,
-		Seed:       options.Seed,
-		Sandbox:    options.sandbox(),
-		WaitTimers: options.WaitTimers,
-		Patience:   cmp.Or(options.Patience, simulatedPatience),
-		Progress:   options.progress(),
+		Profile:      r.plan.Profile,
+		Product:      r.plan.Product,
+		Steps:        r.plan.Steps,
+		Epilogue:     r.plan.Epilogue,
+		FirstRelease: r.plan.FirstRelease(),
+		Kinds:        r.plan.ExtraKinds,
+		Journal:      r.journal,
+		Logs:         options.Dir,
+		Seed:         options.Seed,
+		Sandbox:      options.sandbox(),
+		WaitTimers:   options.WaitTimers,
+		Patience:     cmp.Or(options.Patience, simulatedPatience),
+		Progress:     options.progress(),
 	}
 	if options.backend().RealNodes() {
 		crds, namespaces := r.plan.Footprint()

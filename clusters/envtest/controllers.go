@@ -22,6 +22,10 @@ const controllerNames = "statefulset,deployment,replicaset,daemonset,job,endpoin
 	"garbagecollector,namespace,serviceaccount,clusterrole-aggregation,disruption,root-ca-cert-publisher," +
 	"pvc-protection,pv-protection,ephemeral-volume"
 
+// unreadMetrics are the longest of those that say nothing of work queues. The metrics are read each time that a run settles.
+const unreadMetrics = "kubernetes_feature_enabled,rest_client_request_duration_seconds,rest_client_rate_limiter_duration_seconds," +
+	"rest_client_request_size_bytes,rest_client_response_size_bytes"
+
 var errControllersExited = errors.New(controllerManager + " exited")
 
 type controllers struct {
@@ -78,7 +82,7 @@ func (p *ControlPlane) startControllers(ctx context.Context) error {
 
 	cmd := exec.Command(filepath.Join(p.Dir, controllerManager),
 		"--kubeconfig="+filepath.Join(p.Dir, "kubeconfig"), "--controllers="+controllerNames, "--leader-elect=false",
-		"--kube-api-qps=1000", "--kube-api-burst=2000", "--root-ca-file="+rootCA,
+		"--kube-api-qps=1000", "--kube-api-burst=2000", "--root-ca-file="+rootCA, "--disabled-metrics="+unreadMetrics,
 		"--bind-address=127.0.0.1", "--secure-port="+port, "--authorization-always-allow-paths=/metrics",
 		"--tls-cert-file="+filepath.Join(p.env.APIServer.CertDir, "apiserver.crt"), "--tls-private-key-file="+filepath.Join(p.env.APIServer.CertDir, "apiserver.key"))
 	cmd.Stdout, cmd.Stderr = p.logs[controllerManager], p.logs[controllerManager]
@@ -92,7 +96,7 @@ func (p *ControlPlane) startControllers(ctx context.Context) error {
 		_ = cmd.Wait()
 		close(c.exited)
 	}()
-	return wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, startTimeout, false, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, startTimeout, false, func(ctx context.Context) (bool, error) {
 		select {
 		case <-c.exited:
 			return false, errControllersExited

@@ -31,9 +31,22 @@ const (
 	walSize = 64 << 20
 )
 
-// Without progress reports, etcd before 3.4.31 makes a watch with no resourceVersion time out.
-const environment = `export GOGC=400 ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL=1s
+// Without progress reports, etcd before 3.4.31 makes a watch with no resourceVersion time out. Its data does not outlive
+// it, so it need not wait for the disk. A higher GOGC gains little, and takes a fleet of 100 clusters over 3 GB.
+const environment = `export GOGC=200 ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL=1s ETCD_UNSAFE_NO_FSYNC=true
 unset HTTP_PROXY http_proxy HTTPS_PROXY https_proxy`
+
+// serverFlags are those of the API server that are the same at each boot.
+var serverFlags = map[string]string{
+	"advertise-address":              "127.0.0.1",
+	"endpoint-reconciler-type":       "none",
+	"service-cluster-ip-range":       "127.1.0.0/16",
+	"etcd-compaction-interval":       "0",
+	"enable-priority-and-fairness":   "false",
+	"max-requests-inflight":          "0",
+	"max-mutating-requests-inflight": "0",
+	"disable-admission-plugins":      "ServiceAccount,TaintNodesByCondition",
+}
 
 var programs = []string{etcd, apiServer, controllerManager}
 
@@ -61,6 +74,32 @@ type ControlPlane struct {
 
 // Start boots a control plane from the programs in the binaries folder.
 func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
+	return start(ctx, binaries, func() cacheEntry { return cacheEntry{} })
+}
+
+// StartCached is Start for a control plane that has some CRDs. It caches them and the API server's own objects, so
+// that the next boot with the same API server and CRDs is shorter.
+//
+// If the server refuses one of the CRDs, it runs without that one and maybe others, and installed is false.
+func StartCached(ctx context.Context, binaries string, crds CRDs) (_ *ControlPlane, installed bool, _ error) {
+	cached := sync.OnceValue(func() cacheEntry { return findEntry(ctx, binaries, crds) })
+	// The entry is looked up while etcd starts.
+	go cached()
+	p, err := start(ctx, binaries, cached)
+	if err != nil {
+		return nil, false, err
+	}
+	if cached().records != nil {
+		return p, true, nil
+	}
+	installed = crds.install(ctx, p.Config) == nil
+	if installed {
+		cached().fill(ctx, store{p.env.Etcd.URL})
+	}
+	return p, installed, nil
+}
+
+func start(ctx context.Context, binaries string, cached func() cacheEntry) (*ControlPlane, error) {
 	line, err := lifeline.New("")
 	if err != nil {
 		return nil, err
@@ -73,7 +112,7 @@ func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
 	if err := p.preparePrograms(binaries); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
-	if err := p.bootWithRetries(ctx); err != nil {
+	if err := p.bootWithRetries(ctx, cached); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
@@ -95,12 +134,12 @@ func (p *ControlPlane) preparePrograms(binaries string) error {
 }
 
 // bootWithRetries tries three times, because another process may take a chosen port first.
-func (p *ControlPlane) bootWithRetries(ctx context.Context) error {
+func (p *ControlPlane) bootWithRetries(ctx context.Context, cached func() cacheEntry) error {
 	// envtest takes no context. Cutting the lifeline ends its wait.
 	stopWatching := context.AfterFunc(ctx, func() { _ = p.line.Cut() })
 	var err error
 	for attempt := range 3 {
-		err = p.boot(attempt)
+		err = p.boot(ctx, attempt, cached)
 		if err == nil {
 			break
 		}
@@ -119,35 +158,37 @@ func (p *ControlPlane) bootWithRetries(ctx context.Context) error {
 }
 
 // boot uses envtest's ControlPlane and not its Environment, which the environment can point at a real cluster.
-func (p *ControlPlane) boot(attempt int) error {
-	store := &envtest.Etcd{
+func (p *ControlPlane) boot(ctx context.Context, attempt int, cached func() cacheEntry) error {
+	database := &envtest.Etcd{
 		Path: filepath.Join(p.Dir, etcd), DataDir: filepath.Join(p.Dir, fmt.Sprint("data", attempt)),
 		Out: p.logs[etcd], Err: p.logs[etcd], StartTimeout: startTimeout,
 	}
 	// Even a cluster of one member waits for the election timeout before it serves.
-	store.Configure().Set("heartbeat-interval", "20").Set("election-timeout", "200")
+	database.Configure().Set("heartbeat-interval", "15").Set("election-timeout", "75")
 	server := &envtest.APIServer{
 		Path: filepath.Join(p.Dir, apiServer), CertDir: filepath.Join(p.Dir, fmt.Sprint("certs", attempt)),
-		Out: p.logs[apiServer], Err: p.logs[apiServer], StartTimeout: startTimeout,
+		SecureServing: envtest.SecureServing{Authn: &soleAdmin{}},
+		Out:           p.logs[apiServer], Err: p.logs[apiServer], StartTimeout: startTimeout,
 	}
-	server.Configure().
-		Set("advertise-address", "127.0.0.1").
-		Set("egress-selector-config-file", p.egress.config).
-		Set("endpoint-reconciler-type", "none").
-		Set("service-cluster-ip-range", "127.1.0.0/16").
-		Set("etcd-compaction-interval", "0").
-		Set("enable-priority-and-fairness", "false").
-		Set("max-requests-inflight", "0").
-		Set("max-mutating-requests-inflight", "0").
-		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
-	p.env = &envtest.ControlPlane{Etcd: store, APIServer: server}
+	server.Configure().Set("egress-selector-config-file", p.egress.config)
+	for flag, value := range serverFlags {
+		server.Configure().Set(flag, value)
+	}
+	p.env = &envtest.ControlPlane{Etcd: database, APIServer: server}
 	if err := os.Mkdir(server.CertDir, 0o700); err != nil {
 		return err
 	}
-	if err := p.env.Start(); err != nil {
+	if err := database.Start(); err != nil {
 		return err
 	}
-	admin, err := p.env.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1, WarningHandler: rest.NoWarnings{}})
+	server.EtcdURL = database.URL
+	if err := (store{database.URL}).write(ctx, cached().records); err != nil {
+		return errors.Join(err, database.Stop())
+	}
+	if err := server.Start(); err != nil {
+		return errors.Join(err, database.Stop())
+	}
+	admin, err := p.env.AddUser(envtest.User{}, &rest.Config{QPS: -1, WarningHandler: rest.NoWarnings{}, DisableCompression: true})
 	if err != nil {
 		return err
 	}

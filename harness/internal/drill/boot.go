@@ -40,7 +40,7 @@ func startBackend(ctx context.Context, config Config) (plane.Backend, error) {
 		maxRealHold = math.MaxInt64
 	}
 	return plane.Start(ctx, plane.Config{
-		Binaries: config.Binaries, Attach: config.Attach, ReadyFor: readyFor, MaxRealHold: maxRealHold,
+		Binaries: config.Binaries, CRDs: install.AtBoot(config.FirstRelease), Attach: config.Attach, ReadyFor: readyFor, MaxRealHold: maxRealHold,
 		Timeout: config.timeout(), Journal: config.Journal, Progress: config.Progress,
 	})
 }
@@ -69,6 +69,9 @@ func (d *Drill) boot(ctx context.Context) error {
 	d.faults = &fault.Set{Journal: d.journal}
 	d.evidence = &evidence.Tracker{History: d.history, Namespace: clients.Namespace, AlwaysWrites: config.Profile.AlwaysWrites}
 	d.installer = install.New(clients, d.journal, d.backend, config.timeout())
+	if err := d.installer.CRDs.AppliedAtBoot(site.CRDs); err != nil {
+		return err
+	}
 	d.helm = &helm.Helm{Server: site.Config, Clients: clients, Journal: d.journal, Scratch: site.Scratch, Timeout: config.timeout()}
 	d.programs = program.NewSupervisor(program.Config{
 		Server: site.Config, Clients: clients, Journal: d.journal, Scratch: site.Scratch, RealNodes: site.Remote, Timeout: config.timeout(),

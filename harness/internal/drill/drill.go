@@ -21,6 +21,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/products"
 	"github.com/rolldrill/rolldrill/harness/internal/program"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/settle"
 	"github.com/rolldrill/rolldrill/harness/pods"
 	"github.com/rolldrill/rolldrill/harness/profile"
@@ -34,6 +35,8 @@ type Config struct {
 	Product pods.Product
 	// Epilogue follows Steps, and is not judged.
 	Steps, Epilogue []Step
+	// FirstRelease is the one that the setup begins by installing, or nil.
+	FirstRelease *release.Release
 	// Kinds are further built-in kinds to record.
 	Kinds   []string
 	Journal *recorder.Journal

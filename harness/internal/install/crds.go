@@ -29,6 +29,8 @@ type CRDs struct {
 
 	// unserved are the CRDs that have been applied and not yet waited for.
 	unserved []input.Manifest
+	// applied has, by name, those that the harness was the last to apply.
+	applied map[string]*appliedCRD
 	// generations has that of each CRD at the last call of Poll. It is nil before the first.
 	generations map[string]int64
 }
@@ -121,6 +123,7 @@ func (c *CRDs) IsConversionFailure(ctx context.Context, failure error) bool {
 func (c *CRDs) expect(m input.Manifest) {
 	if isCRD(m) {
 		c.unserved = append(c.unserved, m)
+		delete(c.applied, m.Name)
 	}
 }
 
@@ -144,6 +147,9 @@ func (c *CRDs) isServed(ctx context.Context, name string) (bool, error) {
 	var crd apiextensionsv1.CustomResourceDefinition
 	if err := c.clients.Admin.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
 		return false, err
+	}
+	if applied := c.applied[name]; applied != nil {
+		applied.revision = crd.ResourceVersion
 	}
 	accepted := apihelpers.FindCRDCondition(&crd, apiextensionsv1.NamesAccepted)
 	if accepted != nil && accepted.Status == apiextensionsv1.ConditionFalse {

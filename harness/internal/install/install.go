@@ -34,7 +34,8 @@ type Installer struct {
 
 // New returns an Installer that sees only the CRDs in scope, and waits up to timeout for one to be served.
 func New(clients *kube.Clients, journal *recorder.Journal, scope recorder.Scope, timeout time.Duration) *Installer {
-	return &Installer{CRDs: &CRDs{clients: clients, scope: scope, timeout: timeout}, clients: clients, journal: journal}
+	crds := &CRDs{clients: clients, scope: scope, timeout: timeout, applied: map[string]*appliedCRD{}}
+	return &Installer{CRDs: crds, clients: clients, journal: journal}
 }
 
 // Apply applies manifests as the scenario's user.

@@ -42,8 +42,11 @@ func (i *Installer) Install(ctx context.Context, r *release.Release) error {
 
 // applyOfRelease applies one manifest. A CRD that the server refuses is recorded, since invariants judge that.
 func (i *Installer) applyOfRelease(ctx context.Context, r *release.Release, m input.Manifest) error {
-	err := i.apply(ctx, i.clients.Admin, m, r.Pod.Namespace)
-	if apierrors.IsInvalid(err) && isCRD(m) {
+	if !isCRD(m) {
+		return i.apply(ctx, i.clients.Admin, m, r.Pod.Namespace)
+	}
+	err := i.applyOwnCRD(ctx, m)
+	if apierrors.IsInvalid(err) {
 		i.journal.Add(trace.Event{Write: &trace.Write{
 			By: trace.ByInstaller, Verb: "patch", Resource: "customresourcedefinitions", Name: m.Name,
 			Code: http.StatusUnprocessableEntity, Message: err.Error(),
@@ -78,7 +81,7 @@ func (i *Installer) InstallCRDs(ctx context.Context, r *release.Release) error {
 			if r.Chart != nil && slices.ContainsFunc(r.Chart.Objects, func(templated input.Manifest) bool { return templated.Name == m.Name }) {
 				i.markAsHelms(m, r.Chart)
 			}
-			if err := i.apply(ctx, i.clients.Admin, m, ""); err != nil {
+			if err := i.applyOwnCRD(ctx, m); err != nil {
 				return err
 			}
 		}

@@ -54,3 +54,15 @@ func (p *Plan) withCompanions(name string) []*release.Release {
 	r := p.releases[name]
 	return append([]*release.Release{r}, r.Companions...)
 }
+
+// FirstRelease returns the release that the setup begins by installing, or nil.
+func (p *Plan) FirstRelease() *release.Release {
+	if len(p.Steps) == 0 {
+		return nil
+	}
+	first := p.Steps[0]
+	if !first.Setup || (first.Action != "operator" && first.Action != "install") {
+		return nil
+	}
+	return p.releases[first.Target]
+}

@@ -63,6 +63,8 @@ type Site struct {
 	Scratch string
 	// Home is the namespace that stands for the one that a scenario calls "default".
 	Home string
+	// CRDs has the manifests of those that were applied before it was handed over.
+	CRDs [][]byte
 	// Remote says that the controllers and the nodes are out of sight.
 	Remote bool
 }
@@ -71,6 +73,8 @@ type Site struct {
 type Config struct {
 	// Binaries is the folder with the programs of a simulated backend.
 	Binaries string
+	// CRDs are those that a simulated backend should have from its start.
+	CRDs envtest.CRDs
 	// Attach, if not nil, takes the place of Binaries.
 	Attach *Attach
 

@@ -37,9 +37,12 @@ type simulated struct {
 
 func startSimulated(ctx context.Context, config Config) (Backend, error) {
 	config.Progress("starting the control plane")
-	plane, err := envtest.Start(ctx, config.Binaries)
+	plane, hasCRDs, err := envtest.StartCached(ctx, config.Binaries, config.CRDs)
 	if err != nil {
 		return nil, fmt.Errorf("starting the control plane: %w", err)
+	}
+	if !hasCRDs {
+		config.CRDs = envtest.CRDs{}
 	}
 	s := &simulated{config: config, plane: plane}
 	if err := s.setUp(ctx); err != nil {
@@ -66,7 +69,9 @@ func (s *simulated) setUp(ctx context.Context) error {
 }
 
 func (s *simulated) Site() Site {
-	return Site{Config: s.server, Kubeconfig: s.plane.Kubeconfig(), Scratch: s.plane.Dir, Home: corev1.NamespaceDefault}
+	return Site{
+		Config: s.server, Kubeconfig: s.plane.Kubeconfig(), Scratch: s.plane.Dir, Home: corev1.NamespaceDefault, CRDs: s.config.CRDs.Manifests,
+	}
 }
 
 func (s *simulated) StartNodes(ctx context.Context, c client.Client, now func() time.Time, health Probe) error {
