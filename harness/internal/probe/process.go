@@ -116,16 +116,23 @@ func Line(group int) []Process {
 type Threads struct {
 	// busy is the process in which one was last seen running. It is the likeliest to have one still.
 	busy int
+	// groups are those that were asked about then.
+	groups []int
 }
 
 // Running reports whether a thread of the process groups is on a CPU, or waiting for one or for a disk.
 // A message on its way between programs shows in no queue, but it keeps some thread runnable however
 // starved of CPU that thread is.
 func (t *Threads) Running(groups []int) bool {
-	if t.busy != 0 && newMembership(groups).includes(t.busy) && running(t.busy) {
+	if t.busy != 0 && slices.Equal(groups, t.groups) && running(t.busy) {
 		return true
 	}
-	t.busy = 0
+	t.busy, t.groups = 0, groups
+	// Most work is done by the leaders, and to find the other members takes long.
+	if i := slices.IndexFunc(groups, running); i >= 0 {
+		t.busy = groups[i]
+		return true
+	}
 	for _, p := range members(groups) {
 		if running(p.PID) {
 			t.busy = p.PID
