@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -77,7 +79,23 @@ func (h *History) AnyOfResources(uids []string) bool {
 
 // Size counts the pods and the resources, those of twins included.
 func (h *History) Size() (pods, resources int) {
-	return len(h.journal.Live(func(o *trace.Object) bool { return o.Pod != nil })), len(h.journal.Live(h.isResource))
+	return h.journal.Count(func(o *trace.Object) bool { return o.Pod != nil }), h.journal.Count(h.isResource)
+}
+
+// Rollout counts the pods that are up to date and ready, and those that the workloads want. It is good enough for an estimate, and no more.
+func (h *History) Rollout() (done, wanted int) {
+	revisions := map[string]string{}
+	// A Deployment's pods are counted with its ReplicaSets.
+	for _, o := range h.journal.Live(func(o *trace.Object) bool { return o.Workload != nil && o.Kind != "Deployment" }) {
+		revisions[o.UID] = o.Workload.UpdateRevision
+		wanted += o.Workload.Replicas
+	}
+	done = h.journal.Count(func(o *trace.Object) bool {
+		revision, owned := revisions[o.Owner]
+		isCurrent := revision == "" || strings.HasSuffix(revision, o.Labels[appsv1.ControllerRevisionHashLabelKey])
+		return o.Pod != nil && owned && isCurrent && o.Pod.Ready && !o.Deleting
+	})
+	return done, wanted
 }
 
 // ReadGenerations is a signal. It is busy while a workload's controller has not observed the workload's generation.

@@ -78,3 +78,17 @@ func TestTwinsAreCountedAndAwaitedButAreNoResources(t *testing.T) {
 	h.AlsoAwait(nil)
 	g.Expect(h.Converged()).To(BeTrue())
 }
+
+func TestRolloutCountsTheReadyPodsOfTheCurrentRevision(t *testing.T) {
+	journal := recordertest.NewJournal(t)
+	set := statefulSet(1, 1)
+	set.Workload.Replicas, set.Workload.UpdateRevision = 4, "set-2"
+	pod := func(name, revision string, ready bool) trace.Object {
+		p := recordertest.Pod(name, "set")
+		p.Labels, p.Pod = map[string]string{"controller-revision-hash": revision}, &trace.Pod{Ready: ready}
+		return p
+	}
+	recordertest.Add(journal, set, pod("old", "set-1", true), pod("starting", "set-2", false), pod("new", "set-2", true), recordertest.Pod("alone", ""))
+	done, wanted := history.New(journal).Rollout()
+	NewWithT(t).Expect([]int{done, wanted}).To(Equal([]int{1, 4}))
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -135,12 +134,8 @@ func (p *provider) prepare(ctx context.Context, found names, byProgram bool) err
 
 // isUsersTurn reports whether the run is in its setup, or in a step that runs a tool of the user's.
 func (p *provider) isUsersTurn() bool {
-	for _, e := range slices.Backward(p.journal.Trace().Events) {
-		if e.Step != nil {
-			return e.Step.Setup || e.Step.Action == "exec"
-		}
-	}
-	return true
+	step := p.journal.Step()
+	return step == nil || step.Setup || step.Action == "exec"
 }
 
 func (p *provider) provide(ctx context.Context, named prerequisite) error {

@@ -35,6 +35,7 @@ type Journal struct {
 	live  map[string]*trace.Object
 	gone  map[string]bool
 	tally activity.Tally
+	step  *trace.Step
 	// edits counts, by UID, the changes of spec or owner in this step.
 	edits  map[string]int
 	sealed bool
@@ -82,6 +83,7 @@ func (j *Journal) Add(e trace.Event) {
 	case e.Write != nil && e.Write.Changed() && e.Write.Resource != "events":
 		j.tally.Changes++
 	case e.Step != nil:
+		j.step = e.Step
 		clear(j.edits)
 	}
 	if j.sealed || hidden {
@@ -227,6 +229,13 @@ func (j *Journal) Tally() activity.Tally {
 	return j.tally
 }
 
+// Step returns the last step that has begun, or nil.
+func (j *Journal) Step() *trace.Step {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.step
+}
+
 // Trace returns the trace so far.
 func (j *Journal) Trace() *trace.Trace {
 	j.mu.Lock()
@@ -246,6 +255,19 @@ func (j *Journal) Live(match func(*trace.Object) bool) []*trace.Object {
 	}
 	slices.SortFunc(found, func(a, b *trace.Object) int { return cmp.Compare(a.Ref(), b.Ref()) })
 	return found
+}
+
+// Count returns how many objects Live would return.
+func (j *Journal) Count(match func(*trace.Object) bool) int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	count := 0
+	for _, o := range j.live {
+		if match(o) {
+			count++
+		}
+	}
+	return count
 }
 
 // Lineage returns a UID and those of the object's existing owners.
