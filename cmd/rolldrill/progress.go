@@ -14,7 +14,7 @@ import (
 func printProgress(line string) { fmt.Fprintln(os.Stderr, line) }
 
 // progress shows how far one run has got. If the run has a terminal to itself, one line is redrawn in place.
-// Otherwise a line is printed for each step.
+// Otherwise a line is printed for each step, and now and then within a long one.
 type progress struct {
 	scenario string
 	began    time.Time
@@ -24,7 +24,11 @@ type progress struct {
 
 	mu           sync.Mutex
 	step, detail string
+	printedAt    time.Time
 }
+
+// detailInterval is the least time between a printed line and the next detail that is printed.
+const detailInterval = 30 * time.Second
 
 func startProgress(scenario string, besideOtherRuns bool) *progress {
 	p := &progress{
@@ -47,13 +51,14 @@ func stderrIsInteractive() bool {
 func (p *progress) show(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if strings.HasPrefix(line, " ") {
+	isDetail := strings.HasPrefix(line, " ")
+	if isDetail {
 		p.detail = line
-		return
+	} else {
+		p.step, p.detail = line, ""
 	}
-	p.step = line
-	p.detail = ""
-	if !p.inPlace {
+	if !p.inPlace && (!isDetail || time.Since(p.printedAt) >= detailInterval) {
+		p.printedAt = time.Now()
 		fmt.Fprintln(os.Stderr, p.line())
 	}
 }

@@ -109,11 +109,11 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 		s.step.wakeUps++
 	}
 	s.noteProgress()
-	realWait := s.realQuietNeeded(pending) - max(began.Sub(s.step.progressAt), 0)
+	realQuiet := max(began.Sub(s.step.progressAt), 0)
 
 	switch {
 	case pending:
-		return false, s.holdOrRelease(ctx, held, realWait)
+		return false, s.holdOrRelease(ctx, held, realQuiet)
 	case held.Timed > 0:
 		before := s.jumps.total()
 		_, err := s.pass(ctx, held.Timed)
@@ -129,7 +129,7 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 		}
 		return false, s.sleep(ctx, idlePoll)
 	}
-	lookedAhead, err := s.lookAhead(ctx, realWait)
+	lookedAhead, err := s.lookAhead(ctx, realQuiet)
 	if err != nil || !lookedAhead {
 		return false, err
 	}
@@ -144,7 +144,8 @@ func (s *Settler) moveOn(ctx context.Context, began time.Time) (atRest bool, err
 }
 
 // holdOrRelease gives the operator the chance to act while pods are still as they are, and then releases them.
-func (s *Settler) holdOrRelease(ctx context.Context, held activity.Held, realWait time.Duration) error {
+// realQuiet is the real time for which nothing has progressed.
+func (s *Settler) holdOrRelease(ctx context.Context, held activity.Held, realQuiet time.Duration) error {
 	remaining := s.step.pace.remaining(s.step.timing, s.config.Clock.Now())
 	if remaining > 0 || s.step.quiet.gettingOn(s.idle) {
 		// No stride goes past a gate's deadline, or the operator's timers on both sides of that would fire together.
@@ -155,7 +156,7 @@ func (s *Settler) holdOrRelease(ctx context.Context, held activity.Held, realWai
 		s.step.pace.held += passed
 		return err
 	}
-	if realWait > 0 {
+	if realWait := s.realQuietNeeded(true) - realQuiet; realWait > 0 {
 		return s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	}
 	if s.idle.glance {
@@ -165,11 +166,15 @@ func (s *Settler) holdOrRelease(ctx context.Context, held activity.Held, realWai
 }
 
 // lookAhead lets some time pass with nothing pending, or reports that enough of it has changed nothing.
-func (s *Settler) lookAhead(ctx context.Context, realWait time.Duration) (done bool, err error) {
+func (s *Settler) lookAhead(ctx context.Context, realQuiet time.Duration) (done bool, err error) {
 	needed, quiet := s.quietNeeded(), s.step.quiet.length-s.step.quiet.lastChange
+	// The real wait comes half-way, so that later jumps wake an operator whose moment on the wall clock has come.
+	var realWait time.Duration
+	if quiet >= needed/2 {
+		realWait = s.realQuietNeeded(false) - realQuiet
+	}
 	switch {
-	case realWait > 0 && quiet >= needed/2:
-		// The wait comes half-way, so that later jumps wake an operator whose moment on the wall clock has come.
+	case realWait > 0:
 		s.step.pace.jumped = 0
 		return false, s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	case needed == 0, quiet >= needed && !s.step.quiet.gettingOn(s.idle) && !s.step.quiet.worthNudging(s.idle):
@@ -179,13 +184,25 @@ func (s *Settler) lookAhead(ctx context.Context, realWait time.Duration) (done b
 	if quiet >= needed {
 		limit = 0
 	}
-	before := s.jumps.total()
+	before, strides := s.jumps.total(), len(s.step.quiet.atStrides)
 	_, err = s.pass(ctx, limit)
 	s.step.pace.rest(s.jumps.total() - before)
+	if len(s.step.quiet.atStrides) > strides {
+		if text := s.step.estimate.ofLookAhead(s.config.Clock.Now(), quiet, needed, s.step.timing.maxStride); text != "" {
+			s.config.Progress("  " + text)
+		}
+	}
 	return false, err
 }
 
+// askGates repeats the last answer if that still holds, or if all that can follow is a nudge. In a fleet
+// there are as many nudges as clusters, and the gates look at every pod.
 func (s *Settler) askGates(ctx context.Context) (activity.Held, error) {
+	last := s.step.asked
+	onlyNudges := s.idle.glance && s.step.quiet.gettingOn(s.idle)
+	if last != nil && (last.snapshot == s.idle.number || onlyNudges) {
+		return last.held, nil
+	}
 	var all activity.Held
 	for _, gate := range s.config.Gates {
 		held, err := gate(ctx)
@@ -193,6 +210,10 @@ func (s *Settler) askGates(ctx context.Context) (activity.Held, error) {
 			return activity.Held{}, err
 		}
 		all = all.And(held)
+	}
+	s.step.asked = nil
+	if all.Timed == 0 && all.Waiting == "" {
+		s.step.asked = &answer{all, s.idle.number}
 	}
 	return all, nil
 }
@@ -206,8 +227,14 @@ func (s *Settler) release(ctx context.Context, transitions []activity.Transition
 	s.step.pace.released(s.config.Clock.Now())
 	s.step.quiet = stretch{distinct: s.step.quiet.distinct}
 	s.step.awaited = ""
+	s.step.asked = nil
 	s.config.Releasing()
-	s.config.Progress("  " + describe(transitions))
+	text := describe(transitions)
+	done, wanted := s.config.History.Rollout()
+	if estimate := s.step.estimate.ofRollout(s.config.Clock.Now(), done, wanted); estimate != "" {
+		text = estimate + "; " + text
+	}
+	s.config.Progress("  " + text)
 
 	var group errgroup.Group
 	group.SetLimit(maxParallel)

@@ -10,14 +10,16 @@ import (
 
 const (
 	// minPoll and maxPoll bound the pause between two readings. It saves CPU; nothing is inferred from it.
-	minPoll = 4 * time.Millisecond
-	maxPoll = 16 * minPoll
+	minPoll = time.Millisecond
+	maxPoll = 64 * time.Millisecond
 	// pollingLooks is how many snapshots must show nothing but repeated requests for a program to be taken for polling.
 	pollingLooks = 5
 )
 
 // A snapshot is one reading of every signal.
 type snapshot struct {
+	// number tells it from all others.
+	number int
 	// busy is what the first busy signal said. The later ones were then not read.
 	busy                                string
 	events, changes, progress, distinct int
@@ -35,6 +37,17 @@ func (s snapshot) equal(other snapshot) bool {
 // onlyPolled reports whether the work between two snapshots changed nothing and asked nothing new.
 func (s snapshot) onlyPolled(other snapshot) bool {
 	return s.changes == other.changes && s.distinct == other.distinct
+}
+
+// unstirred reports whether a glance shows that nothing at all has happened since a full snapshot.
+func (s snapshot) unstirred(full snapshot) bool {
+	return !full.glance && s.events == full.events && slices.Equal(s.work, full.work[:len(s.work)])
+}
+
+// throttled reports whether a program has got on with its reconciles between two snapshots that both found it asleep.
+// Its client's rate limit makes it do that.
+func (s snapshot) throttled(before snapshot) bool {
+	return s.inProgress.Queue != "" && before.inProgress.Queue != "" && !s.onlyPolled(before)
 }
 
 // awaitIdle returns once two snapshots in a row show no work in hand and no work done in between, and
@@ -58,6 +71,10 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 			pause = min(pause+pause/4, maxPoll)
 		case current.glance:
 			s.step.triedJump = false
+			if current.unstirred(s.idle) {
+				s.idle.inProgress = current.inProgress
+				return nil
+			}
 			if current.progress == s.idle.progress {
 				s.idle = current
 				return nil
@@ -73,6 +90,9 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 				if err != nil || complete {
 					return err
 				}
+			}
+			if current.throttled(last) {
+				s.jumps.hurry(s.config)
 			}
 			last, inARow = current, true
 			pause = minPoll
@@ -97,7 +117,8 @@ func (s *Settler) readSignals(ctx context.Context, glance bool) (snapshot, error
 		return snapshot{}, err
 	}
 	tally := s.config.History.Tally()
-	current := snapshot{events: tally.Events, changes: tally.Changes, progress: tally.Progress, glance: glance}
+	s.snapshots++
+	current := snapshot{number: s.snapshots, events: tally.Events, changes: tally.Changes, progress: tally.Progress, glance: glance}
 	signals := s.config.Signals
 	if !glance {
 		signals = slices.Concat(signals, s.config.CostlySignals)

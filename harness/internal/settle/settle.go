@@ -23,6 +23,8 @@ type History interface {
 	Tally() activity.Tally
 	// Size counts the pods and the product's resources that exist.
 	Size() (pods, resources int)
+	// Rollout counts the pods that are up to date and ready, and those that the workloads want.
+	Rollout() (done, wanted int)
 	// HasClusters reports whether there is anything for the operator to manage.
 	HasClusters() bool
 	// Converged reports whether the desired state has been reached.
@@ -58,7 +60,7 @@ type Config struct {
 	Supervise func(context.Context) (restarted bool, err error)
 	// Releasing is called before transitions are released, while the system is still settled.
 	Releasing func()
-	// Progress is told what is released.
+	// Progress is told what is released and, in a long step, how far it has got.
 	Progress func(string)
 
 	// Patience is how long a step may go without progress.
@@ -86,9 +88,16 @@ type Settler struct {
 	// operator is nil while none is running.
 	operator *counters
 	jumps    jumps
-	// idle is the snapshot at which the system last settled.
-	idle snapshot
-	step step
+	// snapshots counts those that were taken, and idle is the one at which the system last settled.
+	snapshots int
+	idle      snapshot
+	step      step
+}
+
+// An answer is what the gates held at a snapshot.
+type answer struct {
+	held     activity.Held
+	snapshot int
 }
 
 // A step holds what is known of the step that is being played.
@@ -108,9 +117,12 @@ type step struct {
 	// slack adds to the patience in a fleet, which an operator takes longer to go through.
 	slack time.Duration
 
-	timing timing
-	quiet  stretch
-	pace   pace
+	timing   timing
+	quiet    stretch
+	pace     pace
+	estimate estimate
+	// asked is the gates' last answer. It is nil if that may change with time alone, or has been released.
+	asked *answer
 	// triedJump says that nothing has been done since the last snapshot, but to try a jump.
 	triedJump bool
 	// wakeUps counts the times that progress has ended a look ahead.

@@ -115,6 +115,7 @@ func TestWhatAJumpHasStirredIsWaitedFor(t *testing.T) {
 			var controllers activity.Reading
 			w.config.CostlySignals = []settle.Signal{func(context.Context) (activity.Reading, error) { return controllers, nil }}
 			w.after(5*time.Second, func() {
+				w.request("db")
 				controllers.Busy = "the controllers have work"
 				w.script[3*time.Second] = func() { controllers.Busy = "" }
 			})

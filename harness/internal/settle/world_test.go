@@ -37,6 +37,7 @@ type world struct {
 
 	tally                     activity.Tally
 	resources, restarts       int
+	wanted                    int
 	behind, stuck, noClusters bool
 	running                   bool
 	reading                   activity.Reading
@@ -199,6 +200,7 @@ func (w *world) Sleep(ctx context.Context, length time.Duration) error {
 
 func (w *world) Tally() activity.Tally       { return w.tally }
 func (w *world) Size() (pods, resources int) { return 3, w.resources }
+func (w *world) Rollout() (done, wanted int) { return w.restarts, w.wanted }
 func (w *world) HasClusters() bool           { return !w.noClusters }
 func (w *world) Converged() bool             { return !w.stuck }
 func (w *world) RestartsInStep() int         { return w.restarts }
