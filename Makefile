@@ -86,13 +86,15 @@ test-modules:
 	go test -tags real -count 1 -timeout 0 -v -run TestBuildFromModules ./clusters/binaries
 
 # Against plain envtest, on the real StarRocks operator. See docs/performance.md.
+bench: COUNT = 3
 bench:
 	@test -d "$(ROLLDRILL_RELEASES)" || { echo "set ROLLDRILL_RELEASES to a folder of releases; see docs/development.md" >&2; exit 2; }
 	ROLLDRILL_RELEASES="$$(cd "$(ROLLDRILL_RELEASES)" && pwd)" go test -tags real -run '^$$' -bench '$(or $(ONLY),.)' -benchtime $(COUNT)x -timeout 0 ./scenarios
 
 RUNS ?= 100
 soak: build
-	hack/soak.sh bin/rolldrill $(RUNS)
+	go test -c -tags exhaustive -o bin/habits.test ./harness
+	hack/soak.sh bin/rolldrill bin/habits.test $(RUNS)
 
 # The linter's cache holds the paths of files, so each checkout needs its own.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache

@@ -1,15 +1,29 @@
 #!/usr/bin/env bash
 # Plays a mix of passing and failing scenarios, two at a time, beside four busy loops. Every run must give
 # the verdicts that it is known to deserve, and leave nothing behind.
+#
+# Some cases are those of TestHabits in package harness, whose test binary is the second argument.
+# They have operators that sleep, poll and fail.
 set -euo pipefail
-rolldrill=$1 runs=$2
+rolldrill=$(realpath "$1") habits=$(realpath "$2") runs=$3
 flawed=builtin:starrocks@2+new-prestop
+# Each has the exit status that it must give.
 cases=(
-	"0 operator-upgrade"
-	"1 fe-down-during-operator-upgrade --release new=$flawed+ignores-health"
-	"0 be-upgrade-hooks"
-	"1 operator-upgrade --release new=$flawed"
+	"0 scenario operator-upgrade"
+	"0 habit one_tenant_fails_while_another_polls"
+	"1 scenario fe-down-during-operator-upgrade --release new=$flawed+ignores-health"
+	"0 habit it_sleeps_between_pods_for_longer_than_they_take"
+	"0 scenario be-upgrade-hooks"
+	"0 habit it_polls_for_each_pod_without_a_pause"
+	"1 scenario operator-upgrade --release new=$flawed"
+	"0 habit it_waits_for_each_pod_within_a_reconcile"
+	"3 scenario operator-upgrade --release new=builtin:starrocks@2+hangs"
 )
+
+scenario() { "$rolldrill" run "$@" --out "$work/$i"; }
+
+# habit fails unless that very test has passed.
+habit() { (cd harness && "$habits" -test.v -test.run "^TestHabits$/^$1$") | awk -v want="--- PASS: TestHabits/$1 " '{ print } index($0, want) { found = 1 } END { exit !found }'; }
 
 work=$(mktemp -d)
 export TMPDIR=$work/scratch
@@ -27,7 +41,7 @@ play() {
 		read -r _ args <<<"${cases[i % ${#cases[@]}]}"
 		status=0
 		# shellcheck disable=SC2086 # The arguments are meant to be split.
-		"$rolldrill" run $args --out "$work/$i" >"$work/$i.log" 2>&1 || status=$?
+		$args >"$work/$i.log" 2>&1 || status=$?
 		{ echo "$status" && grep -oE '^(PASS|FAIL|INCONCLUSIVE) +[a-z-]+' "$work/$i.log" | uniq; } >"$work/$i.verdicts" || true
 		echo "run $((i + 1)) of $runs: exit status $status"
 	done
