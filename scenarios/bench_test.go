@@ -3,164 +3,170 @@
 package scenarios_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
+	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/rolldrill/rolldrill/clusters/binaries"
-	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 	"github.com/rolldrill/rolldrill/reports"
 )
 
-// BenchmarkEnvtest is the baseline: plain envtest, started with the same CRDs and stopped.
-func BenchmarkEnvtest(b *testing.B) {
+const oneCluster = "library/manifests/starrocks-3.3.yaml"
+
+// baseline returns B: the seconds that plain envtest takes to start with the StarRocks CRDs, and to stop.
+func baseline(b *testing.B) float64 {
+	g := NewWithT(b)
 	dir, err := binaries.Request{}.Find(b.Context(), func(string) {})
+	g.Expect(err).NotTo(HaveOccurred())
 	crds, _ := filepath.Glob(filepath.Join(realRelease(b, "starrocks", "v1.10.2"), "manifests", "starrocks.com_*"))
-	if err != nil || crds == nil {
-		b.Fatal("no binaries or no CRDs: ", err)
-	}
-	for b.Loop() {
-		env := &envtest.Environment{BinaryAssetsDirectory: dir, CRDDirectoryPaths: crds, UseExistingCluster: new(false), ControlPlaneStartTimeout: time.Minute}
-		env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
-		if _, err := env.Start(); err != nil {
-			b.Fatal(err)
-		}
-		if err := env.Stop(); err != nil {
-			b.Fatal(err)
-		}
-	}
+	g.Expect(crds).NotTo(BeEmpty())
+
+	began := time.Now()
+	env := &envtest.Environment{BinaryAssetsDirectory: dir, CRDDirectoryPaths: crds, UseExistingCluster: new(false), ControlPlaneStartTimeout: time.Minute}
+	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	g.Expect(env.Start()).Error().NotTo(HaveOccurred())
+	g.Expect(env.Stop()).To(Succeed())
+	return time.Since(began).Seconds()
 }
 
-// rehearse plays S2, in which every pod restarts, and writes the reports.
-func rehearse(b *testing.B, clusters, hops int) result.Run {
-	s, dir := fromLibrary("operator-upgrade"), b.TempDir()
-	if out := os.Getenv("ROLLDRILL_BENCH_OUT"); out != "" {
-		dir = filepath.Join(out, b.Name())
-	}
-	s.Releases["old"], s.Releases["new"] = realRelease(b, "starrocks", "v1.10.2"), realRelease(b, "starrocks", "v1.11.0")
-	s.Setup[1].Copies, s.Steps = clusters, slices.Repeat([]harness.Step{{Operator: "new"}, {Operator: "old"}}, hops)[:hops]
-	run, err := harness.Run(b.Context(), s, harness.Options{Dir: dir})
-	if err != nil || len(run.Restarts) != 8*clusters*hops || run.Doubts != nil {
-		b.Fatal(err, run)
-	}
-	if err := reports.New([]result.Run{run}).Write(dir); err != nil {
-		b.Fatal(err)
-	}
-	return run
+// A rehearsal is a scenario file, and what rolldrill must make of it.
+type rehearsal struct {
+	text             string
+	status, restarts int
 }
 
-func cpu(who int) time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(who, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+func absolute(b *testing.B, path string) string {
+	abs, err := filepath.Abs(path)
+	NewWithT(b).Expect(err).NotTo(HaveOccurred())
+	return abs
 }
 
-// peakMemory samples the resident memory of this process and of all that descend from it, until the function
-// that it returns is called for the two peaks in MB.
-func peakMemory() func() (own, all float64) {
-	var own, all int
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for tick := time.Tick(time.Second); ; {
-			procs, _ := procfs.AllProcs()
-			family, sum := map[int]bool{os.Getpid(): true}, 0
-			for _, p := range procs {
-				if stat, err := p.Stat(); err == nil && (family[p.PID] || family[stat.PPID]) {
-					family[p.PID] = true
-					sum += stat.ResidentMemory()
-					if p.PID == os.Getpid() {
-						own = max(own, stat.ResidentMemory())
-					}
-				}
-			}
-			all = max(all, sum)
-			select {
-			case <-stop:
-				return
-			case <-tick:
-			}
-		}
-	}()
-	return func() (float64, float64) {
-		close(stop)
-		<-stopped
-		return float64(own) / 1e6, float64(all) / 1e6
-	}
+// starRocksHops goes back and forth between two releases, and every pod restarts each time.
+func starRocksHops(b *testing.B, clusters, hops int) rehearsal {
+	steps := slices.Repeat([]string{"operator: new", "operator: old"}, hops)[:hops]
+	return rehearsal{status: 1, restarts: 8 * clusters * hops, text: fmt.Sprintf(`{apiVersion: rolldrill/v1, kind: Scenario, name: bench,
+  profile: starrocks, releases: {old: %q, new: %q}, setup: [operator: old, {apply: %q, copies: %d}], steps: [%s],
+  invariants: [no-restart, quorum, spec-untouched, objects-survive, no-rejected-writes, converges]}`,
+		realRelease(b, "starrocks", "v1.10.2"), realRelease(b, "starrocks", "v1.11.0"), absolute(b, oneCluster), clusters, strings.Join(steps, ", "))}
 }
 
-func BenchmarkHistory(b *testing.B) {
-	for _, hops := range []int{1, 3} {
-		b.Run(fmt.Sprint(hops, " hops"), func(b *testing.B) {
-			own, others := cpu(syscall.RUSAGE_SELF), cpu(syscall.RUSAGE_CHILDREN)
-			for b.Loop() {
-				rehearse(b, 1, hops)
-			}
-			own, others = cpu(syscall.RUSAGE_SELF)-own, cpu(syscall.RUSAGE_CHILDREN)-others
-			b.ReportMetric((own+others).Seconds()/float64(b.N), "cpu-s/op")
-			b.ReportMetric(100*own.Seconds()/(own+others).Seconds(), "harness-cpu-%")
-		})
-	}
+// outFolder returns one for a benchmark's traces and reports. They are kept if ROLLDRILL_BENCH_OUT names a place.
+func outFolder(b *testing.B) string {
+	return filepath.Join(cmp.Or(os.Getenv("ROLLDRILL_BENCH_OUT"), b.TempDir()), b.Name())
 }
 
+// onlyRun returns the run in a folder of reports. It must have left nothing in doubt.
+func onlyRun(b *testing.B, out string) result.Run {
+	g := NewWithT(b)
+	text, err := os.ReadFile(filepath.Join(out, "result.json"))
+	g.Expect(err).NotTo(HaveOccurred())
+	var report reports.Report
+	g.Expect(json.Unmarshal(text, &report)).To(Succeed())
+	g.Expect(report.Runs).To(HaveExactElements(HaveField("Doubts", BeEmpty())))
+	return report.Runs[0]
+}
+
+// play returns the cost of the command, from its start to its reports, and the file of the trace.
+func (r rehearsal) play(b *testing.B, program string) (cost, string) {
+	g := NewWithT(b)
+	file, out := filepath.Join(b.TempDir(), "bench.yaml"), outFolder(b)
+	g.Expect(os.WriteFile(file, []byte(r.text), 0o644)).To(Succeed())
+	spent := measure(b, exec.CommandContext(b.Context(), program, "run", file, "--out", out), r.status)
+	g.Expect(len(onlyRun(b, out).Restarts)).To(Equal(r.restarts))
+	return spent, filepath.Join(out, "bench", "trace.jsonl")
+}
+
+// BenchmarkClusters upgrades fleets. If ROLLDRILL_BENCH_RIG names a program, it does the same work in turn with rolldrill.
 func BenchmarkClusters(b *testing.B) {
-	for _, clusters := range []int{10, 100} {
-		b.Run(fmt.Sprint(clusters), func(b *testing.B) {
-			var run result.Run
-			peaks := peakMemory()
+	program, rig := buildCommand(b), os.Getenv("ROLLDRILL_BENCH_RIG")
+	// This fills the caches.
+	starRocksHops(b, 1, 1).play(b, program)
+	for _, clusters := range []int{1, 30, 100} {
+		b.Run(strconv.Itoa(clusters), func(b *testing.B) {
+			f := figures{}
 			for b.Loop() {
-				run = rehearse(b, clusters, 1)
+				unit := baseline(b)
+				spent, _ := starRocksHops(b, clusters, 1).play(b, program)
+				f.add("B-s", unit)
+				f.add("s", spent.seconds)
+				f.add("x-B", spent.seconds/unit)
+				f.add("harness-MB", spent.ownMB)
+				f.add("all-MB", spent.allMB)
+				f.add("all-cpu-s", spent.cpuOf())
+				f.add("etcd+apiserver+operator-cpu-s", spent.cpuOf("etcd", "kube-apiserver", "operator"))
+				if rig == "" {
+					continue
+				}
+				old, next := realRelease(b, "starrocks", "v1.10.2"), realRelease(b, "starrocks", "v1.11.0")
+				peer := measure(b, exec.CommandContext(b.Context(), rig, old, next, absolute(b, oneCluster), strconv.Itoa(clusters)), 0)
+				f.add("rig-s", peer.seconds)
+				f.add("rig-cpu-s", peer.cpuOf())
+				f.add("x-rig", spent.seconds/peer.seconds)
 			}
-			own, all := peaks()
-			b.ReportMetric(own, "harness-MB")
-			b.ReportMetric(all, "all-MB")
-			began := time.Now()
-			file, err := os.Open(run.Trace)
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer file.Close()
-			recorded, err := trace.Read(file)
-			if err != nil || harness.Check(recorded).Verdict != run.Verdict {
-				b.Fatal("check disagrees: ", err)
-			}
-			b.ReportMetric(time.Since(began).Seconds(), "check-s")
-			b.ReportMetric(float64(len(recorded.Events)), "events")
+			f.report(b)
 		})
 	}
 }
 
-// BenchmarkMatrixOne times M3 from the swap to the last change to a pod, and to the verdict.
-func BenchmarkMatrixOne(b *testing.B) {
-	s := harness.Scenario{
-		Profile: "matrixone", Releases: map[string]string{"old": realRelease(b, "matrixone", "ce46628"), "new": realRelease(b, "matrixone", "3de66ab")},
-		Setup: []harness.Step{{Operator: "old"}, {Apply: "library/manifests/matrixone-fileservice.yaml"}}, Steps: []harness.Step{{Operator: "new"}},
-		Invariants: []harness.Invariant{{Name: "timing", Check: func(t *trace.Trace, _ []result.Restart) error {
-			var swapped, moved time.Time
-			for _, e := range t.Events {
-				if e.Step != nil {
-					swapped = e.Time
-				} else if e.Object != nil && e.Object.Pod != nil {
-					moved = e.Time
-				}
-			}
-			b.ReportMetric(moved.Sub(swapped).Seconds(), "roll-s")
-			b.ReportMetric(time.Since(swapped).Seconds(), "verdict-s")
-			return nil
-		}}},
-	}
+// BenchmarkFurtherHop compares a history of five hops with one of one.
+func BenchmarkFurtherHop(b *testing.B) {
+	program, f := buildCommand(b), figures{}
+	starRocksHops(b, 1, 1).play(b, program)
 	for b.Loop() {
-		if run, err := harness.Run(b.Context(), s, harness.Options{}); run.Verdict != result.Pass || len(run.Restarts) != 11 {
-			b.Fatal(err, run)
+		unit := baseline(b)
+		one, _ := starRocksHops(b, 1, 1).play(b, program)
+		five, _ := starRocksHops(b, 1, 5).play(b, program)
+		hop := (five.seconds - one.seconds) / 4
+		f.add("B-s", unit)
+		f.add("s", hop)
+		f.add("x-B", hop/unit)
+		names := []string{"etcd", "kube-apiserver", "operator"}
+		f.add("etcd+apiserver+operator-cpu-s", (five.cpuOf(names...)-one.cpuOf(names...))/4)
+	}
+	f.report(b)
+}
+
+// BenchmarkMatrixOne times M3 from the swap to the reports.
+func BenchmarkMatrixOne(b *testing.B) {
+	m3 := rehearsal{restarts: 11, text: fmt.Sprintf(`{apiVersion: rolldrill/v1, kind: Scenario, name: bench, profile: matrixone,
+  releases: {old: %q, new: %q}, setup: [operator: old, apply: %q], steps: [operator: new], invariants: [quorum, converges, config-valid]}`,
+		realRelease(b, "matrixone", "ce46628"), realRelease(b, "matrixone", "3de66ab"), absolute(b, "library/manifests/matrixone-fileservice.yaml"))}
+	program, f := buildCommand(b), figures{}
+	for b.Loop() {
+		unit := baseline(b)
+		spent, traceFile := m3.play(b, program)
+		seconds := spent.ended.Sub(lastStepBegan(b, traceFile)).Seconds()
+		f.add("B-s", unit)
+		f.add("s", seconds)
+		f.add("x-B", seconds/unit)
+	}
+	f.report(b)
+}
+
+func lastStepBegan(b *testing.B, traceFile string) (began time.Time) {
+	g := NewWithT(b)
+	file, err := os.Open(traceFile)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer file.Close()
+	recorded, err := trace.Read(file)
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, e := range recorded.Events {
+		if e.Step != nil {
+			began = e.Time
 		}
 	}
+	return began
 }
