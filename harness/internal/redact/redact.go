@@ -64,12 +64,12 @@ type Redactor struct {
 	key []byte
 	// format makes a mask of a digest.
 	format string
-	// masksInside says whether a value is also replaced where it is part of longer text.
+	// masksInside says whether a value is also replaced where it is part of longer text. It is false below minSubstring.
 	masksInside func(value string) bool
 	// masks has the mask for each encoding of each secret.
 	masks map[string]string
-	// replacer is built from masks when it is needed, and dropped when they change.
-	replacer *strings.Replacer
+	// inside has those of the masks that masksInside allows.
+	inside finder
 	// written remembers how each string of an object that is no identifier was recorded. A secret that is
 	// learnt later must not make an unchanged field look changed.
 	written map[string]string
@@ -87,6 +87,7 @@ func New() *Redactor {
 		key:         []byte(rand.Text()),
 		format:      "[masked %s]",
 		masks:       map[string]string{},
+		inside:      newFinder(),
 		written:     map[string]string{},
 		documents:   map[document]json.RawMessage{},
 		masksInside: func(value string) bool { return len(value) >= minSubstring },
@@ -118,7 +119,7 @@ func (r *Redactor) LearnSecret(secret *corev1.Secret) {
 func (r *Redactor) Text(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.replace(text)
+	return r.inside.replace(text)
 }
 
 // SQL is Text for a statement. It also masks, and learns, the passwords that the statement gives.
@@ -126,7 +127,7 @@ func (r *Redactor) SQL(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.learnAssignments(text)
-	return r.replace(r.maskAssigned(text))
+	return r.inside.replace(r.maskAssigned(text))
 }
 
 // maskAssigned masks each credential where it is given, even one too short to be learnt. A short number is taken for a setting.
@@ -224,7 +225,7 @@ func (r *Redactor) maskOnce(value string) string {
 	masked, seen := r.written[value]
 	if !seen {
 		r.learnAssignments(value)
-		masked = cmp.Or(r.masks[value], r.replace(value))
+		masked = cmp.Or(r.masks[value], r.inside.replace(value))
 		r.written[value] = masked
 	}
 	return masked
@@ -261,20 +262,8 @@ func (r *Redactor) learn(value string) {
 		string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1],
 	} {
 		r.masks[form] = r.Mask(form)
-	}
-	r.replacer = nil
-}
-
-func (r *Redactor) replace(text string) string {
-	if r.replacer == nil {
-		var pairs []string
-		// The longest go first, so that a secret that begins with another is masked whole.
-		for _, value := range slices.SortedFunc(maps.Keys(r.masks), func(a, b string) int { return len(b) - len(a) }) {
-			if r.masksInside(value) {
-				pairs = append(pairs, value, r.masks[value])
-			}
+		if r.masksInside(form) {
+			r.inside.add(form, r.masks[form])
 		}
-		r.replacer = strings.NewReplacer(pairs...)
 	}
-	return r.replacer.Replace(text)
 }

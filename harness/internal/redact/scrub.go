@@ -46,7 +46,7 @@ func (s Scrubber) Scrub(field, text string) string {
 		return mask
 	}
 	text = s.maskAssigned(text)
-	text = s.replace(text)
+	text = s.inside.replace(text)
 	// Short secrets are left by now, and are replaced where they are whole words.
 	return word.ReplaceAllStringFunc(text, func(w string) string {
 		if mask, known := s.masks[w]; known && len(w) >= minSubstring {
