@@ -2,11 +2,13 @@ package dump
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 )
@@ -24,18 +26,22 @@ func keyOf(m input.Manifest) key {
 type graph struct {
 	all   []input.Manifest
 	byKey map[key]input.Manifest
-	// referenced has the objects of the referencedKinds, by name.
-	referenced map[string][]input.Manifest
+	// referenced has the positions in all of the objects of the referencedKinds, by name and then by namespace.
+	referenced map[string]map[string][]int
 	// owned has, for each owner, the objects that it owns.
 	owned map[key][]input.Manifest
 }
 
 func newGraph(all []input.Manifest) graph {
-	g := graph{all: all, byKey: map[key]input.Manifest{}, referenced: map[string][]input.Manifest{}, owned: map[key][]input.Manifest{}}
-	for _, m := range all {
+	g := graph{all: all, byKey: map[key]input.Manifest{}, referenced: map[string]map[string][]int{}, owned: map[key][]input.Manifest{}}
+	for i, m := range all {
 		g.byKey[keyOf(m)] = m
 		if slices.Contains(referencedKinds, m.GVK.Kind) && m.Name != rootCAConfigMap {
-			g.referenced[m.Name] = append(g.referenced[m.Name], m)
+			if g.referenced[m.Name] == nil {
+				g.referenced[m.Name] = map[string][]int{}
+			}
+			namespace := keyOf(m).namespace
+			g.referenced[m.Name][namespace] = append(g.referenced[m.Name][namespace], i)
 		}
 	}
 	for _, m := range all {
@@ -80,16 +86,27 @@ func (g graph) topRoots(isRoot func(input.Manifest) bool) []input.Manifest {
 func (g graph) namedBy(m input.Manifest) []input.Manifest {
 	var words []string
 	walkStrings(m.Find("spec"), "", func(_ string, node *yaml.Node) { words = append(words, node.Value) })
+	namespaces := sets.New(keyOf(m).namespace)
+	if IsCustom(m) {
+		namespaces.Insert(words...)
+	}
 	var named []input.Manifest
 	for _, word := range words {
-		near := slices.DeleteFunc(slices.Clone(g.referenced[word]), func(other input.Manifest) bool {
-			namespace := keyOf(other).namespace
-			return namespace != keyOf(m).namespace && (!IsCustom(m) || !slices.Contains(words, namespace))
-		})
-		if len(near) == 0 && IsCustom(m) && m.Namespace == "" {
-			near = g.referenced[word]
+		byNamespace := g.referenced[word]
+		if byNamespace == nil {
+			continue
 		}
-		named = append(named, near...)
+		var near []int
+		for namespace := range namespaces {
+			near = append(near, byNamespace[namespace]...)
+		}
+		if len(near) == 0 && IsCustom(m) && m.Namespace == "" {
+			near = slices.Concat(slices.Collect(maps.Values(byNamespace))...)
+		}
+		slices.Sort(near)
+		for _, i := range near {
+			named = append(named, g.all[i])
+		}
 	}
 	return named
 }

@@ -60,3 +60,24 @@ func TestTheUsersClassesAreKept(t *testing.T) {
 	g.Expect(refs(SelectProduct(all, []string{"DB"}, problems).Objects)).To(HaveExactElements("PriorityClass//high", "DB//db"))
 	g.Expect(SelectProduct(all[1:], []string{"DB"}, problems).Objects).To(BeEmpty())
 }
+
+func TestNamesakesAreKeptInTheOrderOfTheDump(t *testing.T) {
+	const namesakes = `
+{apiVersion: v1, kind: Secret, metadata: {name: conf, namespace: c}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: conf, namespace: a}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: conf, namespace: b}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: conf, namespace: c}}
+---
+`
+	for _, resource := range []string{
+		"{apiVersion: example.com/v1, kind: DB, metadata: {name: db, namespace: a}, spec: {conf: conf, from: [b, c]}}",
+		"{apiVersion: example.com/v1, kind: DB, metadata: {name: db}, spec: {conf: conf}}",
+	} {
+		var problems input.Problems
+		selected := Select(input.ParseManifests("f", []byte(namesakes+resource), &problems), IsCustom, &problems)
+		NewWithT(t).Expect(refs(selected.Objects[1:])).To(HaveExactElements("Secret/c/conf", "Secret/a/conf", "Secret/b/conf", "ConfigMap/c/conf"))
+	}
+}
