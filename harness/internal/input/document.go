@@ -23,7 +23,7 @@ type Document struct {
 // Clone returns a copy that a check can cut without harm to the original.
 func (d *Document) Clone() *Document {
 	e := expander{Document: d, problems: &Problems{}, budget: math.MaxInt}
-	return &Document{File: d.File, Root: e.expand(d.Root, 0, false)}
+	return &Document{File: d.File, Root: e.expand(d.Root, 0, false), confidential: d.confidential}
 }
 
 // At returns "file:line" for a node.

@@ -79,6 +79,14 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	}
 }
 
+func TestACloneOfASecretShowsNoValue(t *testing.T) {
+	var problems input.Problems
+	m := input.ParseManifests("f", []byte("{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: p@ss}}"), &problems)[0]
+	m.Document = m.Clone()
+	input.NewKinds().Check(m, &problems)
+	NewWithT(t).Expect(problems).To(ConsistOf("f:1: data.k: want base64, got a value that is not shown"))
+}
+
 func FuzzManifests(f *testing.F) {
 	f.Add(configMap)
 	f.Add("{kind: List, items: [{<<: &a {apiVersion: v1, kind: Pod}, metadata: {name: p}, spec: {containers: [*a]}}]}")
