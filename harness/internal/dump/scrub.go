@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -26,41 +27,53 @@ var address = regexp.MustCompile(`(?i)(^|[_.-])(user(name)?|host(name)?|port|dat
 // Shareable returns the objects as YAML, with each secret replaced by the same word wherever it stands.
 func (d *Dump) Shareable() ([]byte, error) {
 	scrubber := redact.NewScrubber()
-	var objects []input.Manifest
 	names := map[string]bool{}
 	for _, m := range d.Objects {
 		names[m.Name] = true
 		names[m.Namespace] = true
-		m.Document = m.Clone()
-		objects = append(objects, m)
 	}
-	for _, m := range slices.Concat(objects, d.unusedSecrets) {
+	for _, m := range slices.Concat(d.Objects, d.unusedSecrets) {
+		m.Document = m.Clone()
 		learn(scrubber, m, names)
 	}
 	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	for _, m := range objects {
-		// Select may have given the object a namespace that its document does not have.
-		if m.Namespace != "" && m.Find("metadata.namespace") == nil {
-			metadata := m.Find("metadata")
-			metadata.Content = append(metadata.Content, input.Text("namespace"), input.Text(m.Namespace))
+	for i, m := range d.Objects {
+		if i > 0 {
+			out.WriteString("---\n")
 		}
-		if m.GVK.Kind == "Secret" {
-			maskSecretData(scrubber, m)
-		}
-		walkStrings(m.Find("binaryData"), "", func(_ string, node *yaml.Node) {
-			node.Value = base64.StdEncoding.EncodeToString([]byte(scrubber.Mask(node.Value)))
-		})
-		scrub(scrubber, m.Root, "", m.GVK.Kind)
-		if err := encoder.Encode(m.Root); err != nil {
+		if err := encode(&out, scrubbedCopy(scrubber, m)); err != nil {
 			return nil, err
 		}
 	}
-	if err := encoder.Close(); err != nil {
-		return nil, err
-	}
 	return out.Bytes(), nil
+}
+
+// encode writes one YAML document. An encoder keeps every event that it has written, so each document gets a new one.
+func encode(out io.Writer, root *yaml.Node) error {
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(root); err != nil {
+		return err
+	}
+	return encoder.Close()
+}
+
+// scrubbedCopy returns an object as it is saved.
+func scrubbedCopy(s redact.Scrubber, m input.Manifest) *yaml.Node {
+	m.Document = m.Clone()
+	// Select may have given the object a namespace that its document does not have.
+	if m.Namespace != "" && m.Find("metadata.namespace") == nil {
+		metadata := m.Find("metadata")
+		metadata.Content = append(metadata.Content, input.Text("namespace"), input.Text(m.Namespace))
+	}
+	if m.GVK.Kind == "Secret" {
+		maskSecretData(s, m)
+	}
+	walkStrings(m.Find("binaryData"), "", func(_ string, node *yaml.Node) {
+		node.Value = base64.StdEncoding.EncodeToString([]byte(s.Mask(node.Value)))
+	})
+	scrub(s, m.Root, "", m.GVK.Kind)
+	return m.Root
 }
 
 // learn teaches the scrubber the secrets in an object. A value that is among the names of the objects is no secret.

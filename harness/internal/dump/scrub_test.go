@@ -52,6 +52,13 @@ data:
   site.xml: "<name>fs.azure.account.key.a.example.net</name><value>LEAKq</value>"
 `
 
+func TestShareableKeepsTheBlankLinesAtTheEndOfAnObject(t *testing.T) {
+	const text = "apiVersion: example.com/v1\nkind: DB\nmetadata:\n  name: a\nspec: |+\n  x\n\n---\napiVersion: example.com/v1\nkind: DB\nmetadata:\n  name: b\n"
+	var problems input.Problems
+	selected := dump.Select(input.ParseManifests("f", []byte(text), &problems), dump.IsCustom, &problems)
+	NewWithT(t).Expect(selected.Shareable()).To(BeEquivalentTo(text))
+}
+
 func TestShareableHoldsNoSecretAndStillWorks(t *testing.T) {
 	g := NewWithT(t)
 	var problems input.Problems
