@@ -38,18 +38,18 @@ func (d *Document) takeField(field, want string, problems *Problems) bool {
 	if got != want {
 		problems.Add(d.Place(field), fmt.Sprintf("%s is %q, want %q", field, got, want))
 	}
-	remove(d.Root, field)
+	d.Remove("", field)
 	return got == want
 }
 
 // Check reports where the document departs from a schema, and cuts those parts out of it.
 func (d *Document) Check(schema *Schema, problems *Problems) {
-	checker{Document: d, problems: problems}.check(d.Root, "", schema)
+	checker{Document: d, problems: problems}.check(d.unpack(), "", schema)
 }
 
 // CheckPatch is Check for a document that is a merge patch, in which no field is required.
 func (d *Document) CheckPatch(schema *Schema, problems *Problems) {
-	checker{Document: d, problems: problems, partial: true}.check(d.Root, "", schema)
+	checker{Document: d, problems: problems, partial: true}.check(d.unpack(), "", schema)
 }
 
 // HasMistakeUnder reports whether Check has found a mistake at a path such as "steps[1]", or below it.

@@ -13,17 +13,24 @@ import (
 // Document is one YAML document, with aliases and merge keys expanded.
 type Document struct {
 	File string
-	Root *yaml.Node
+	// Root is nil while the document is packed.
+	Root   *yaml.Node
+	packed packedTree
 	// confidential keeps values out of messages.
 	confidential bool
 	// mistakes are the paths at which a check against a schema has found one.
 	mistakes []string
 }
 
-// Clone returns a copy that a check can cut without harm to the original.
+// Clone returns a copy that a check can cut without harm to the original. The copy is not packed.
 func (d *Document) Clone() *Document {
-	e := expander{Document: d, problems: &Problems{}, budget: math.MaxInt}
-	return &Document{File: d.File, Root: e.expand(d.Root, 0, false), confidential: d.confidential}
+	clone := &Document{File: d.File, packed: d.packed, confidential: d.confidential}
+	if d.packed == nil {
+		e := expander{Document: d, problems: &Problems{}, budget: math.MaxInt}
+		clone.Root = e.expand(d.Root, 0, false)
+	}
+	clone.unpack()
+	return clone
 }
 
 // At returns "file:line" for a node.
@@ -41,6 +48,12 @@ func (d *Document) Place(path string) string {
 
 // Find returns the node at a path, or nil.
 func (d *Document) Find(path string) *yaml.Node {
+	d.unpack()
+	return d.Peek(path)
+}
+
+// Peek is Find for a caller that does not change the node. A packed document stays packed.
+func (d *Document) Peek(path string) *yaml.Node {
 	if node, whole := d.walk(path); whole {
 		return node
 	}
@@ -49,7 +62,7 @@ func (d *Document) Find(path string) *yaml.Node {
 
 // Text returns the scalar at a path, or "".
 func (d *Document) Text(path string) string {
-	if node := d.Find(path); node != nil && !isNull(node) {
+	if node := d.Peek(path); node != nil && !isNull(node) {
 		return node.Value
 	}
 	return ""
@@ -57,8 +70,14 @@ func (d *Document) Text(path string) string {
 
 // walk returns the last node on a path that exists, and whether that is the end of the path.
 func (d *Document) walk(path string) (node *yaml.Node, whole bool) {
+	steps := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) })
 	node = d.Root
-	for _, step := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+	if d.packed != nil {
+		var part packedTree
+		part, steps = d.packed.descend(steps)
+		node = part.nodes()
+	}
+	for _, step := range steps {
 		next := Child(node, step)
 		if next == nil {
 			return node, false

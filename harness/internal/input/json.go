@@ -9,7 +9,7 @@ import (
 )
 
 // JSON returns the document as JSON.
-func (d *Document) JSON() json.RawMessage { return appendJSON(nil, d.Root) }
+func (d *Document) JSON() json.RawMessage { return appendJSON(nil, d.Peek("")) }
 
 func appendJSON(out []byte, node *yaml.Node) []byte {
 	switch node.Kind {

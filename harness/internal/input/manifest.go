@@ -107,7 +107,7 @@ func (d *Document) Remove(path, field string) {
 
 // SetText sets a field to a string, and makes the mappings on the way to it.
 func (d *Document) SetText(path []string, value string) {
-	mapping := d.Root
+	mapping := d.unpack()
 	for _, name := range path[:len(path)-1] {
 		next := Child(mapping, name)
 		if next == nil || next.Kind != yaml.MappingNode {
