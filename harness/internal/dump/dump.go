@@ -31,7 +31,7 @@ var (
 
 // Dump is the objects of some clusters.
 type Dump struct {
-	// Objects has each owner before what it owns.
+	// Objects has each owner before what it owns. They are packed.
 	Objects []input.Manifest
 	// Unready are pods, as namespace/name.
 	Unready []string
@@ -56,7 +56,7 @@ func IsCustom(m input.Manifest) bool { return input.IsCustomGroup(m.GVK.Group) }
 
 // Owners returns a manifest's owner references.
 func Owners(m input.Manifest) (owners []metav1.OwnerReference) {
-	if node := m.Find("metadata.ownerReferences"); node != nil {
+	if node := m.Peek("metadata.ownerReferences"); node != nil {
 		_ = json.Unmarshal((&input.Document{Root: node}).JSON(), &owners)
 	}
 	return owners
@@ -107,9 +107,11 @@ func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *in
 		if signs := halfDoneMark(m); signs != "" {
 			d.Notes = append(d.Notes, fmt.Sprintf("%s %s/%s was in the middle of a rollout (%s), so no run of it can pass", m.GVK.Kind, keyOf(m).namespace, m.Name, signs))
 		}
+		m.Document = m.Clone()
 		stripClusterFields(m)
-		d.Objects = append(d.Objects, m)
 		named = append(named, objects.namedBy(m)...)
+		m.Pack()
+		d.Objects = append(d.Objects, m)
 	}
 	for _, m := range all {
 		if m.GVK.Kind == "Secret" && !reached[keyOf(m)] {

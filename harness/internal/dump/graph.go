@@ -85,7 +85,7 @@ func (g graph) topRoots(isRoot func(input.Manifest) bool) []input.Manifest {
 // namespace, or in one that the spec names too. A custom resource with no namespace may be cluster-scoped, so failing those, any will do.
 func (g graph) namedBy(m input.Manifest) []input.Manifest {
 	var words []string
-	walkStrings(m.Find("spec"), "", func(_ string, node *yaml.Node) { words = append(words, node.Value) })
+	walkStrings(m.Peek("spec"), "", func(_ string, node *yaml.Node) { words = append(words, node.Value) })
 	namespaces := sets.New(keyOf(m).namespace)
 	if IsCustom(m) {
 		namespaces.Insert(words...)

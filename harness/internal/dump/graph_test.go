@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -59,6 +60,20 @@ func TestTheUsersClassesAreKept(t *testing.T) {
 	all := input.ParseManifests("f", []byte(text), problems)
 	g.Expect(refs(SelectProduct(all, []string{"DB"}, problems).Objects)).To(HaveExactElements("PriorityClass//high", "DB//db"))
 	g.Expect(SelectProduct(all[1:], []string{"DB"}, problems).Objects).To(BeEmpty())
+}
+
+func TestSelectingUnpacksNothing(t *testing.T) {
+	const pod = `---
+apiVersion: v1
+kind: Pod
+metadata: {name: shards-0, namespace: pods, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: shards, uid: u}]}
+status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
+`
+	g, problems := NewWithT(t), &input.Problems{}
+	all := input.ParsePacked("f", []byte(scattered+pod), problems)
+	selected := SelectProduct(dropUnrelated(slices.Clone(all)), []string{"DB"}, problems)
+	g.Expect(selected.Shareable()).NotTo(BeEmpty())
+	g.Expect(slices.Concat(all, selected.Objects)).To(HaveEach(HaveField("Root", BeNil())))
 }
 
 func TestNamesakesAreKeptInTheOrderOfTheDump(t *testing.T) {

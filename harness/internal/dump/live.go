@@ -72,7 +72,7 @@ func Live(ctx context.Context, kubeconfig, kubeContext, namespace string, proble
 		if err != nil {
 			return nil, nil, fmt.Errorf("context %s: listing %s: %w", kubeContext, resource.Resource, err)
 		}
-		all = append(all, input.ParseManifests(kubeContext+"/"+resource.Resource, text, problems)...)
+		all = append(all, input.ParsePacked(kubeContext+"/"+resource.Resource, text, problems)...)
 	}
 	return dropUnrelated(all), notes, nil
 }
@@ -104,7 +104,7 @@ func dropUnrelated(all []input.Manifest) []input.Manifest {
 		for _, owner := range Owners(m) {
 			keep(owner.Name, func(other input.Manifest) bool { return other.GVK.Kind == owner.Kind })
 		}
-		walkStrings(m.Find("spec"), "", func(_ string, node *yaml.Node) {
+		walkStrings(m.Peek("spec"), "", func(_ string, node *yaml.Node) {
 			keep(node.Value, func(other input.Manifest) bool { return other.GVK.Group == m.GVK.Group })
 		})
 	}

@@ -25,7 +25,7 @@ func (d *Dump) notePodState(pod input.Manifest) {
 		owner = owners[0]
 	}
 	name := keyOf(pod).namespace + "/" + pod.Name
-	serving := kube.Holds(status, corev1.PodReady) && pod.Find("metadata.deletionTimestamp") == nil
+	serving := kube.Holds(status, corev1.PodReady) && pod.Peek("metadata.deletionTimestamp") == nil
 	if !serving && owner.Kind != "Job" {
 		keepsName := owner.Kind == "StatefulSet" || !madeByWorkload(pod)
 		if keepsName {

@@ -87,7 +87,7 @@ func signsOfRollout(workload input.Manifest, pods []input.Manifest) []string {
 	// A terminating pod counts as a replica, but never as an updated one.
 	terminating := 0
 	for _, pod := range pods {
-		if pod.Find("metadata.deletionTimestamp") != nil && revisionOf(pod) != "" && !status.isOutdated(pod) {
+		if pod.Peek("metadata.deletionTimestamp") != nil && revisionOf(pod) != "" && !status.isOutdated(pod) {
 			terminating++
 		}
 	}

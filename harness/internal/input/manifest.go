@@ -29,7 +29,7 @@ type Manifest struct {
 }
 
 // ReadManifests reads a file, or the YAML and JSON files under a folder in name order.
-// Mistakes about the path itself are reported at place.
+// The objects are packed. Mistakes about the path itself are reported at place.
 func ReadManifests(files fs.FS, name, place string, problems *Problems) []Manifest {
 	var manifests []Manifest
 	before := len(*problems)
@@ -46,7 +46,7 @@ func ReadManifests(files fs.FS, name, place string, problems *Problems) []Manife
 		if err != nil {
 			return err
 		}
-		manifests = append(manifests, ParseManifests(file, data, problems)...)
+		manifests = append(manifests, ParsePacked(file, data, problems)...)
 		return nil
 	})
 	if err != nil {
@@ -60,6 +60,30 @@ func ReadManifests(files fs.FS, name, place string, problems *Problems) []Manife
 // ParseManifests returns the objects in a file. Lists are unpacked, and a Kustomization is skipped.
 func ParseManifests(file string, data []byte, problems *Problems) []Manifest {
 	return manifestsOf(Parse(file, data, problems), problems)
+}
+
+// ParsePacked is ParseManifests for a file that may be large. It packs each object before it parses the next document.
+func ParsePacked(file string, data []byte, problems *Problems) []Manifest {
+	var manifests []Manifest
+	// Mistakes in the YAML are reported before those in the objects.
+	var ofObjects Problems
+	e := expander{problems: problems, budget: maxExpansion}
+	for d := range e.documents(file, normalize(data), 0) {
+		manifests = append(manifests, packedManifestsOf([]*Document{d}, &ofObjects)...)
+	}
+	problems.addAll(ofObjects)
+	return manifests
+}
+
+func packedManifestsOf(documents []*Document, problems *Problems) []Manifest {
+	manifests := manifestsOf(documents, problems)
+	for _, m := range manifests {
+		m.Pack()
+		if m.Status != nil {
+			m.Status.Pack()
+		}
+	}
+	return manifests
 }
 
 func manifestsOf(documents []*Document, problems *Problems) []Manifest {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,27 +17,33 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: line (\d+): (.*)`)
 
 // Parse returns the file's documents, less empty and broken ones.
 func Parse(file string, data []byte, problems *Problems) []*Document {
-	var documents []*Document
-	decoder := yaml.NewDecoder(bytes.NewReader(normalize(data)))
 	e := expander{problems: problems, budget: maxExpansion}
-	for {
-		var node yaml.Node
-		err := decoder.Decode(&node)
-		if errors.Is(err, io.EOF) {
-			return documents
-		}
-		if err != nil {
-			reportSyntaxError(file, err, problems)
-			return documents
-		}
-		d := &Document{File: file}
-		e.Document = d
-		d.Root = e.expand(node.Content[0], 0, false)
-		if e.failed {
-			return documents
-		}
-		if !isNull(d.Root) {
-			documents = append(documents, d)
+	return slices.Collect(e.documents(file, normalize(data), 0))
+}
+
+// documents parses normalized text one document at a time. depth is how deep its documents lie in the file.
+func (e *expander) documents(file string, text []byte, depth int) iter.Seq[*Document] {
+	return func(yield func(*Document) bool) {
+		decoder := yaml.NewDecoder(bytes.NewReader(text))
+		for {
+			var node yaml.Node
+			err := decoder.Decode(&node)
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err != nil {
+				reportSyntaxError(file, err, e.problems)
+				return
+			}
+			d := &Document{File: file}
+			e.Document = d
+			d.Root = e.expand(node.Content[0], depth, false)
+			if e.failed {
+				return
+			}
+			if !isNull(d.Root) && !yield(d) {
+				return
+			}
 		}
 	}
 }

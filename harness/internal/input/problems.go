@@ -12,9 +12,13 @@ import (
 type Problems []string
 
 // Add records a mistake at a place such as "file.yaml:12". Repeats are dropped.
-func (p *Problems) Add(place, message string) {
-	if line := place + ": " + message; !slices.Contains(*p, line) {
-		*p = append(*p, line)
+func (p *Problems) Add(place, message string) { p.addAll(Problems{place + ": " + message}) }
+
+func (p *Problems) addAll(others Problems) {
+	for _, line := range others {
+		if !slices.Contains(*p, line) {
+			*p = append(*p, line)
+		}
 	}
 }
 
