@@ -62,13 +62,17 @@ func ParseManifests(file string, data []byte, problems *Problems) []Manifest {
 	return manifestsOf(Parse(file, data, problems), problems)
 }
 
-// ParsePacked is ParseManifests for a file that may be large. It packs each object before it parses the next document.
+// ParsePacked is ParseManifests for a file that may be large. It packs each object before it parses the next.
 func ParsePacked(file string, data []byte, problems *Problems) []Manifest {
-	var manifests []Manifest
+	text := normalize(data)
+	manifests, split := parseItemByItem(file, text, problems)
+	if split {
+		return manifests
+	}
 	// Mistakes in the YAML are reported before those in the objects.
 	var ofObjects Problems
 	e := expander{problems: problems, budget: maxExpansion}
-	for d := range e.documents(file, normalize(data), 0) {
+	for d := range e.documents(file, text, 0) {
 		manifests = append(manifests, packedManifestsOf([]*Document{d}, &ofObjects)...)
 	}
 	problems.addAll(ofObjects)
