@@ -70,6 +70,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		strings.Replace(configMap, "v1", "v2", 1):                              `f:1: ConfigMap: unknown apiVersion "v2"; did you mean "v1"?`,
 		strings.Replace(configMap, "a}", "A_}", 1):                             `f:3: metadata.name "A_"`,
 		"{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: p@ss}}": "f:1: data.k: want base64, got a value that is not shown",
+		"\n \n\t{\n\"kind\": \"Pod\"}\n\t":                                     "f:3: not a Kubernetes object",
 		"- just\n- a list\n":                                                   "f:1: not a Kubernetes object",
 		bomb:                                                                   "aliases expand",
 		"a: &a [*a]":                                                           "aliases expand",

@@ -101,8 +101,6 @@ func cutOut(text []byte, lists []listText) (outline []byte, pieces map[string][]
 	return append(outline, text[copied:]...), pieces
 }
 
-func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
-
 // parse returns the piece as a sequence whose nodes have their lines in the file. It returns nil if the piece is anything else.
 func (p piece) parse(file string) *yaml.Node {
 	text := p.text

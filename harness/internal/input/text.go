@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"regexp"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -52,11 +53,23 @@ func ReadFile(files fs.FS, name string) ([]byte, error) {
 
 // normalize turns a file as people save it into YAML. A pasted shell prompt ends a document. Lines keep their numbers.
 func normalize(data []byte) []byte {
-	data = prompt.ReplaceAll(toUTF8(data), []byte("---"))
+	data = replacePrompts(toUTF8(data))
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return splitJSON(data)
 	}
 	return data
+}
+
+// replacePrompts puts a document's marker in place of each prompt. No prompt is indented, which spares most lines the slow pattern.
+func replacePrompts(data []byte) []byte {
+	out := make([]byte, 0, len(data))
+	for line := range bytes.Lines(data) {
+		if line[0] != ' ' {
+			line = prompt.ReplaceAll(line, []byte("---"))
+		}
+		out = append(out, line...)
+	}
+	return out
 }
 
 // toUTF8 decodes UTF-16, which PowerShell writes, and drops byte order marks.
@@ -75,6 +88,12 @@ func toUTF8(data []byte) []byte {
 
 // splitJSON makes a YAML document of each value in a stream of JSON. It returns anything else as it is.
 func splitJSON(data []byte) []byte {
+	if json.Valid(data) {
+		// A decoder would hold several copies of a large value.
+		value := bytes.TrimLeft(data, " \t\r\n")
+		breaks := bytes.Repeat([]byte("\n"), countLines(data[:len(data)-len(value)]))
+		return slices.Concat(breaks, []byte("--- "), bytes.TrimSpace(value))
+	}
 	var split []byte
 	previousEnd := 0
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -88,7 +107,7 @@ func splitJSON(data []byte) []byte {
 			return data
 		}
 		end := int(decoder.InputOffset())
-		newlines := bytes.Count(data[previousEnd:end-len(value)], []byte("\n"))
+		newlines := countLines(data[previousEnd : end-len(value)])
 		if previousEnd > 0 {
 			// A document's marker must start a line.
 			newlines = max(newlines, 1)
@@ -99,3 +118,5 @@ func splitJSON(data []byte) []byte {
 		previousEnd = end
 	}
 }
+
+func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
