@@ -80,6 +80,12 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	}
 }
 
+func TestAnAliasStandsForWhatWasWrittenAndNotForWhatWasKept(t *testing.T) {
+	const text = "apiVersion: v1\nkind: Pod\nmetadata: &m {name: a, uid: u}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\ndata: *m\n"
+	manifests := input.ParsePacked("f", []byte(text), &input.Problems{})
+	NewWithT(t).Expect([]string{manifests[0].Text("metadata.uid"), manifests[1].Text("data.uid")}).To(Equal([]string{"", "u"}))
+}
+
 func TestACloneOfASecretShowsNoValue(t *testing.T) {
 	var problems input.Problems
 	m := input.ParseManifests("f", []byte("{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: p@ss}}"), &problems)[0]

@@ -37,7 +37,7 @@ func (e *expander) documents(file string, text []byte, depth int) iter.Seq[*Docu
 			}
 			d := &Document{File: file}
 			e.Document = d
-			d.Root = e.expand(node.Content[0], depth, false)
+			d.Root = e.expandInPlace(node.Content[0], depth)
 			if e.failed {
 				return
 			}
@@ -82,6 +82,20 @@ type expander struct {
 	budget int
 	// failed says that a limit was reached. Nothing more is expanded then.
 	failed bool
+}
+
+// expandInPlace is expand for a node that nothing else holds. It copies only what an alias may stand for.
+func (e *expander) expandInPlace(node *yaml.Node, depth int) *yaml.Node {
+	if e.failed || depth > maxDepth || node.Kind == yaml.AliasNode || node.Anchor != "" {
+		return e.expand(node, depth, false)
+	}
+	for i, child := range node.Content {
+		node.Content[i] = e.expandInPlace(child, depth+1)
+	}
+	if node.Kind == yaml.MappingNode && !e.failed {
+		e.mergeKeys(node)
+	}
+	return node
 }
 
 // expand returns a copy of a node. aliased says that the node was reached through an alias.
