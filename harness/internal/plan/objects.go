@@ -34,6 +34,7 @@ func (p *stepPlanner) apply(file string, copies int, at string) drill.Action {
 			checked.Document = m.Clone()
 		}
 		p.catalog.checkManifest(checked)
+		m.Pack()
 
 		var crd apiextensionsv1.CustomResourceDefinition
 		if m.GVK.Kind == "CustomResourceDefinition" && json.Unmarshal(m.JSON(), &crd) == nil {
