@@ -46,6 +46,8 @@ type Header struct {
 type Preflight struct {
 	// StartSeconds is how long a pod takes to restart, by component or under "" for all.
 	StartSeconds map[string]int `json:"startSeconds,omitempty"`
+	// Part is set if the fleet was divided into shards, or grouped by shape.
+	Part *Part `json:"part,omitempty"`
 }
 
 // Value names a field that must keep its value.
