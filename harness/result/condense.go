@@ -29,7 +29,7 @@ func (r Run) Condensed() Run {
 		r.Findings[i].Message = fleet.shortenLists(f.Message)
 		r.Findings[i].Changes = condenseChanges(f.Changes)
 	}
-	r.Tenants = condenseTenants(r.Tenants)
+	r.Tenants = condenseTenants(r.Tenants, r.Coverage)
 	r.Timeline = markAlikeClusters(r.Timeline)
 	return r
 }
@@ -109,7 +109,14 @@ func condenseChanges(changes []Change) []Change {
 	})
 }
 
-func condenseTenants(tenants []Tenant) []Tenant {
+// condenseTenants also has each tenant name those of its shape that were not played.
+func condenseTenants(tenants []Tenant, coverage *Coverage) []Tenant {
+	if coverage.Partial() {
+		tenants = slices.Clone(tenants)
+		for i, t := range tenants {
+			tenants[i].Alike, tenants[i].partial = coverage.StandsFor(t.Name()), true
+		}
+	}
 	key := func(t Tenant) string {
 		text := fmt.Sprint(t.Overlaps, t.RollsWith != nil, t.WindowSeconds)
 		for _, c := range t.Components {
@@ -119,7 +126,7 @@ func condenseTenants(tenants []Tenant) []Tenant {
 	}
 	return condense(tenants, key, func(first Tenant, others []Tenant) Tenant {
 		for _, other := range others {
-			first.Alike = append(first.Alike, other.Name())
+			first.Alike = append(append(first.Alike, other.Name()), other.Alike...)
 		}
 		return first
 	})

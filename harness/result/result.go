@@ -48,6 +48,8 @@ type Run struct {
 	Restarts []Restart `json:"restarts"`
 	// Tenants is set only by a preflight.
 	Tenants []Tenant `json:"tenants,omitempty"`
+	// Coverage is set only by a preflight whose fleet was divided into shards, or grouped by shape.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// Rehearsal is nil if the run never began a step.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 	// Doubts keep every invariant from passing.

@@ -21,6 +21,8 @@ type Tenant struct {
 	WindowSeconds int `json:"windowSeconds,omitempty"`
 	// Alike is set only by Run.Condensed. It names the other clusters for which this one stands.
 	Alike []string `json:"-"`
+	// partial is set only by Run.Condensed. It says that the cluster was not played beside all others.
+	partial bool
 }
 
 // Untouched reports whether none of its pods restarts or goes down, now, later or on going back.
@@ -78,11 +80,15 @@ func (t Tenant) Remarks() []string {
 	if pairs != nil {
 		lines = append(lines, "Rolls at once: "+strings.Join(pairs, ", "))
 	}
+	together := "Rolls together with "
+	if t.partial {
+		together += "at least "
+	}
 	switch {
 	case len(t.RollsWith) > maxNamedClusters:
-		lines = append(lines, fmt.Sprintf("Rolls together with %d other clusters", len(t.RollsWith)))
+		lines = append(lines, fmt.Sprintf("%s%d other clusters", together, len(t.RollsWith)))
 	case t.RollsWith != nil:
-		lines = append(lines, "Rolls together with "+strings.Join(t.RollsWith, ", "))
+		lines = append(lines, together+strings.Join(t.RollsWith, ", "))
 	}
 	if t.WindowSeconds > 0 {
 		window := time.Duration(t.WindowSeconds) * time.Second

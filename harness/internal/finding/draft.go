@@ -3,6 +3,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,7 +22,11 @@ type draft struct {
 	harm string
 	// pods, if not 0, is a number that adds up over a group. It stands in Message and in harm as podCount.
 	pods int
+	// finder is the position of the function that found it among those of Find, or foundElsewhere.
+	finder int
 }
+
+const foundElsewhere = math.MaxInt
 
 // podCount stands for a text such as "16 pods" until findings have been grouped. No object's text has this character.
 const podCount = "\x00"

@@ -91,11 +91,15 @@ func Find(in Input) Report {
 	}
 	s := newSurvey(in)
 	// Of two kinds with equal severity, the earlier one is listed first, and is the one that the headline names.
-	for _, find := range []func(*survey){
+	for i, find := range []func(*survey){
 		findLostMetadata, findReplicas, findReferences, findLostData, findServices, findAPI, findQuorum, findVersions,
 		findRestarts, findLatent, findEphemeralMetadata, findConfig, findBudgets, findJobs, findChanges,
 	} {
+		before := len(s.drafts)
 		find(s)
+		for _, d := range s.drafts[before:] {
+			d.finder = i
+		}
 	}
 	return Report{groups: groupEqual(s.drafts), Unseen: append(unrecorded(s), in.Unseen...)}
 }

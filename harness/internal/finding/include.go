@@ -13,5 +13,5 @@ func (r *Report) Include(f result.Finding, harm string) {
 	if at < 0 {
 		at = len(r.groups)
 	}
-	r.groups = slices.Insert(slices.Clone(r.groups), at, &group{drafts: []*draft{{Finding: f, harm: harm}}})
+	r.groups = slices.Insert(slices.Clone(r.groups), at, &group{drafts: []*draft{{Finding: f, gist: f.Message, harm: harm, finder: foundElsewhere}}})
 }

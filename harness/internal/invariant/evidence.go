@@ -19,6 +19,7 @@ func missingEvidence(tr *trace.Trace, t *timeline.Timeline) []string {
 	if tr.Ended() {
 		doubtCoverage(tr, t, f)
 		doubtTwins(t, f)
+		doubtAbsentClusters(partOf(tr), t, f)
 	} else if f.doubts == nil {
 		f.doubt("the trace stops before the end of the run")
 	}

@@ -81,6 +81,15 @@ func Summary(name string) string { return definitions[name].summary }
 // Judge gives the verdicts that a trace supports.
 func Judge(tr *trace.Trace) result.Run {
 	t := timeline.Judged(tr)
+	run, report := judgeInvariants(tr, t)
+	report.Advise(&run)
+	qualify(&run)
+	run.Timeline = layOut(t, run)
+	return run
+}
+
+// judgeInvariants returns a run that has no advice yet, and the findings from which to give it.
+func judgeInvariants(tr *trace.Trace, t *timeline.Timeline) (result.Run, finding.Report) {
 	run := result.Run{
 		Scenario:   tr.Scenario,
 		Releases:   tr.Releases,
@@ -106,6 +115,10 @@ func Judge(tr *trace.Trace) result.Run {
 	}
 	report := finding.Find(gather(tr, t))
 	addVariations(&report, tr, run)
+	if part := partOf(tr); part != nil {
+		run.Coverage = coverageOf(part, t)
+		report.StandFor(part.StandFor)
+	}
 	for _, spec := range tr.Invariants {
 		f := judgeOne(tr, t, spec, report)
 		verdict := f.verdict(run.Doubts)
@@ -120,9 +133,7 @@ func Judge(tr *trace.Trace) result.Run {
 			Meaning:    Summary(spec.Name),
 		})
 	}
-	report.Advise(&run)
-	run.Timeline = layOut(t, run)
-	return run
+	return run, report
 }
 
 func judgeOne(tr *trace.Trace, t *timeline.Timeline, spec trace.Invariant, report finding.Report) *findings {

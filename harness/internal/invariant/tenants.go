@@ -46,10 +46,12 @@ func tenants(tr *trace.Trace, t *timeline.Timeline) []result.Tenant {
 		}
 		found = append(found, tenant)
 	}
-	slices.SortFunc(found, func(a, b result.Tenant) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Cluster, b.Cluster))
-	})
+	slices.SortFunc(found, byTenantName)
 	return found
+}
+
+func byTenantName(a, b result.Tenant) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Cluster, b.Cluster))
 }
 
 func newPreflight(tr *trace.Trace, t *timeline.Timeline) preflight {
