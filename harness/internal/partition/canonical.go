@@ -2,9 +2,8 @@ package partition
 
 import (
 	"cmp"
-	"crypto/pbkdf2"
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,17 +48,13 @@ func appendCanonical(out []byte, node *yaml.Node, path []string, rewrite rewrite
 	return append(append(out, (&input.Document{Root: node}).JSON()...), ',')
 }
 
-// digestRounds make it slow to guess at the fleet's secrets from its digest, which is written to a file.
-const digestRounds = 100_000
-
 // Digest is equal for two fleets that have the same objects and unready pods, in whatever order.
-func (f Fleet) Digest() (string, error) {
+func (f Fleet) Digest() string {
 	lines := slices.Clone(f.Unready)
 	for _, m := range f.Objects {
 		sum := sha256.Sum256([]byte(f.namespaceOf(m) + " " + canonical(m.Document, func(_ []string, text string) string { return text })))
 		lines = append(lines, string(sum[:]))
 	}
 	slices.Sort(lines)
-	key, err := pbkdf2.Key(sha256.New, strings.Join(lines, "\n"), []byte("rolldrill fleet digest"), digestRounds, sha256.Size)
-	return hex.EncodeToString(key), err
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
 }

@@ -153,9 +153,7 @@ func TestTheDigestOfAFleet(t *testing.T) {
 	digest := func(unready []string, objects ...string) string {
 		f := fleet(t, objects...)
 		f.Unready = unready
-		sum, err := f.Digest()
-		g.Expect(err).NotTo(HaveOccurred())
-		return sum
+		return f.Digest()
 	}
 	secret := builtIn("Secret", "x/s", "stringData: {k: one}")
 	want := digest(nil, db("x/a", "i: 1, j: two"), secret)
