@@ -63,6 +63,7 @@ func writeHTML(w io.Writer, r Report) error {
 		"conclude":  concludeRun,
 		"nameSome":  nameSome,
 		"plural":    plural,
+		"restarts":  restartCount,
 		"firstLine": firstLine,
 		"mark":      func(v result.Verdict) string { return htmlVerdicts[v] },
 	}

@@ -21,6 +21,8 @@ type testSuite struct {
 	Errors   int        `xml:"errors,attr"`
 	Skipped  int        `xml:"skipped,attr"`
 	Cases    []testCase `xml:"testcase"`
+	// Output says what was not played, if the fleet was divided.
+	Output string `xml:"system-out,omitempty"`
 }
 
 type testCase struct {
@@ -51,7 +53,7 @@ func writeJUnit(w io.Writer, r Report) error {
 }
 
 func newTestSuite(repeats []result.Run) testSuite {
-	suite := testSuite{Name: repeats[0].Title()}
+	suite := testSuite{Name: repeats[0].Title(), Output: strings.Join(repeats[0].Coverage.Lines(), "\n")}
 	for _, invariant := range invariantTitles(repeats) {
 		c := newTestCase(repeats, invariant)
 		suite.Cases = append(suite.Cases, c)
@@ -77,7 +79,7 @@ func newTestCase(repeats []result.Run, invariant string) testCase {
 		excerpt := run
 		excerpt.Verdict, excerpt.Invariants = inv.Verdict, []result.Invariant{inv}
 		excerpt.Advice, excerpt.Headline = run.Conclusion()
-		excerpt.Findings, excerpt.Tenants, excerpt.Notes, excerpt.Trace = nil, nil, nil, ""
+		excerpt.Findings, excerpt.Tenants, excerpt.Coverage, excerpt.Notes, excerpt.Trace = nil, nil, nil, nil, ""
 		text := excerpt.String()
 		switch {
 		case inv.Accepted != "" && len(run.Doubts)+len(inv.Doubts) == 0:

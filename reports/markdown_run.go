@@ -14,7 +14,7 @@ import (
 func runSections(whole result.Run, level string, remarks []string) []string {
 	run := whole.Condensed()
 	parts := []string{
-		fmt.Sprintf("\nRehearsed by rolldrill as %s: %s, %s.\n", inlineCode(titleWithSeed(run)), markdownVerdicts[run.Verdict], plural(len(run.Restarts), "restart")),
+		fmt.Sprintf("\nRehearsed by rolldrill as %s: %s, %s.\n", inlineCode(titleWithSeed(run)), markdownVerdicts[run.Verdict], restartCount(run)),
 		doubtSection(run),
 		bullets(remarks),
 	}

@@ -89,6 +89,14 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// restartCount reads like "8 restarts". Where clusters stand for others, it counts those too.
+func restartCount(run result.Run) string {
+	if run.Coverage == nil || run.Coverage.Restarts == len(run.Restarts) {
+		return plural(len(run.Restarts), "restart")
+	}
+	return fmt.Sprintf("%s (%d played)", plural(run.Coverage.Restarts, "restart"), len(run.Restarts))
+}
+
 // oneLine returns a text without its line breaks and control characters. Other spaces stay, since it may be a command.
 func oneLine(text string) string { return strings.TrimSpace(lineBreaks.Replace(result.Plain(text))) }
 

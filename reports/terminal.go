@@ -52,7 +52,7 @@ func (t Terminal) Print(run result.Run) {
 	advice, rest, _ := strings.Cut(explanation, "\n")
 
 	text := advice + "\n"
-	text += result.Plain(fmt.Sprintf("=== %q: %s, %s\n", run.Title(), run.Verdict, plural(len(run.Restarts), "restart")))
+	text += result.Plain(fmt.Sprintf("=== %q: %s, %s\n", run.Title(), run.Verdict, restartCount(run)))
 	text += rest
 	if run.Verdict != result.Pass && len(run.Restarts) > 0 && run.Timeline != nil {
 		text += drawLanes(run.Condensed().Timeline, t.Width)

@@ -31,6 +31,7 @@ func ticket(run result.Run) []topic {
 		{"For how long", duration(run)},
 		{"How to roll back", rollback(run)},
 		{"What was simulated", simulated(run)},
+		{"What was not played", unplayed(run)},
 	}
 	return slices.DeleteFunc(topics, func(t topic) bool { return t.Statements == nil })
 }
@@ -50,9 +51,9 @@ func duration(run result.Run) []statement {
 	for _, t := range run.Tenants {
 		switch {
 		case t.WindowSeconds > 0:
-			windows = append(windows, t.WindowSeconds)
+			windows = append(windows, slices.Repeat([]int{t.WindowSeconds}, copiesOf(t, run))...)
 		case slices.ContainsFunc(t.Components, func(c result.Component) bool { return c.InPlace+c.Recreated > 0 }):
-			unknown++
+			unknown += copiesOf(t, run)
 		}
 	}
 	const how = "Run again, and say for each component that rolls how long a pod takes to restart in production:"
@@ -73,6 +74,9 @@ func duration(run result.Run) []statement {
 	}
 	return said
 }
+
+// copiesOf counts a tenant, and those for which it stands.
+func copiesOf(t result.Tenant, run result.Run) int { return 1 + len(run.Coverage.StandsFor(t.Name())) }
 
 // seconds reads like "12h", "4m30s" or "6m".
 func seconds(n int) string {
@@ -114,7 +118,7 @@ func rollbackCost(run result.Run) statement {
 	case how == "" || run.Tenants == nil:
 		return say("The rollback was not rehearsed, so what it restarts is unknown.")
 	}
-	cost := "Going back was rehearsed, and restarts " + rollbackRestarts(run.Tenants) + ". Only its restarts were counted; nothing else about it was judged."
+	cost := "Going back was rehearsed, and restarts " + rollbackRestarts(run) + ". Only its restarts were counted; nothing else about it was judged."
 	if len(run.Doubts) > 0 {
 		cost += " The run is in doubt, so there may be more."
 	}
@@ -122,20 +126,20 @@ func rollbackCost(run result.Run) statement {
 }
 
 // rollbackRestarts reads like "8 pods (3 be, 2 cn, 3 fe)".
-func rollbackRestarts(tenants []result.Tenant) string {
+func rollbackRestarts(run result.Run) string {
 	var order []string
 	pods, total, clusters := map[string]int{}, 0, 0
-	for _, t := range tenants {
-		before := total
+	for _, t := range run.Tenants {
+		before, copies := total, copiesOf(t, run)
 		for _, c := range t.Components {
 			if c.Rollback > 0 && pods[c.Name] == 0 {
 				order = append(order, c.Name)
 			}
-			pods[c.Name] += c.Rollback
-			total += c.Rollback
+			pods[c.Name] += copies * c.Rollback
+			total += copies * c.Rollback
 		}
 		if total > before {
-			clusters++
+			clusters += copies
 		}
 	}
 	if total == 0 {
@@ -146,7 +150,7 @@ func rollbackRestarts(tenants []result.Tenant) string {
 		counts = append(counts, strings.TrimSpace(fmt.Sprintf("%d %s", pods[name], name)))
 	}
 	text := fmt.Sprintf("%s (%s)", plural(total, "pod"), nameSome(counts))
-	if len(tenants) > 1 {
+	if len(run.Tenants) > 1 || clusters > 1 {
 		text += " in " + plural(clusters, "cluster")
 	}
 	return text
@@ -188,6 +192,14 @@ func simulated(run result.Run) []statement {
 	}
 	if r.LookAheadSeconds > 0 {
 		said = append(said, say("Time: the operator was watched for %s on its own clock after the last change. What it does later is unknown.", seconds(r.LookAheadSeconds)))
+	}
+	return said
+}
+
+func unplayed(run result.Run) []statement {
+	var said []statement
+	for _, line := range run.Coverage.Lines() {
+		said = append(said, statement{Text: line})
 	}
 	return said
 }
