@@ -52,6 +52,10 @@ func Offer(ctx context.Context, r Request) (remarks []string, err error) {
 	if err := withdraw(r.Out); err != nil {
 		return nil, err
 	}
+	isMerge := r.Run.Coverage != nil && r.Run.Coverage.Shard == 0
+	if isMerge || r.Run.Coverage.Partial() {
+		return declinePart(r), nil
+	}
 	rollTogether := slices.ContainsFunc(r.Run.Tenants, func(t result.Tenant) bool { return t.RollsWith != nil })
 	if !r.Fix && !rollTogether {
 		return nil, nil
@@ -81,6 +85,14 @@ func Offer(ctx context.Context, r Request) (remarks []string, err error) {
 		remarks = append(remarks, more...)
 	}
 	return remarks, errors.Join(fixErr, planErr, context.Cause(ctx))
+}
+
+// declinePart says why there is no remedy for a shard, a merge, or clusters that stand for others. It is silent if none is called for.
+func declinePart(r Request) []string {
+	if !r.Fix && len(r.Run.Restarts) == 0 {
+		return nil
+	}
+	return []string{"No fix and no staged plan were looked for: they must be played on the whole fleet, by a preflight with no --shard, --by-shape or --merge."}
 }
 
 // withdraw removes the files that a user could act on, and the runs behind them. The folders may be the user's own,

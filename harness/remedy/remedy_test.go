@@ -135,3 +135,13 @@ func TestAFailureInDoubtGetsAFixButNoPlan(t *testing.T) {
 	rollTogether(&r)
 	NewWithT(t).Expect(Offer(t.Context(), r)).To(ContainElements(HavePrefix("Fix: "), HavePrefix("No staged plan was looked for")))
 }
+
+func TestNoRemedyIsOfferedForAPartOfAFleet(t *testing.T) {
+	for _, coverage := range []result.Coverage{{Shard: 1, Shards: 1, Clusters: 9, Played: 2}, {Shards: 1, Runs: 1, Clusters: 2, Played: 2}} {
+		g := NewWithT(t)
+		r, played := newRequest(t, stored(t, quiet))
+		r.Fix, r.Run.Coverage = true, &coverage
+		g.Expect(Offer(t.Context(), r)).To(ConsistOf(ContainSubstring("must be played on the whole fleet")))
+		g.Expect(*played).To(BeEmpty())
+	}
+}
