@@ -59,7 +59,12 @@ func (b *Baseline) Excuse(runs []result.Run) []string {
 		for _, run := range now {
 			entries := entriesOf(run)
 			fresh := without(entries, earlier)
-			excuse(run, fresh)
+			unknown := newlyStoodFor(run, before)
+			if unknown == nil {
+				excuse(run, fresh)
+			} else {
+				unmatched = append(unmatched, fmt.Sprintf("Nothing is excused: the baseline does not show the same for the clusters that were not played, such as %s.", unknown[0]))
+			}
 			added = append(added, describe("New in "+title, fresh)...)
 			known += len(entries) - len(fresh)
 		}
@@ -84,6 +89,25 @@ func excuse(run result.Run, fresh []entry) {
 	}
 }
 
+// newlyStoodFor returns the clusters that a run did not play, unless the same cluster stood for them in an earlier run.
+// They have no violations of their own to compare, so they could be new and still be excused.
+func newlyStoodFor(run result.Run, before []result.Run) []string {
+	if run.Coverage == nil || run.Verdict != result.Fail {
+		return nil
+	}
+	var clusters []string
+	for _, shape := range run.Coverage.Shapes {
+		known := map[string]bool{}
+		for _, earlier := range before {
+			for _, cluster := range earlier.Coverage.StandsFor(shape.Played) {
+				known[cluster] = true
+			}
+		}
+		clusters = append(clusters, slices.DeleteFunc(slices.Clone(shape.StandsFor), func(cluster string) bool { return known[cluster] })...)
+	}
+	return clusters
+}
+
 // goneFrom returns the earlier entries that no run has any more. A run in doubt does not show that anything has gone.
 func goneFrom(runs []result.Run, earlier []entry) []entry {
 	now := byTopic(entriesOf(runs...))
@@ -94,7 +118,11 @@ func goneFrom(runs []result.Run, earlier []entry) []entry {
 }
 
 // wouldShow reports whether a run has judged, free of doubt, what an entry is about.
+// One that did not play every cluster may lack the entry's.
 func wouldShow(run result.Run, e entry) bool {
+	if run.Coverage != nil && run.Coverage.Played < run.Coverage.Clusters {
+		return false
+	}
 	if e.invariant == "" {
 		return run.AllDoubts() == nil
 	}

@@ -142,3 +142,24 @@ func TestWhatIsNoBaseline(t *testing.T) {
 		g.Expect(baseline.Load(file)).Error().To(MatchError(ContainSubstring("it is no result.json")), text)
 	}
 }
+
+func TestAClusterThatWasNotPlayedIsExcusedOnlyIfItWasStoodForBefore(t *testing.T) {
+	g := NewWithT(t)
+	standingFor := func(others ...string) result.Run {
+		run := runWith("head", violation("ns/db fe: restarted fe-0")...)
+		run.Coverage = &result.Coverage{Clusters: 1 + len(others), Played: 1, Shapes: []result.Shape{{Played: "ns/db", StandsFor: others}}}
+		return run
+	}
+	before, known, grown := load(t, standingFor("a/db", "b/db")), standingFor("b/db"), standingFor("a/db", "c/db")
+	before.Excuse([]result.Run{known})
+	g.Expect(known.Invariants[0].Accepted).NotTo(BeEmpty())
+	g.Expect(before.Excuse([]result.Run{grown})).To(ContainElement(MatchRegexp("^Nothing is excused: .* c/db")))
+	g.Expect(grown.Invariants[0].Accepted).To(BeEmpty())
+}
+
+func TestAShardDoesNotShowThatAnythingHasGone(t *testing.T) {
+	shard := runWith("head")
+	shard.Coverage = &result.Coverage{Shard: 1, Shards: 2, Clusters: 2, Played: 1}
+	remarks := load(t, runWith("base", violation("ns/db fe: restarted fe-0")...)).Excuse([]result.Run{shard})
+	NewWithT(t).Expect(remarks).To(ConsistOf(HaveSuffix("0 gone.")))
+}
