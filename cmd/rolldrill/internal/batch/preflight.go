@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch/shard"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/remedy"
 	"github.com/rolldrill/rolldrill/harness/result"
@@ -17,6 +18,8 @@ type Preflight struct {
 	Upgrade harness.Scenario
 	// StartTimes are those of harness.Scenario.Preflight.
 	StartTimes map[string]time.Duration
+	// Part, if set, is the preflight of some of the fleet, and is played in place of the whole.
+	Part *harness.Scenario
 	// Command is the command line that repeats the preflight.
 	Command string
 	// Fix, Budget and KubeContext are those of a remedy.Request.
@@ -27,17 +30,33 @@ type Preflight struct {
 
 // PlayPreflight plays a preflight, and then the remedies that it calls for.
 func (b *Batch) PlayPreflight(ctx context.Context, p Preflight) (reports.Report, error) {
+	return b.followUp(ctx, p, b.playFleet(ctx, p))
+}
+
+func (b *Batch) playFleet(ctx context.Context, p Preflight) result.Run {
+	s := p.Upgrade.Preflight(p.StartTimes)
+	if p.Part != nil {
+		s = *p.Part
+	}
 	options := b.Options
 	options.Command = p.Command
-	run := b.playIn(ctx, "preflight", p.Upgrade.Preflight(p.StartTimes), options)
+	run := b.playIn(ctx, shard.RunDir, s, options)
 	b.Finished(run)
+	return run
+}
 
+// followUp reports the run of a preflight, with its remedies.
+func (b *Batch) followUp(ctx context.Context, p Preflight, run result.Run) (reports.Report, error) {
 	var remarks []string
 	hasEstimate := slices.ContainsFunc(run.Tenants, func(t result.Tenant) bool { return t.WindowSeconds > 0 })
 	if len(run.Restarts) > 0 && !hasEstimate {
 		remarks = append(remarks, "For an estimate of the maintenance window, give --start-time for each component that rolls.")
 	}
-	if !p.Fix && slices.ContainsFunc(run.Findings, mayBeAvoidable) {
+	switch {
+	case p.Fix || !slices.ContainsFunc(run.Findings, mayBeAvoidable):
+	case run.Coverage != nil:
+		remarks = append(remarks, "To look for an edit that avoids this, play the fleet with --fix, and without --shard or --by-shape.")
+	default:
 		remarks = append(remarks, "To look for an edit that avoids this: "+p.Command+" --fix")
 	}
 	// The remedies may take far longer than the preflight, whose result must not be lost if they are killed.
