@@ -68,6 +68,7 @@ func (p *player) begin(ctx context.Context, mistakes []error) (*batch.Batch, err
 		Command:   func(rerun batch.Rerun) string { return commandLine(runArguments(rerun), sharedFlags) },
 		Finished:  p.queueRun,
 		Reused:    func(dir string) { fmt.Fprintln(os.Stderr, "kept from an earlier attempt:", dir) },
+		Progress:  printProgress,
 	}, nil
 }
 

@@ -37,8 +37,12 @@ type Batch struct {
 	// Reused is called with the folder of each matrix cell that keeps its verdict from an earlier attempt.
 	// It may be called from several goroutines.
 	Reused func(dir string)
+	// Progress is called between runs, with how many are done and how long the rest may take.
+	// It may be called from several goroutines.
+	Progress func(line string)
 
 	names uniqueNames
+	meter meter
 }
 
 // Rerun is what it takes to play one run of a batch by itself.
@@ -54,7 +58,7 @@ type Rerun struct {
 // playIn plays a scenario whose trace and logs go to dir, which is relative to Out.
 func (b *Batch) playIn(ctx context.Context, dir string, s harness.Scenario, options harness.Options) result.Run {
 	options.Dir = filepath.Join(b.Out, dir)
-	return b.Play(ctx, s, options)
+	return b.playMetered(ctx, s, options)
 }
 
 // uniqueNames hands out file names that differ from each other, even on a file system that ignores case.

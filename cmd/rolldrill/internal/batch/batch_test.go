@@ -27,6 +27,7 @@ type fakeBatch struct {
 	played   []harness.Options
 	finished []result.Run
 	reused   []string
+	progress []string
 }
 
 func newFakeBatch(t *testing.T, out string) *fakeBatch {
@@ -40,6 +41,11 @@ func newFakeBatch(t *testing.T, out string) *fakeBatch {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.reused = append(f.reused, dir)
+	}
+	f.Progress = func(line string) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.progress = append(f.progress, line)
 	}
 	return f
 }

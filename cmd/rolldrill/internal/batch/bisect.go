@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -53,6 +54,8 @@ func VariedRelease(s harness.Scenario) (string, error) {
 // PlayBisection reports the run of the commit to blame. If it returns an error, the report has the run that shows why there is none.
 func (b *Batch) PlayBisection(ctx context.Context, s Bisection) (reports.Report, error) {
 	search := &bisector{Bisection: s, batch: b, runs: map[string]result.Run{}}
+	halvings := bits.Len(uint(len(s.History.Suspects) - 1))
+	b.meter.expect(roughly, len(s.History.Good)+1+halvings, 1)
 	decisive, err := search.run(ctx)
 	run := search.runs[decisive.Hash]
 	b.Finished(run)
@@ -126,6 +129,7 @@ func (s *bisector) judge(ctx context.Context, from bisect.Ref, c bisect.Commit) 
 	run := s.batch.playIn(ctx, c.Hash, scenario, options)
 	s.runs[c.Hash] = run
 	if run.Verdict == result.Inconclusive && ctx.Err() == nil {
+		s.batch.meter.extend()
 		s.outcome.Skipped = append(s.outcome.Skipped, reports.Commit{Commit: c.Hash, Subject: c.Subject, Reason: firstDoubt(run)})
 	}
 	return run.Verdict

@@ -16,7 +16,11 @@ import (
 // playBisection searches the commits a to e, of which a is the good end.
 func playBisection(t *testing.T, failing, broken string) (reports.Report, error) {
 	t.Helper()
-	b := newFakeBatch(t, t.TempDir())
+	return playBisectionIn(t, newFakeBatch(t, t.TempDir()), failing, broken)
+}
+
+func playBisectionIn(t *testing.T, b *fakeBatch, failing, broken string) (reports.Report, error) {
+	t.Helper()
 	b.adjust = func(s harness.Scenario, run *result.Run) {
 		_, commit, _ := strings.Cut(s.Releases["new"], "@")
 		if strings.Contains(broken, commit) {

@@ -20,7 +20,8 @@ type exploration struct {
 }
 
 // explore plays variations of a scenario whose unchanged run is base. It saves a scenario file for each distinct failure.
-func (b *Batch) explore(ctx context.Context, s harness.Scenario, base result.Run, budget int) (exploration, error) {
+// later is the number of runs that are expected after it.
+func (b *Batch) explore(ctx context.Context, s harness.Scenario, base result.Run, budget, later int) (exploration, error) {
 	passing := passingInvariants(s, base)
 	if len(passing) == 0 {
 		return exploration{remarks: []string{s.Name + " was not explored, as none of its invariants passes"}}, nil
@@ -32,6 +33,7 @@ func (b *Batch) explore(ctx context.Context, s harness.Scenario, base result.Run
 	explorer := explore.Explorer{
 		Base: base, Trace: recorded, Budget: budget, Jobs: b.Jobs, RealNodes: b.RealNodes,
 		Play: func(trial explore.Trial) result.Run { return b.playTrial(ctx, s, trial) },
+		Left: func(trials int) { b.meter.expect(roughly, trials+later, b.Jobs) },
 	}
 	outcome := explorer.Explore(ctx)
 

@@ -20,6 +20,7 @@ const digestFile = "digest"
 // PlayMatrix plays the cells of a matrix. A cell keeps the verdict that an earlier attempt left in Out,
 // if nothing that went into it has changed.
 func (b *Batch) PlayMatrix(ctx context.Context, m *Matrix) (reports.Report, error) {
+	b.meter.expect(exactly, len(m.cells), b.Jobs)
 	return b.reportCells(m, func(c cell) (result.Run, error) { return b.playCell(ctx, c) })
 }
 
@@ -66,11 +67,13 @@ func (b *Batch) playCell(ctx context.Context, c cell) (result.Run, error) {
 	dir := filepath.Join(b.Out, c.Dir)
 	if run, ok := earlierRun(c, dir); ok {
 		b.Reused(c.Dir)
+		b.meter.skip()
 		return run, nil
 	}
 	// The folder goes even if the cell cannot be played. A later merge would take an old trace for this attempt's.
 	removeErr := os.RemoveAll(dir)
 	if err := errors.Join(c.broken, context.Cause(ctx), removeErr); err != nil {
+		b.meter.skip()
 		return c.unplayed(err), nil
 	}
 

@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch/shard"
@@ -64,11 +65,29 @@ func (b *Batch) followUp(ctx context.Context, p Preflight, run result.Run) (repo
 	if err := report.Write(b.Out); err != nil {
 		return report, err
 	}
+	b.meter.expect(atMost, remedyRuns(p, run), 1)
+	first := sync.OnceFunc(func() { b.showProgress(ctx) })
+	play := func(ctx context.Context, s harness.Scenario, options harness.Options) result.Run {
+		first()
+		return b.playMetered(ctx, s, options)
+	}
 	offered, err := remedy.Offer(ctx, remedy.Request{
-		Upgrade: p.Upgrade, Run: run, Options: b.Options, Play: b.Play, Out: b.Out, Fix: p.Fix, Budget: p.Budget, KubeContext: p.KubeContext,
+		Upgrade: p.Upgrade, Run: run, Options: b.Options, Play: play, Out: b.Out, Fix: p.Fix, Budget: p.Budget, KubeContext: p.KubeContext,
 	})
 	report.Remarks = append(report.Remarks, offered...)
 	return report, err
+}
+
+// remedyRuns is the most that the remedies may play: a budget for the fix, and one for the staged plan.
+func remedyRuns(p Preflight, run result.Run) int {
+	runs := 0
+	if p.Fix {
+		runs += p.Budget
+	}
+	if slices.ContainsFunc(run.Tenants, func(t result.Tenant) bool { return t.RollsWith != nil }) {
+		runs += p.Budget
+	}
+	return runs
 }
 
 func mayBeAvoidable(f result.Finding) bool {

@@ -30,18 +30,26 @@ func (b *Batch) PlaySuite(ctx context.Context, suite Suite) (reports.Report, err
 	var remarks []string
 	var errs []error
 	notStarted := 0
+	// later counts the runs after the one at hand, each with all the trials that it may have.
+	later := len(suite.Scenarios) * suite.Repeat * (1 + suite.ExploreBudget)
 	for _, s := range suite.Scenarios {
 		for repeat := range suite.Repeat {
 			if ctx.Err() != nil {
 				notStarted++
 				continue
 			}
+			if suite.ExploreBudget > 0 {
+				b.meter.expect(roughly, later, b.Jobs)
+			} else {
+				b.meter.expect(exactly, later, 1)
+			}
+			later -= 1 + suite.ExploreBudget
 			run := b.playRepeat(ctx, suite, s, repeat)
 			b.Finished(run)
 			runs = append(runs, run)
 
 			if suite.ExploreBudget > 0 {
-				explored, err := b.explore(ctx, s.Scenario, run, suite.ExploreBudget)
+				explored, err := b.explore(ctx, s.Scenario, run, suite.ExploreBudget, later)
 				runs = append(runs, explored.runs...)
 				remarks = append(remarks, explored.remarks...)
 				errs = append(errs, err)

@@ -24,6 +24,8 @@ type Explorer struct {
 	RealNodes bool
 	// Play plays one trial. It may be called from several goroutines.
 	Play func(Trial) result.Run
+	// Left, if set, is told before each round how many trials have not been played yet.
+	Left func(trials int)
 }
 
 // Finding is a failure, with the smallest trial that was seen to cause it.
@@ -54,6 +56,9 @@ func (e Explorer) Explore(ctx context.Context) Outcome {
 	for group := range slices.Chunk(trials, e.Jobs) {
 		if ctx.Err() != nil {
 			break
+		}
+		if e.Left != nil {
+			e.Left(len(trials) - outcome.Tried)
 		}
 		for i, run := range e.playAtOnce(group) {
 			outcome.Tried++
