@@ -32,7 +32,10 @@ func (r Run) String() string {
 		out.WriteString(inv.text(shown))
 	}
 	writeTenants(&out, r.Tenants)
-	writeParagraph(&out, "limit", strings.Join(r.Coverage.Lines(), "\n"))
+	if r.Coverage.Partial() {
+		fmt.Fprintln(&out)
+		writeParagraph(&out, "limit", strings.Join(r.Coverage.Lines(), "\n"))
+	}
 	for _, note := range r.Notes {
 		writeParagraph(&out, "note", note)
 	}

@@ -54,7 +54,7 @@ func (b *Batch) followUp(ctx context.Context, p Preflight, run result.Run) (repo
 		remarks = append(remarks, "For an estimate of the maintenance window, give --start-time for each component that rolls.")
 	}
 	switch {
-	case p.Fix || !slices.ContainsFunc(run.Findings, mayBeAvoidable):
+	case p.Fix || run.Coverage.Partial() || !slices.ContainsFunc(run.Findings, mayBeAvoidable):
 	case run.Coverage != nil:
 		remarks = append(remarks, "To look for an edit that avoids this, play the fleet with --fix, and without --shard or --by-shape.")
 	default:
