@@ -21,7 +21,7 @@ var omitted = [][]string{{"metadata", "namespace"}, {"metadata", "ownerReference
 
 // canonical returns an object as one line that does not depend on the order of its keys, or on the style of its file.
 func canonical(object *input.Document, rewrite rewriter) string {
-	return string(appendCanonical(nil, object.Root, nil, rewrite))
+	return string(appendCanonical(nil, treeOf(object), nil, rewrite))
 }
 
 func appendCanonical(out []byte, node *yaml.Node, path []string, rewrite rewriter) []byte {

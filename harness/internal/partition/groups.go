@@ -118,7 +118,7 @@ func (x *index) bindResources(families []*family, together sets) {
 		if !x.isCluster(o) {
 			continue
 		}
-		if hasKey(o.Root, func(key string) bool { return strings.HasSuffix(strings.ToLower(key), "namespaceselector") }) {
+		if hasKey(treeOf(o.Document), func(key string) bool { return strings.HasSuffix(strings.ToLower(key), "namespaceselector") }) {
 			return
 		}
 		inNamespace[o.address.namespace] = append(inNamespace[o.address.namespace], o)

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
 )
 
 // mentionedBy returns the objects that an object may refer to. It errs towards too many, which only costs time.
@@ -35,7 +37,7 @@ func (x *index) mentionedBy(o *object) []*object {
 
 // clustersNamedBy returns the clusters whose exact name stands in an object's spec.
 func (x *index) clustersNamedBy(o *object) []*object {
-	values := valuesOf(o.Find("spec"))
+	values := valuesOf(input.Child(treeOf(o.Document), "spec"))
 	var named []*object
 	for _, namespace := range x.namespacesNear(o, values) {
 		for _, v := range values {

@@ -58,7 +58,7 @@ func (x *index) singledOut(common []*object) map[string]bool {
 	names := map[string]bool{}
 	var values []value
 	for _, document := range x.Releases {
-		values = append(values, valuesOf(document.Root)...)
+		values = append(values, valuesOf(treeOf(document))...)
 	}
 	for _, o := range common {
 		if dump.IsCustom(o.Manifest) {

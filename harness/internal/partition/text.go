@@ -7,10 +7,15 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
 )
 
 // A value is a string of a document, with the name of the field that holds it.
 type value struct{ field, text string }
+
+// treeOf returns a copy of a document's nodes, which leaves the document as it is.
+func treeOf(d *input.Document) *yaml.Node { return d.Clone().Root }
 
 // valuesOf returns the strings under a node, which may be nil.
 func valuesOf(node *yaml.Node) []value { return appendValues(nil, node, "") }
@@ -34,11 +39,12 @@ func appendValues(values []value, node *yaml.Node, field string) []value {
 
 // values returns the strings in which an object may name another. A Secret's are decoded.
 func (o *object) values() []value {
-	values := slices.DeleteFunc(valuesOf(o.Root), func(v value) bool { return v.field == "apiVersion" || v.field == "uid" })
+	tree := treeOf(o.Document)
+	values := slices.DeleteFunc(valuesOf(tree), func(v value) bool { return v.field == "apiVersion" || v.field == "uid" })
 	if o.GVK.Kind != "Secret" {
 		return values
 	}
-	for _, v := range valuesOf(o.Find("data")) {
+	for _, v := range valuesOf(input.Child(tree, "data")) {
 		decoded, _ := base64.StdEncoding.DecodeString(v.text)
 		values = append(values, value{v.field, string(decoded)})
 	}
