@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -22,10 +23,19 @@ func saveLogs(scratch, dir string, secrets *redact.Redactor) error {
 		if err != nil {
 			continue
 		}
-		masked := secrets.Text(string(text))
-		if err := os.WriteFile(filepath.Join(dir, entry.Name()), []byte(masked), 0o644); err != nil {
+		if err := writeText(filepath.Join(dir, entry.Name()), secrets.Text(string(text))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeText makes no copy of the text, since an operator's log of a fleet is large.
+func writeText(path, text string) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }
