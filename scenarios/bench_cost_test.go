@@ -4,7 +4,6 @@ package scenarios_test
 
 import (
 	"bytes"
-	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,13 @@ import (
 type figures map[string][]float64
 
 func (f figures) add(unit string, value float64) { f[unit] = append(f[unit], value) }
+
+// addTime adds a length of time, by itself and as a multiple of the baseline.
+func (f figures) addTime(seconds, baseline float64) {
+	f.add("s", seconds)
+	f.add("B-s", baseline)
+	f.add("x-B", seconds/baseline)
+}
 
 // report reports the median of each, in place of the time of a whole iteration.
 func (f figures) report(b *testing.B) {
@@ -45,9 +51,9 @@ type cost struct {
 
 // cpuOf sums the seconds of the processes with these names, as the kernel cuts them to 15 bytes. With no name it sums all.
 func (c cost) cpuOf(names ...string) (seconds float64) {
-	for _, pid := range slices.Sorted(maps.Keys(c.cpu)) {
+	for pid, used := range c.cpu {
 		if names == nil || slices.Contains(names, c.names[pid]) {
-			seconds += c.cpu[pid]
+			seconds += used
 		}
 	}
 	return seconds

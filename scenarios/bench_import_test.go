@@ -13,12 +13,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"text/template"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
@@ -54,11 +52,7 @@ var (
 // BenchmarkImport runs rolldrill import on a fleet whose YAML List has 10.7 MB, and on ten times as many tenants.
 // If ROLLDRILL_BENCH_OUT names a folder, the dumps stay there.
 func BenchmarkImport(b *testing.B) {
-	program := filepath.Join(b.TempDir(), "rolldrill")
-	output, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../cmd/rolldrill").CombinedOutput()
-	if err != nil {
-		b.Fatalf("%v: %s", err, output)
-	}
+	program := buildCommand(b)
 	dir := cmp.Or(os.Getenv("ROLLDRILL_BENCH_OUT"), b.TempDir())
 	tenantSize := len(yamlList.tenantText(b))
 	smallFleet := (dumpSize + tenantSize - 1) / tenantSize
@@ -68,19 +62,19 @@ func BenchmarkImport(b *testing.B) {
 				file := filepath.Join(dir, fmt.Sprintf("%s-%dx.dump", form.name, scale))
 				tenants := scale * smallFleet
 				size := form.write(b, file, tenants)
-				var peaks, seconds, cpuSeconds []float64
+				f := figures{}
 				for b.Loop() {
 					out := b.TempDir()
-					cost := runImport(b, program, file, out)
+					// Linux starts a child's peak at that of its parent, so this process first lowers its own to what it holds now.
+					debug.FreeOSMemory()
+					NewWithT(b).Expect(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)).To(Succeed())
+					command := exec.CommandContext(b.Context(), program, "import", "-f", file, "--out", out)
+					f.add("s", measure(b, command, 0).seconds)
+					f.add("peak-MB", float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
+					f.add("dump-MB", float64(size)/1e6)
 					checkImported(b, out, tenants)
-					peaks = append(peaks, cost.peakMB)
-					seconds = append(seconds, cost.wall.Seconds())
-					cpuSeconds = append(cpuSeconds, cost.cpu.Seconds())
 				}
-				b.ReportMetric(float64(size)/1e6, "dump-MB")
-				b.ReportMetric(medianOfImports(peaks), "peak-MB")
-				b.ReportMetric(medianOfImports(seconds), "import-s")
-				b.ReportMetric(medianOfImports(cpuSeconds), "cpu-s")
+				f.report(b)
 			})
 		}
 	}
@@ -131,27 +125,6 @@ func (f dumpForm) write(b *testing.B, name string, tenants int) (size int) {
 
 func inBase64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-type importCost struct {
-	peakMB    float64
-	wall, cpu time.Duration
-}
-
-func runImport(b *testing.B, program, file, out string) importCost {
-	// Linux starts a child's peak at that of its parent, so this process first lowers its own to what it holds now.
-	debug.FreeOSMemory()
-	NewWithT(b).Expect(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)).To(Succeed())
-
-	command := exec.CommandContext(b.Context(), program, "import", "-f", file, "--out", out)
-	began := time.Now()
-	output, err := command.CombinedOutput()
-	if err != nil {
-		b.Fatalf("%v: %s", err, output)
-	}
-	state := command.ProcessState
-	peakKiB := state.SysUsage().(*syscall.Rusage).Maxrss
-	return importCost{peakMB: float64(peakKiB) * 1024 / 1e6, wall: time.Since(began), cpu: state.UserTime() + state.SystemTime()}
-}
-
 // checkImported checks that a folder has what each tenant needs, and no pod, status, secret or mark of a rollout.
 func checkImported(b *testing.B, dir string, tenants int) {
 	g := NewWithT(b)
@@ -165,10 +138,4 @@ func checkImported(b *testing.B, dir string, tenants int) {
 		g.Expect(bytes.Count(objects, []byte(text))).To(Equal(perTenant*tenants), "the count of %q", text)
 	}
 	g.Expect(os.ReadFile(filepath.Join(dir, "scenario.yaml"))).To(And(ContainSubstring("profile: starrocks"), Not(ContainSubstring("unready"))))
-}
-
-// medianOfImports returns the middle value, or the mean of the two in the middle.
-func medianOfImports(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -5,13 +5,12 @@ package scenarios_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/rolldrill/rolldrill/harness"
-	"github.com/rolldrill/rolldrill/harness/result"
-	"github.com/rolldrill/rolldrill/reports"
+	. "github.com/onsi/gomega"
 )
 
 // shapedTenant has eight pods. Its verbs take the tenant's number, and the memory that sets its shape.
@@ -30,43 +29,24 @@ data: {fe.conf: "sys_log_level = INFO\n"}
 ---
 `
 
-// playShapes generates 1,000 tenants of 20 shapes, plays their preflight by shape, and writes the reports. Every pod restarts.
-func playShapes(b *testing.B) {
+// BenchmarkShapes plays the preflight of 1,000 tenants of 20 shapes, by shape. Every pod restarts.
+func BenchmarkShapes(b *testing.B) {
 	const tenants, shapes, pods = 1000, 20, 8
+	g, program, f := NewWithT(b), buildCommand(b), figures{}
 	var text strings.Builder
 	for i := range tenants {
 		fmt.Fprintf(&text, shapedTenant, i, 1+i%shapes)
 	}
-	dir := b.TempDir()
-	file := filepath.Join(dir, "fleet.yaml")
-	if err := os.WriteFile(file, []byte(text.String()), 0o644); err != nil {
-		b.Fatal(err)
-	}
-	fleet := harness.Fleet{Paths: []string{file}, From: realRelease(b, "starrocks", "v1.10.2"), To: realRelease(b, "starrocks", "v1.11.0")}
-	upgrade, err := fleet.Scenario(b.Context())
-	if err != nil {
-		b.Fatal(err)
-	}
-	options := harness.Options{Dir: dir}
-	part, err := upgrade.Preflight(nil).Divide(b.Context(), harness.Division{Shard: 1, Shards: 1, ByShape: true}, options)
-	if err != nil {
-		b.Fatal(err)
-	}
-	run, err := harness.Run(b.Context(), *part.Scenario, options)
-	if err != nil || run.Doubts != nil || len(run.Restarts) != shapes*pods {
-		b.Fatal(err, run)
-	}
-	headline := fmt.Sprintf("would restart %d pods, in %d clusters", tenants*pods, tenants)
-	if len(run.Coverage.Shapes) != shapes || run.Coverage.Restarts != tenants*pods || !strings.Contains(run.Headline, headline) {
-		b.Fatal(run)
-	}
-	if err := reports.New([]result.Run{run}).Write(dir); err != nil {
-		b.Fatal(err)
-	}
-}
-
-func BenchmarkShapes(b *testing.B) {
+	file, out := filepath.Join(b.TempDir(), "fleet.yaml"), outFolder(b)
+	g.Expect(os.WriteFile(file, []byte(text.String()), 0o644)).To(Succeed())
 	for b.Loop() {
-		playShapes(b)
+		unit := baseline(b)
+		spent := measure(b, exec.CommandContext(b.Context(), program, "preflight", "--by-shape", "-f", file, "--out", out,
+			"--from", realRelease(b, "starrocks", "v1.10.2"), "--to", realRelease(b, "starrocks", "v1.11.0")), 1)
+		run := onlyRun(b, out)
+		g.Expect([]int{len(run.Restarts), len(run.Coverage.Shapes), run.Coverage.Restarts}).To(Equal([]int{shapes * pods, shapes, tenants * pods}))
+		g.Expect(run.Headline).To(ContainSubstring("would restart %d pods, in %d clusters", tenants*pods, tenants))
+		f.addTime(spent.seconds, unit)
 	}
+	f.report(b)
 }

@@ -26,6 +26,9 @@ import (
 
 const oneCluster = "library/manifests/starrocks-3.3.yaml"
 
+// floor names the processes whose CPU no change to the harness's own code can save.
+var floor = []string{"etcd", "kube-apiserver", "operator"}
+
 // baseline returns B: the seconds that plain envtest takes to start with the StarRocks CRDs, and to stop.
 func baseline(b *testing.B) float64 {
 	g := NewWithT(b)
@@ -100,13 +103,12 @@ func BenchmarkClusters(b *testing.B) {
 			for b.Loop() {
 				unit := baseline(b)
 				spent, _ := starRocksHops(b, clusters, 1).play(b, program)
-				f.add("B-s", unit)
-				f.add("s", spent.seconds)
-				f.add("x-B", spent.seconds/unit)
+				f.addTime(spent.seconds, unit)
 				f.add("harness-MB", spent.ownMB)
 				f.add("all-MB", spent.allMB)
 				f.add("all-cpu-s", spent.cpuOf())
-				f.add("etcd+apiserver+operator-cpu-s", spent.cpuOf("etcd", "kube-apiserver", "operator"))
+				f.add("floor-cpu-s", spent.cpuOf(floor...))
+				f.add("controllers-cpu-s", spent.cpuOf("kube-controller"))
 				if rig == "" {
 					continue
 				}
@@ -129,12 +131,9 @@ func BenchmarkFurtherHop(b *testing.B) {
 		unit := baseline(b)
 		one, _ := starRocksHops(b, 1, 1).play(b, program)
 		five, _ := starRocksHops(b, 1, 5).play(b, program)
-		hop := (five.seconds - one.seconds) / 4
-		f.add("B-s", unit)
-		f.add("s", hop)
-		f.add("x-B", hop/unit)
-		names := []string{"etcd", "kube-apiserver", "operator"}
-		f.add("etcd+apiserver+operator-cpu-s", (five.cpuOf(names...)-one.cpuOf(names...))/4)
+		f.addTime((five.seconds-one.seconds)/4, unit)
+		f.add("floor-cpu-s", (five.cpuOf(floor...)-one.cpuOf(floor...))/4)
+		f.add("all-cpu-s", (five.cpuOf()-one.cpuOf())/4)
 	}
 	f.report(b)
 }
@@ -148,10 +147,7 @@ func BenchmarkMatrixOne(b *testing.B) {
 	for b.Loop() {
 		unit := baseline(b)
 		spent, traceFile := m3.play(b, program)
-		seconds := spent.ended.Sub(lastStepBegan(b, traceFile)).Seconds()
-		f.add("B-s", unit)
-		f.add("s", seconds)
-		f.add("x-B", seconds/unit)
+		f.addTime(spent.ended.Sub(lastStepBegan(b, traceFile)).Seconds(), unit)
 	}
 	f.report(b)
 }
