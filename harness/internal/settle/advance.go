@@ -62,7 +62,7 @@ func (s *Settler) Advance(ctx context.Context, until int) (Outcome, error) {
 		if !settled {
 			continue
 		}
-		if until > 0 && !s.idle.glance && history.RestartsInStep() >= until {
+		if until > 0 && s.idle.sure() && history.RestartsInStep() >= until {
 			return Outcome{}, nil
 		}
 		atRest, err := s.moveOn(ctx, began)
@@ -159,8 +159,8 @@ func (s *Settler) holdOrRelease(ctx context.Context, held activity.Held, realQui
 	if realWait := s.realQuietNeeded(true) - realQuiet; realWait > 0 {
 		return s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	}
-	if s.idle.glance {
-		return nil
+	if !s.idle.sure() {
+		return s.sleep(ctx, minPoll)
 	}
 	return s.release(ctx, held.Transitions)
 }
@@ -178,7 +178,10 @@ func (s *Settler) lookAhead(ctx context.Context, realQuiet time.Duration) (done 
 		s.step.pace.jumped = 0
 		return false, s.sleepUntilChange(ctx, min(realWait, timerPoll))
 	case needed == 0, quiet >= needed && !s.step.quiet.gettingOn(s.idle) && !s.step.quiet.worthNudging(s.idle):
-		return !s.idle.glance, nil
+		if !s.idle.sure() {
+			return false, s.sleep(ctx, minPoll)
+		}
+		return true, nil
 	}
 	limit := s.step.timing.maxStride
 	if quiet >= needed {
@@ -227,7 +230,7 @@ func (s *Settler) release(ctx context.Context, transitions []activity.Transition
 	s.step.pace.released(s.config.Clock.Now())
 	s.step.quiet = stretch{distinct: s.step.quiet.distinct}
 	s.step.awaited = ""
-	s.step.asked = nil
+	s.step.asked, s.step.hurried = nil, 0
 	s.config.Releasing()
 	text := describe(transitions)
 	done, wanted := s.config.History.Rollout()

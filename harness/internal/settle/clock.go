@@ -32,13 +32,6 @@ func (j *jumps) add(clock OperatorClock, length time.Duration) bool {
 	return jumped
 }
 
-// hurry lets a nudge pass for programs that would otherwise wait for as long. It counts towards no hold and no look ahead.
-func (j *jumps) hurry(config Config) {
-	if timing := chooseTiming(config, false); timing.jumps() {
-		j.add(config.OperatorClock, timing.nudge)
-	}
-}
-
 func (j *jumps) total() time.Duration {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -25,10 +25,18 @@ type snapshot struct {
 	events, changes, progress, distinct int
 	work                                []float64
 	inProgress                          activity.Reconcile
+	// finished counts the operator's reconciles that have ended.
+	finished float64
 	// glance says that the costly signals were left out, and that no second snapshot confirmed it.
 	// That is enough for the next jump, but not to release a transition or to end a step.
 	glance bool
+	// glancedOnce says that the clock has jumped since it was taken, and that one glance has found nothing stirred.
+	// A second must agree, since a look at the threads can miss one that is woken meanwhile.
+	glancedOnce bool
 }
+
+// sure reports whether a transition may be released on it, or a step be ended.
+func (s snapshot) sure() bool { return !s.glance && !s.glancedOnce }
 
 func (s snapshot) equal(other snapshot) bool {
 	return s.events == other.events && slices.Equal(s.work, other.work)
@@ -44,10 +52,11 @@ func (s snapshot) unstirred(full snapshot) bool {
 	return !full.glance && s.events == full.events && slices.Equal(s.work, full.work[:len(s.work)])
 }
 
-// throttled reports whether a program has got on with its reconciles between two snapshots that both found it asleep.
-// Its client's rate limit makes it do that.
+// throttled reports whether the operator has finished reconciles, and done something new, between two snapshots that both
+// found it asleep in one. Its client's rate limit makes it do that in a fleet. One that waits for a pod finishes none.
 func (s snapshot) throttled(before snapshot) bool {
-	return s.inProgress.Queue != "" && before.inProgress.Queue != "" && !s.onlyPolled(before)
+	asleep := s.inProgress.Queue != "" && before.inProgress.Queue != ""
+	return asleep && s.finished > before.finished && !s.onlyPolled(before)
 }
 
 // awaitIdle returns once two snapshots in a row show no work in hand and no work done in between, and
@@ -59,7 +68,7 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 	polled, inARow := 0, false
 	pause := minPoll
 	for {
-		current, err := s.readSignals(ctx, s.step.triedJump)
+		current, err := s.readSignals(ctx, s.step.triedJump || s.idle.glancedOnce)
 		if err != nil {
 			return err
 		}
@@ -70,9 +79,10 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 			// The longer something has been busy, the less is lost by looking less often.
 			pause = min(pause+pause/4, maxPoll)
 		case current.glance:
-			s.step.triedJump = false
+			isFirst := s.step.triedJump
+			s.step.triedJump, s.idle.glancedOnce = false, false
 			if current.unstirred(s.idle) {
-				s.idle.inProgress = current.inProgress
+				s.idle.inProgress, s.idle.glancedOnce = current.inProgress, isFirst
 				return nil
 			}
 			if current.progress == s.idle.progress {
@@ -92,7 +102,7 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 				}
 			}
 			if current.throttled(last) {
-				s.jumps.hurry(s.config)
+				s.step.hurry(s.config, &s.jumps)
 			}
 			last, inARow = current, true
 			pause = minPoll
@@ -100,6 +110,19 @@ func (s *Settler) awaitIdle(ctx context.Context) error {
 		if err := s.sleep(ctx, pause); err != nil {
 			return err
 		}
+	}
+}
+
+// hurry lets a nudge pass for an operator that would otherwise wait for as long. It counts towards no hold and no look ahead.
+// Between two releases it adds a second for each resource at most, and nothing for a single one.
+func (s *step) hurry(config Config, jumps *jumps) {
+	if s.hurried >= 2*s.slack {
+		return
+	}
+	timing := chooseTiming(config, false)
+	if timing.jumps() && jumps.add(config.OperatorClock, timing.nudge) {
+		s.hurried += timing.nudge
+		s.pace.hurried(timing.nudge)
 	}
 }
 
@@ -130,6 +153,9 @@ func (s *Settler) readSignals(ctx context.Context, glance bool) (snapshot, error
 		}
 		if reading.Operator != nil && s.operator != nil {
 			s.operator.observe(*reading.Operator)
+			for _, done := range reading.Operator.Done {
+				current.finished += done
+			}
 		}
 		if reading.Busy != "" {
 			return snapshot{busy: reading.Busy}, nil

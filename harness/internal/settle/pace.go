@@ -25,6 +25,13 @@ func (p *pace) rest(jumped time.Duration) {
 	}
 }
 
+// hurried notes a jump that took the place of real time, which is part of the cycle.
+func (p *pace) hurried(length time.Duration) {
+	if !p.cycleBegan.IsZero() {
+		p.cycleBegan = p.cycleBegan.Add(-length)
+	}
+}
+
 // remaining returns how much longer the pending transitions must be held.
 func (p *pace) remaining(t timing, now time.Time) time.Duration {
 	if p.rested && t.paced {

@@ -116,6 +116,8 @@ type step struct {
 	movedAt time.Time
 	// slack adds to the patience in a fleet, which an operator takes longer to go through.
 	slack time.Duration
+	// hurried is how far a throttled operator's clock has been moved since transitions were last released.
+	hurried time.Duration
 
 	timing   timing
 	quiet    stretch

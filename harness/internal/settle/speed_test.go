@@ -15,10 +15,12 @@ import (
 // throttle has the operator edit objects at 20 a second, and sleep in between. It returns a pointer to the number that are left.
 func throttle(w *world, objects int) *int {
 	w.reading.InProgress = activity.Reconcile{Program: "operator", Queue: "db"}
+	w.resources = objects
 	for i := range objects {
 		w.after(time.Duration(i+1)*50*time.Millisecond, func() {
 			w.request(fmt.Sprint("db-", i))
 			w.recordProgress()
+			w.queues.Done["db"]++
 			objects--
 			if objects == 0 {
 				w.reading.InProgress = activity.Reconcile{}
@@ -56,6 +58,53 @@ func TestAThrottledOperatorIsNotHurriedPastWhatIsAtWork(t *testing.T) {
 		controllers.Busy = ""
 	}
 	g.Expect(w.settler().Advance(t.Context(), 0)).To(Equal(atRest))
+}
+
+func TestAnOperatorThatWritesAtEachPollIsNotHurriedWithoutEnd(t *testing.T) {
+	for _, c := range []struct {
+		name      string
+		resources int
+		// reconciles is how many end at each poll.
+		reconciles float64
+		most       time.Duration
+	}{
+		{"within one reconcile", 100, 0, 12 * time.Second},
+		{"in a reconcile each time", 1, 1, 12 * time.Second},
+		{"in a reconcile each time, in a fleet", 10, 1, 22 * time.Second},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			g, w := NewWithT(t), newWorld()
+			w.resources = c.resources
+			w.config.CostlySignals = slowSignal(w, &activity.Reading{})
+			w.reading.InProgress = activity.Reconcile{Program: "operator", Queue: "db"}
+			w.hold("a")
+			var poll func()
+			poll = func() {
+				if w.released == nil {
+					w.recordChange()
+					w.queues.Done["db"] += c.reconciles
+					w.after(time.Second, poll)
+				}
+			}
+			w.after(30*time.Millisecond, poll)
+			w.afterRelease = func(string) { g.Expect(w.jumped).To(BeNumerically("<=", c.most)) }
+			g.Expect(w.settler().Advance(t.Context(), 0)).Error().NotTo(HaveOccurred())
+			g.Expect(w.released).To(HaveLen(1))
+		})
+	}
+}
+
+func TestOneGlanceEndsNoStep(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	// The last jump wakes a thread that the first look misses.
+	w.after(12*time.Hour, func() {
+		w.script[w.elapsed+time.Microsecond] = func() {
+			w.request("db")
+			w.recordProgress()
+		}
+	})
+	g.Expect(w.settler().Advance(t.Context(), 0)).To(Equal(atRest))
+	g.Expect(w.operatorTime()).To(BeNumerically(">", 24*time.Hour))
 }
 
 func TestJumpsThatStirNothingCostNoFurtherLook(t *testing.T) {
