@@ -52,23 +52,30 @@ func byLongestName(a, b *group) int {
 	return cmp.Or(len(ofB.name)-len(ofA.name), len(ofB.namespace)-len(ofA.namespace), cmp.Compare(a.names[0], b.names[0]))
 }
 
-// singledOut returns the names that stand in the releases and in the common resources.
-// An operator may watch only such a namespace, or have rights or a template only there.
+// singledOut returns the names that stand in the releases and in the common objects.
+// An operator may watch only such a namespace, or have rights, a template or a class only for that name.
 func (x *index) singledOut(common []*object) map[string]bool {
-	names := map[string]bool{}
-	var values []value
+	var texts []string
 	for _, document := range x.Releases {
-		values = append(values, valuesOf(treeOf(document))...)
+		tree := treeOf(document)
+		texts = append(texts, textsOf(tree)...)
+		texts = append(texts, contentOf(tree)...)
 	}
 	for _, o := range common {
-		if dump.IsCustom(o.Manifest) {
-			names[o.address.namespace] = true
-			values = append(values, o.values()...)
+		tree := treeOf(o.Document)
+		texts = append(texts, contentOf(tree)...)
+		switch {
+		case dump.IsCustom(o.Manifest):
+			texts = append(texts, o.address.namespace)
+			texts = append(texts, textsOf(tree)...)
+		case o.address.namespace == "" && o.GVK.Kind != "Namespace":
+			texts = append(texts, o.Name)
 		}
 	}
-	for _, v := range values {
-		names[v.text] = true
-		for _, label := range labelsOf(v.text) {
+	names := map[string]bool{}
+	for _, text := range texts {
+		names[text] = true
+		for _, label := range labelsOf(text) {
 			names[label] = true
 		}
 	}

@@ -81,6 +81,20 @@ func TestANamespaceThatAReleaseNamesIsPlayed(t *testing.T) {
 	NewWithT(t).Expect(f.Select(1, 1, true).Played).To(ConsistOf("x/a", "z/a"))
 }
 
+func TestAClusterThatAReleaseNamesInAnyWayIsPlayed(t *testing.T) {
+	for _, object := range []string{builtIn("ConfigMap", "ops/c", "data: {beta: legacy}"), builtIn("Secret", "ops/s", "data: {legacy: YmV0YQ==}")} {
+		f := fleet(t, db("x/alpha", ""), db("x/beta", ""))
+		f.Releases = []*input.Document{parse(t, object)[0].Document}
+		NewWithT(t).Expect(f.Select(1, 1, true).Played).To(HaveLen(2), object)
+	}
+}
+
+func TestClassesThatAreNamedAfterClustersSetThemApart(t *testing.T) {
+	objects := twice(db("NS/NAME", "serviceAccountName: NAME, storageClassName: NAME"), builtIn("ServiceAccount", "NS/NAME", ""),
+		"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: NAME}}")
+	NewWithT(t).Expect(fleet(t, objects...).Select(1, 1, true).Played).To(HaveLen(2))
+}
+
 func TestTheLongestNameStandsForItsShape(t *testing.T) {
 	part := fleet(t, db("wide/a", ""), db("x/bb", ""), db("yy/cc", ""), db("zz/cc", "")).Select(1, 1, true)
 	NewWithT(t).Expect(part.StandFor).To(Equal(map[string][]string{"yy/cc": {"wide/a", "x/bb", "zz/cc"}}))

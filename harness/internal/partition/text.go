@@ -51,6 +51,30 @@ func (o *object) values() []value {
 	return values
 }
 
+// textsOf returns the keys and the other scalars under a node, which may be nil.
+func textsOf(node *yaml.Node) []string {
+	if node == nil {
+		return nil
+	}
+	texts := []string{node.Value}
+	for _, child := range node.Content {
+		texts = append(texts, textsOf(child)...)
+	}
+	return texts
+}
+
+// contentOf returns the keys and the values of a ConfigMap or a Secret. Those in base64 are also given decoded.
+func contentOf(tree *yaml.Node) []string {
+	var texts []string
+	for _, field := range contentFields {
+		for _, text := range textsOf(input.Child(tree, field)) {
+			decoded, _ := base64.StdEncoding.DecodeString(text)
+			texts = append(texts, text, string(decoded))
+		}
+	}
+	return texts
+}
+
 // hasKey reports whether a mapping under a node has a key that fits.
 func hasKey(node *yaml.Node, fits func(string) bool) bool {
 	for i, child := range node.Content {
