@@ -36,6 +36,8 @@ func AtBoot(r *release.Release) envtest.CRDs {
 // written to the CRD, and takes the server long if it is large.
 type appliedCRD struct {
 	manifest []byte
+	// generation is that which it gave the CRD.
+	generation int64
 	// revision is that of the CRD once it was served. It is "" until then.
 	revision string
 }
@@ -47,7 +49,7 @@ func (c *CRDs) AppliedAtBoot(manifests [][]byte) error {
 		if err := json.Unmarshal(manifest, &crd); err != nil {
 			return err
 		}
-		c.applied[crd.Name] = &appliedCRD{manifest: manifest}
+		c.applied[crd.Name] = &appliedCRD{manifest: manifest, generation: 1}
 	}
 	return nil
 }
@@ -69,13 +71,25 @@ func (c *CRDs) isApplied(ctx context.Context, name string, manifest []byte) bool
 
 // applyOwnCRD applies a CRD as the harness, unless that would change nothing.
 func (i *Installer) applyOwnCRD(ctx context.Context, m input.Manifest) error {
-	manifest := m.JSON()
+	manifest, applied := m.JSON(), i.CRDs.applied[m.Name]
 	if !i.CRDs.isApplied(ctx, m.Name, manifest) {
-		if err := i.send(ctx, i.clients.Admin, m, ""); err != nil {
+		stored, err := i.send(ctx, i.clients.Admin, m, "")
+		if err != nil {
 			return atManifest(m, err)
 		}
+		applied = &appliedCRD{manifest: manifest, generation: stored.GetGeneration()}
 	}
 	i.CRDs.expect(m)
-	i.CRDs.applied[m.Name] = &appliedCRD{manifest: manifest}
+	i.CRDs.applied[m.Name] = applied
 	return nil
+}
+
+// noteRevision takes a reading of a CRD that is being waited for. A running program may have edited it already.
+func (c *CRDs) noteRevision(crd metav1.Object) {
+	applied := c.applied[crd.GetName()]
+	if applied == nil || applied.generation != crd.GetGeneration() {
+		delete(c.applied, crd.GetName())
+		return
+	}
+	applied.revision = crd.GetResourceVersion()
 }

@@ -148,9 +148,7 @@ func (c *CRDs) isServed(ctx context.Context, name string) (bool, error) {
 	if err := c.clients.Admin.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
 		return false, err
 	}
-	if applied := c.applied[name]; applied != nil {
-		applied.revision = crd.ResourceVersion
-	}
+	c.noteRevision(&crd)
 	accepted := apihelpers.FindCRDCondition(&crd, apiextensionsv1.NamesAccepted)
 	if accepted != nil && accepted.Status == apiextensionsv1.ConditionFalse {
 		return false, fmt.Errorf("its names are refused: %s", accepted.Message)

@@ -55,36 +55,36 @@ func (i *Installer) apply(ctx context.Context, c client.Client, m input.Manifest
 			return err
 		}
 	}
-	if err := i.send(ctx, c, m, defaultNamespace); err != nil {
+	if _, err := i.send(ctx, c, m, defaultNamespace); err != nil {
 		return atManifest(m, err)
 	}
 	i.CRDs.expect(m)
 	return nil
 }
 
-// send makes the object's namespace, and then the object. It uses server-side apply, which large CRDs need.
-func (i *Installer) send(ctx context.Context, c client.Client, m input.Manifest, defaultNamespace string) error {
+// send makes the object's namespace, and then the object, which it returns as stored. It uses server-side apply, which large CRDs need.
+func (i *Installer) send(ctx context.Context, c client.Client, m input.Manifest, defaultNamespace string) (*unstructured.Unstructured, error) {
 	object, err := m.Object()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	namespaced, err := c.IsObjectNamespaced(object)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	object.SetNamespace("")
 	if namespaced {
 		namespace := cmp.Or(m.Namespace, defaultNamespace)
 		if err := i.clients.EnsureNamespace(ctx, namespace); err != nil {
-			return err
+			return nil, err
 		}
 		object.SetNamespace(i.clients.Namespace(namespace))
 	}
 	i.renameDefaultNamespace(object)
 	if err := i.adopt(ctx, object); err != nil {
-		return err
+		return nil, err
 	}
-	return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldOwner), client.ForceOwnership)
+	return object, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldOwner), client.ForceOwnership)
 }
 
 // renameDefaultNamespace covers the places, besides an object's own namespace, where Kubernetes takes the name of one.
