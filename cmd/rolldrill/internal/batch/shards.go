@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch/shard"
@@ -26,7 +28,9 @@ func (b *Batch) PlayShard(ctx context.Context, p Preflight, record shard.Record)
 	}
 	run := b.playFleet(ctx, p)
 	var sealErr error
-	if run.Trace != "" {
+	// A failure of the harness may come after the trace has ended, so a merge could not learn of it from there.
+	harnessFailed := slices.Contains(slices.Collect(maps.Values(run.DoubtKinds)), trace.DoubtHarness)
+	if run.Trace != "" && !harnessFailed {
 		sealErr = record.Seal(b.Out)
 	}
 	report, err := b.followUp(ctx, p, run)

@@ -13,6 +13,7 @@ import (
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch/shard"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
+	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 func record(index, count int, fleet string) shard.Record {
@@ -62,6 +63,15 @@ func TestAMergeNeedsEveryShard(t *testing.T) {
 	g.Expect(mergeShards(t, full).Doubts).To(ConsistOf("no folder has shard 2 of 2"))
 	g.Expect(mergeShards(t, empty)).To(And(HaveField("Verdict", result.Inconclusive), HaveField("Doubts", ContainElement("no folder has shard 1 of 2"))))
 	g.Expect(mergeShards(t, playShard(t, record(3, 1<<40, "f"))).Doubts).To(ContainElement(ContainSubstring("shard 1, 2, 4, 5, 6, 7, 8, 9, 10, 11, ... of")))
+}
+
+func TestAShardWhoseHarnessFailedDidNotFinish(t *testing.T) {
+	g, b := NewWithT(t), newFakeBatch(t, t.TempDir())
+	b.adjust = func(_ harness.Scenario, run *result.Run) {
+		run.DoubtKinds = map[string]trace.DoubtKind{"the disk is full": trace.DoubtHarness}
+	}
+	g.Expect(b.PlayShard(t.Context(), batch.Preflight{Part: &harness.Scenario{Name: "part"}}, record(1, 1, "f"))).Error().NotTo(HaveOccurred())
+	g.Expect(mergeShards(t, b.Out).Doubts).To(ContainElement(ContainSubstring("did not finish")))
 }
 
 func TestAMergeUsesOnlyATraceThatIsAsItsRunLeftIt(t *testing.T) {
