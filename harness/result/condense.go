@@ -114,7 +114,7 @@ func condenseTenants(tenants []Tenant, coverage *Coverage) []Tenant {
 	if coverage.Partial() {
 		tenants = slices.Clone(tenants)
 		for i, t := range tenants {
-			tenants[i].Alike, tenants[i].partial = coverage.StandsFor(t.Name()), true
+			tenants[i].Alike, tenants[i].Partial = coverage.StandsFor(t.Name()), true
 		}
 	}
 	key := func(t Tenant) string {

@@ -21,8 +21,8 @@ type Tenant struct {
 	WindowSeconds int `json:"windowSeconds,omitempty"`
 	// Alike is set only by Run.Condensed. It names the other clusters for which this one stands.
 	Alike []string `json:"-"`
-	// partial is set only by Run.Condensed. It says that the cluster was not played beside all others.
-	partial bool
+	// Partial is set only by Run.Condensed. It says that the cluster was not played beside all others.
+	Partial bool `json:"-"`
 }
 
 // Untouched reports whether none of its pods restarts or goes down, now, later or on going back.
@@ -81,7 +81,7 @@ func (t Tenant) Remarks() []string {
 		lines = append(lines, "Rolls at once: "+strings.Join(pairs, ", "))
 	}
 	together := "Rolls together with "
-	if t.partial {
+	if t.Partial {
 		together += "at least "
 	}
 	switch {
