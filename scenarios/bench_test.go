@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/rolldrill/rolldrill/clusters/binaries"
+	ownenvtest "github.com/rolldrill/rolldrill/clusters/envtest"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
 	"github.com/rolldrill/rolldrill/reports"
@@ -37,6 +38,7 @@ func baseline(b *testing.B) float64 {
 	crds, _ := filepath.Glob(filepath.Join(realRelease(b, "starrocks", "v1.10.2"), "manifests", "starrocks.com_*"))
 	g.Expect(crds).NotTo(BeEmpty())
 
+	ownenvtest.Hush()
 	began := time.Now()
 	env := &envtest.Environment{BinaryAssetsDirectory: dir, CRDDirectoryPaths: crds, UseExistingCluster: new(false), ControlPlaneStartTimeout: time.Minute}
 	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
