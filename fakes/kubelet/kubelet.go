@@ -88,7 +88,7 @@ func (k *Kubelet) Pending(ctx context.Context) ([]Transition, error) {
 		if pod.Spec.SchedulerName == ProgramScheduler {
 			continue
 		}
-		// The server keeps these if a write has none, and they are a third of a pod.
+		// The server keeps these if a write has none, so they need not be held or sent.
 		pod.ManagedFields = nil
 		verb, apply, err := k.next(ctx, &pod, volumes)
 		if err != nil {
