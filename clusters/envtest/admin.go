@@ -17,7 +17,19 @@ import (
 // The server checks the signature of any other certificate at each request, which is a twentieth of its work.
 type soleAdmin struct{ certificate, key []byte }
 
+// Configure makes the user's certificate, unless it has one.
 func (a *soleAdmin) Configure(dir string, args *envtest.Arguments) error {
+	if a.certificate == nil {
+		if err := a.generate(); err != nil {
+			return err
+		}
+	}
+	file := filepath.Join(dir, "admin.crt")
+	args.Set("client-ca-file", file)
+	return os.WriteFile(file, a.certificate, 0o600)
+}
+
+func (a *soleAdmin) generate() error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
@@ -31,12 +43,7 @@ func (a *soleAdmin) Configure(dir string, args *envtest.Arguments) error {
 		return err
 	}
 	a.key, err = keyutil.MarshalPrivateKeyToPEM(key)
-	if err != nil {
-		return err
-	}
-	file := filepath.Join(dir, "admin.crt")
-	args.Set("client-ca-file", file)
-	return os.WriteFile(file, a.certificate, 0o600)
+	return err
 }
 
 // AddUser returns the administrator, whichever user is asked for.

@@ -78,11 +78,11 @@ func (e cacheEntry) fill(ctx context.Context, from store) {
 	_, _ = cache.Get(ctx, e.name, func(string) {}, func(dir, _ string) error {
 		var all []record
 		for _, folder := range cachedFolders {
-			records, err := from.read(ctx, folder)
+			contents, err := from.read(ctx, folder)
 			if err != nil {
 				return err
 			}
-			all = append(all, records...)
+			all = append(all, contents.records()...)
 		}
 		return writeRecords(filepath.Join(dir, recordsFile), e.name, all)
 	})

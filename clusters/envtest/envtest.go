@@ -74,7 +74,7 @@ type ControlPlane struct {
 
 // Start boots a control plane from the programs in the binaries folder.
 func Start(ctx context.Context, binaries string) (*ControlPlane, error) {
-	return start(ctx, binaries, func() cacheEntry { return cacheEntry{} })
+	return start(ctx, binaries, origin{fill: func(store) error { return nil }})
 }
 
 // StartCached is Start for a control plane that has some CRDs. It caches them and the API server's own objects, so
@@ -85,7 +85,7 @@ func StartCached(ctx context.Context, binaries string, crds CRDs) (_ *ControlPla
 	cached := sync.OnceValue(func() cacheEntry { return findEntry(ctx, binaries, crds) })
 	// The entry is looked up while etcd starts.
 	go cached()
-	p, err := start(ctx, binaries, cached)
+	p, err := start(ctx, binaries, origin{fill: func(s store) error { return s.write(ctx, cached().records) }})
 	if err != nil {
 		return nil, false, err
 	}
@@ -99,7 +99,15 @@ func StartCached(ctx context.Context, binaries string, crds CRDs) (_ *ControlPla
 	return p, installed, nil
 }
 
-func start(ctx context.Context, binaries string, cached func() cacheEntry) (*ControlPlane, error) {
+// An origin is what a control plane boots from.
+type origin struct {
+	// fill writes to etcd before the API server starts.
+	fill func(store) error
+	// credentials are made anew if they are empty.
+	credentials credentials
+}
+
+func start(ctx context.Context, binaries string, from origin) (*ControlPlane, error) {
 	line, err := lifeline.New("")
 	if err != nil {
 		return nil, err
@@ -112,7 +120,7 @@ func start(ctx context.Context, binaries string, cached func() cacheEntry) (*Con
 	if err := p.preparePrograms(binaries); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
-	if err := p.bootWithRetries(ctx, cached); err != nil {
+	if err := p.bootWithRetries(ctx, from); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
@@ -134,12 +142,12 @@ func (p *ControlPlane) preparePrograms(binaries string) error {
 }
 
 // bootWithRetries tries three times, because another process may take a chosen port first.
-func (p *ControlPlane) bootWithRetries(ctx context.Context, cached func() cacheEntry) error {
+func (p *ControlPlane) bootWithRetries(ctx context.Context, from origin) error {
 	// envtest takes no context. Cutting the lifeline ends its wait.
 	stopWatching := context.AfterFunc(ctx, func() { _ = p.line.Cut() })
 	var err error
 	for attempt := range 3 {
-		err = p.boot(ctx, attempt, cached)
+		err = p.boot(attempt, from)
 		if err == nil {
 			break
 		}
@@ -158,7 +166,7 @@ func (p *ControlPlane) bootWithRetries(ctx context.Context, cached func() cacheE
 }
 
 // boot uses envtest's ControlPlane and not its Environment, which the environment can point at a real cluster.
-func (p *ControlPlane) boot(ctx context.Context, attempt int, cached func() cacheEntry) error {
+func (p *ControlPlane) boot(attempt int, from origin) error {
 	database := &envtest.Etcd{
 		Path: filepath.Join(p.Dir, etcd), DataDir: filepath.Join(p.Dir, fmt.Sprint("data", attempt)),
 		Out: p.logs[etcd], Err: p.logs[etcd], StartTimeout: startTimeout,
@@ -167,7 +175,7 @@ func (p *ControlPlane) boot(ctx context.Context, attempt int, cached func() cach
 	database.Configure().Set("heartbeat-interval", "15").Set("election-timeout", "75")
 	server := &envtest.APIServer{
 		Path: filepath.Join(p.Dir, apiServer), CertDir: filepath.Join(p.Dir, fmt.Sprint("certs", attempt)),
-		SecureServing: envtest.SecureServing{Authn: &soleAdmin{}},
+		SecureServing: envtest.SecureServing{Authn: new(from.credentials.admin), CA: from.credentials.authority},
 		Out:           p.logs[apiServer], Err: p.logs[apiServer], StartTimeout: startTimeout,
 	}
 	server.Configure().Set("egress-selector-config-file", p.egress.config)
@@ -175,14 +183,14 @@ func (p *ControlPlane) boot(ctx context.Context, attempt int, cached func() cach
 		server.Configure().Set(flag, value)
 	}
 	p.env = &envtest.ControlPlane{Etcd: database, APIServer: server}
-	if err := os.Mkdir(server.CertDir, 0o700); err != nil {
+	if err := from.credentials.writeFiles(server.CertDir); err != nil {
 		return err
 	}
 	if err := database.Start(); err != nil {
 		return err
 	}
 	server.EtcdURL = database.URL
-	if err := (store{database.URL}).write(ctx, cached().records); err != nil {
+	if err := from.fill(store{database.URL}); err != nil {
 		return errors.Join(err, database.Stop())
 	}
 	if err := server.Start(); err != nil {

@@ -22,34 +22,82 @@ type record struct {
 	Value []byte `json:"value"`
 }
 
+// contents are what a folder of etcd holds at one revision.
+type contents struct {
+	Header struct {
+		Revision int64 `json:"revision,string"`
+	} `json:"header"`
+	Entries []struct {
+		record
+		// Revision is that of the last write to the key. The API server gives it as the object's resourceVersion.
+		Revision int64 `json:"mod_revision,string"`
+	} `json:"kvs"`
+}
+
+func (c contents) records() []record {
+	var records []record
+	for _, entry := range c.Entries {
+		records = append(records, entry.record)
+	}
+	return records
+}
+
 // A store is an etcd, as its JSON gateway serves it.
 type store struct{ url *url.URL }
 
-// read returns the records in a folder, such as /registry/roles.
-func (s store) read(ctx context.Context, folder string) ([]record, error) {
+// gateway has connections of its own, so that they can be closed.
+var gateway = &http.Client{Transport: &http.Transport{}}
+
+// read returns the contents of a folder, such as /registry/roles.
+func (s store) read(ctx context.Context, folder string) (contents, error) {
+	defer gateway.CloseIdleConnections()
 	// A range ends before the key that is given, and "0" follows "/".
 	request, err := json.Marshal(map[string][]byte{"key": []byte(folder + "/"), "range_end": []byte(folder + "0")})
 	if err != nil {
-		return nil, err
+		return contents{}, err
 	}
 	body, err := s.post(ctx, "range", request)
 	if err != nil {
-		return nil, err
+		return contents{}, err
 	}
-	var reply struct {
-		Records []record `json:"kvs"`
-	}
+	var reply contents
 	err = json.Unmarshal(body, &reply)
-	return reply.Records, err
+	return reply, err
 }
 
+// write puts records in as few transactions as it can.
 func (s store) write(ctx context.Context, records []record) error {
+	return s.commit(ctx, inBatches(records))
+}
+
+// replay fills an empty store so that each key has the revision that it had.
+func (s store) replay(ctx context.Context, c contents) error { return s.commit(ctx, byRevision(c)) }
+
+// byRevision returns one transaction for each revision. Where a write has since been overwritten, a filler takes its place.
+func byRevision(c contents) [][]record {
+	// An empty store is at revision 1.
+	const first = 2
+	transactions := make([][]record, c.Header.Revision-first+1)
+	for _, entry := range c.Entries {
+		transactions[entry.Revision-first] = append(transactions[entry.Revision-first], entry.record)
+	}
+	for i := range transactions {
+		if transactions[i] == nil {
+			transactions[i] = []record{{Key: []byte("/filler")}}
+		}
+	}
+	return transactions
+}
+
+// commit makes transactions in order. Each takes one revision.
+func (s store) commit(ctx context.Context, transactions [][]record) error {
+	defer gateway.CloseIdleConnections()
 	type operation struct {
 		Put record `json:"request_put"`
 	}
-	for _, batch := range inBatches(records) {
+	for _, records := range transactions {
 		var operations []operation
-		for _, r := range batch {
+		for _, r := range records {
 			operations = append(operations, operation{r})
 		}
 		request, err := json.Marshal(map[string][]operation{"success": operations})
@@ -83,8 +131,7 @@ func (s store) post(ctx context.Context, method string, request []byte) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	req.Close = true
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := gateway.Do(req)
 	if err != nil {
 		return nil, err
 	}
