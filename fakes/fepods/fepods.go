@@ -57,7 +57,14 @@ type Fleet struct {
 	forwarder *podForwarder
 	faults    faultSet
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	memory
+	// site is nil while none is attached.
+	site *Site
+}
+
+// A memory is all that a fleet has learnt of its control plane. A snapshot copies it whole.
+type memory struct {
 	databases map[string]*database
 	pods      map[types.NamespacedName]*pod
 	services  map[types.NamespacedName]*corev1.Service
@@ -66,8 +73,6 @@ type Fleet struct {
 	storage storage
 	// rev is the revision of the last change to a pod.
 	rev int64
-	// site is nil while none is attached.
-	site *Site
 }
 
 // A database is one simulated StarRocks cluster and its pods.
@@ -95,10 +100,10 @@ func (p *pod) isFE() bool { return p.process != nil && p.process.Role == fesim.F
 
 // New returns a fleet that knows nothing until it is shown objects.
 func New(c client.Reader, reports Reports) *Fleet {
-	return &Fleet{
-		client: c, reports: reports, databases: map[string]*database{}, pods: map[types.NamespacedName]*pod{},
+	return &Fleet{client: c, reports: reports, memory: memory{
+		databases: map[string]*database{}, pods: map[types.NamespacedName]*pod{},
 		services: map[types.NamespacedName]*corev1.Service{}, files: map[string]map[string]string{}, storage: newStorage(),
-	}
+	}}
 }
 
 // Observe must be shown each change to a pod, in order, and those to Services, claims, ConfigMaps and Secrets.

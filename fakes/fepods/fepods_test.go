@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -219,4 +221,23 @@ func TestTheFEInAPodAnswersThroughAPortForward(t *testing.T) {
 	f.Expect(f.fleet.Exec(t.Context(), "the test", firstFE, setBalance)).To(Succeed())
 	f.Expect(inPod.Statements()).To(ContainElement(setBalance))
 	f.Expect(f.members).To(BeEmpty())
+}
+
+func TestAFleetGoesOnFromASnapshotWithoutChangingIt(t *testing.T) {
+	original := setUp(t)
+	original.setPod("fe-0", true)
+	original.Expect(original.connect(t).ExecContext(t.Context(), setBalance)).Error().NotTo(HaveOccurred())
+	restore := fepods.Snapshot(original.fleet)
+
+	for range 2 {
+		other := setUp(t)
+		other.rev, other.listed = original.rev, maps.Clone(original.listed)
+		restore(other.fleet)
+		db := other.connect(t)
+		var value, ignored string
+		row := db.QueryRowContext(t.Context(), `ADMIN SHOW FRONTEND CONFIG LIKE "tablet_sched_disable_balance"`)
+		other.Expect(row.Scan(&ignored, &ignored, &value, &ignored, &ignored, &ignored)).To(Succeed())
+		other.Expect(value).To(Equal("true"))
+		other.Expect(db.ExecContext(t.Context(), strings.Replace(setBalance, "true", "false", 1))).Error().NotTo(HaveOccurred())
+	}
 }

@@ -6,6 +6,7 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
 	"sync"
 	"time"
@@ -68,6 +69,15 @@ func New(ctx context.Context, c client.Client, note func(string)) (*Kubelet, err
 	// Endpoints refuse loopback addresses. This range is reserved for benchmarks.
 	firstIP := netip.MustParseAddr("198.18.0.1")
 	return &Kubelet{Now: time.Now, client: c, note: note, faults: map[*Fault]bool{}, putOff: map[types.UID]bool{}, lastIP: firstIP}, nil
+}
+
+// Snapshot returns a function that has another kubelet go on from where this one is now, on a copy of its control plane.
+// Faults are not carried over.
+func (k *Kubelet) Snapshot() (restore func(*Kubelet)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	lastIP, bound, putOff := k.lastIP, k.bound, maps.Clone(k.putOff)
+	return func(other *Kubelet) { other.lastIP, other.bound, other.putOff = lastIP, bound, maps.Clone(putOff) }
 }
 
 // Pending returns the next transition of each claim, volume and pod that has one, in name order.

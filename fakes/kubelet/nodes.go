@@ -56,7 +56,7 @@ func (n node) object() *corev1.Node {
 
 func registerNodes(ctx context.Context, c client.Client) error {
 	for _, n := range nodes {
-		if err := c.Create(ctx, n.object()); err != nil {
+		if err := c.Create(ctx, n.object()); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}
