@@ -43,6 +43,8 @@ type Options struct {
 	WaitTimers bool
 	// Patience is how long a step may go without progress. It defaults to a minute, and on real nodes to ten.
 	Patience time.Duration
+	// Snapshots, if set, lets the run go on from the setup of an earlier run that had the same one.
+	Snapshots *Snapshots
 	// Progress gets a line for each thing that happens. Those within a step are indented.
 	Progress func(line string)
 	// Command is the command line that repeats the run, for the report.

@@ -86,6 +86,9 @@ var habits = map[string]habit{
 		}
 		return ctrl.Result{}, q.render(ctx, "new")
 	},
+	"rolls-at-each-start": func(ctx context.Context, q *queue) (ctrl.Result, error) {
+		return ctrl.Result{}, q.render(ctx, q.started.Format(time.RFC3339Nano))
+	},
 	"sleeps-briefly":  replacesPods(func(context.Context, *queue) { time.Sleep(time.Second) }),
 	"sleeps-for-long": replacesPods(func(context.Context, *queue) { time.Sleep(5 * time.Minute) }),
 	"waits-two-minutes": replacesPods(func(ctx context.Context, q *queue) {

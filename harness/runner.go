@@ -44,11 +44,30 @@ type runner struct {
 
 func newRunner(ctx context.Context, s Scenario, p *plan.Plan, options Options) (*runner, error) {
 	r := &runner{scenario: s, plan: p, options: options}
-	out, err := r.openTrace()
-	if err != nil {
+	if err := r.openJournal(); err != nil {
 		return nil, err
 	}
-	r.journal, err = recorder.NewJournal(out, trace.Header{
+	r.judge = sync.OnceValue(func() result.Run {
+		r.playVariations(ctx)
+		recordChecks(r.journal, s.Invariants)
+		run := invariant.Judge(r.journal.Trace())
+		if r.traceFile != nil {
+			run.Trace = r.traceFile.Name()
+		}
+		return run
+	})
+	return r, nil
+}
+
+// openJournal begins the trace, in place of any that the runner has begun before.
+func (r *runner) openJournal() error {
+	s, p, options := r.scenario, r.plan, r.options
+	r.closeTrace()
+	out, err := r.openTrace()
+	if err != nil {
+		return err
+	}
+	journal, err := recorder.NewJournal(out, trace.Header{
 		Scenario:   s.Name,
 		Releases:   s.Releases,
 		Loaded:     p.Loaded(),
@@ -64,21 +83,13 @@ func newRunner(ctx context.Context, s Scenario, p *plan.Plan, options Options) (
 	})
 	if err != nil {
 		r.closeTrace()
-		return nil, err
+		return err
 	}
 	for _, note := range s.notes {
-		r.journal.Note(note)
+		journal.Note(note)
 	}
-	r.judge = sync.OnceValue(func() result.Run {
-		r.playVariations(ctx)
-		recordChecks(r.journal, s.Invariants)
-		run := invariant.Judge(r.journal.Trace())
-		if r.traceFile != nil {
-			run.Trace = r.traceFile.Name()
-		}
-		return run
-	})
-	return r, nil
+	r.journal = journal
+	return nil
 }
 
 func (r *runner) openTrace() (io.Writer, error) {
@@ -130,7 +141,7 @@ func (r *runner) play(ctx context.Context) (err error) {
 			return r.cannotStart(err)
 		}
 	}
-	return drill.Run(ctx, config)
+	return r.runDrill(ctx, config)
 }
 
 // drillConfig returns all of the configuration that is known before anything has been started.

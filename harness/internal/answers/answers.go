@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -25,6 +26,7 @@ type Model struct {
 
 	// clusters is keyed by the resource's UID.
 	clusters map[string]*memory
+	edits    atomic.Int64
 }
 
 // A memory is what the model keeps of one cluster.
@@ -151,9 +153,15 @@ func (m *Model) Answer(c pods.Cluster, call pods.Call) (pods.Reply, error) {
 		if err != nil {
 			return pods.Reply{}, err
 		}
-		if applies {
-			return r.reply(in, remembered)
+		if !applies {
+			continue
 		}
+		before := remembered.variables
+		reply, err := r.reply(in, remembered)
+		if !maps.EqualFunc(before, remembered.variables, func(a, b ref.Val) bool { return a.Equal(b) == types.True }) {
+			m.edits.Add(1)
+		}
+		return reply, err
 	}
 	return pods.Reply{}, pods.ErrUnanswered
 }

@@ -192,3 +192,22 @@ func TestMistakes(t *testing.T) {
 		NewWithT(t).Expect(got).To(HaveExactElements(HavePrefix(want)), text)
 	}
 }
+
+func TestAModelGoesOnFromASnapshotWithoutChangingIt(t *testing.T) {
+	const counting = `
+variables: {calls: "0"}
+answers: [{port: 80, http: POST /count, set: {calls: vars.calls + 1}, body: vars.calls}, {port: 80, http: POST /keep, set: {calls: vars.calls}}]`
+	g, c, original := NewWithT(t), cluster(t, "1", "db-0"), model(t, counting)
+	g.Expect(original.Answer(c, http(c, "POST /count", ""))).To(HaveField("Body", "0"))
+	restore := original.Snapshot()
+	g.Expect(original.Answer(c, http(c, "POST /count", ""))).To(HaveField("Body", "1"))
+
+	for range 2 {
+		other := model(t, counting)
+		restore(other)
+		g.Expect(other.Answer(c, http(c, "POST /keep", ""))).Error().NotTo(HaveOccurred())
+		g.Expect(other.Edits()).To(BeZero())
+		g.Expect(other.Answer(c, http(c, "POST /count", ""))).To(HaveField("Body", "1"))
+		g.Expect(other.Edits()).To(BeEquivalentTo(1))
+	}
+}

@@ -39,14 +39,38 @@ func startBackend(ctx context.Context, config Config) (plane.Backend, error) {
 	if config.WaitTimers {
 		maxRealHold = math.MaxInt64
 	}
-	return plane.Start(ctx, plane.Config{
+	backend := plane.Config{
 		Binaries: config.Binaries, CRDs: install.AtBoot(config.FirstRelease), Attach: config.Attach, ReadyFor: readyFor, MaxRealHold: maxRealHold,
 		Timeout: config.timeout(), Journal: config.Journal, Progress: config.Progress,
-	})
+	}
+	if config.Shared.From != nil {
+		backend.From = config.Shared.From.backend
+	}
+	return plane.Start(ctx, backend)
 }
 
-// boot makes the other parts, on a backend that is running, and wires them together.
+// boot makes the other parts, on a backend that is running, and starts to record.
 func (d *Drill) boot(ctx context.Context) error {
+	if err := wire(ctx, d); err != nil {
+		return err
+	}
+	if err := d.watcher.Start(ctx); err != nil {
+		return err
+	}
+	for _, name := range d.config.Kinds {
+		kind, err := d.clients.FindKind(name)
+		if err != nil {
+			return err
+		}
+		if err := d.watcher.Follow(ctx, kind.Resource, false); err != nil {
+			return err
+		}
+	}
+	return d.watcher.FollowWritten(ctx)
+}
+
+// wire makes the parts and joins them together.
+func wire(ctx context.Context, d *Drill) error {
 	config, site := d.config, d.backend.Site()
 	clients, err := kube.New(site.Config, site.Home, config.timeout(), func(next http.RoundTripper) http.RoundTripper {
 		return proxy.NewTap(proxy.Client{Name: trace.ByScenario, Role: trace.RoleScenario}, d.journal, next)
@@ -61,7 +85,7 @@ func (d *Drill) boot(ctx context.Context) error {
 	if err := d.backend.StartNodes(ctx, clients.Admin, d.operatorTime, d.database.Probe); err != nil {
 		return err
 	}
-	if err := d.startWatcher(ctx); err != nil {
+	if err := d.makeWatcher(); err != nil {
 		return err
 	}
 
@@ -90,7 +114,7 @@ func (d *Drill) boot(ctx context.Context) error {
 // operatorTime is for the parts that are made before the settler. They ask only once there are pods.
 func (d *Drill) operatorTime() time.Time { return d.settler.Now() }
 
-func (d *Drill) startWatcher(ctx context.Context) error {
+func (d *Drill) makeWatcher() error {
 	server := d.backend.Site().Config
 	objects, err := dynamic.NewForConfig(server)
 	if err != nil {
@@ -108,19 +132,7 @@ func (d *Drill) startWatcher(ctx context.Context) error {
 		d.watcher.Stop()
 		return nil
 	})
-	if err := d.watcher.Start(ctx); err != nil {
-		return err
-	}
-	for _, name := range d.config.Kinds {
-		kind, err := d.clients.FindKind(name)
-		if err != nil {
-			return err
-		}
-		if err := d.watcher.Follow(ctx, kind.Resource, false); err != nil {
-			return err
-		}
-	}
-	return d.watcher.FollowWritten(ctx)
+	return nil
 }
 
 func (d *Drill) newSettler() *settle.Settler {
@@ -129,6 +141,10 @@ func (d *Drill) newSettler() *settle.Settler {
 		ctx, cancel := context.WithTimeout(ctx, d.config.timeout())
 		defer cancel()
 		return d.programs.Webhooks.Held(ctx, d.settler.Now(), d.programs.Clocks().Obstacle() == "")
+	}
+	var ahead time.Duration
+	if d.config.Shared.From != nil {
+		ahead = max(time.Until(d.config.Shared.From.now), 0)
 	}
 	return settle.New(settle.Config{
 		Clock: settle.WallClock{}, OperatorClock: d.programs.Clocks(), History: d.history, CaughtUp: d.watcher.CaughtUp,
@@ -149,7 +165,7 @@ func (d *Drill) newSettler() *settle.Settler {
 		Progress:       d.config.Progress,
 
 		Patience: d.config.Patience, TimerHorizon: d.config.Profile.TimerHorizon.Duration,
-		WaitTimers: d.config.WaitTimers, Remote: d.backend.Site().Remote, Seed: d.config.Seed,
+		WaitTimers: d.config.WaitTimers, Remote: d.backend.Site().Remote, Seed: d.config.Seed, Ahead: ahead,
 	})
 }
 

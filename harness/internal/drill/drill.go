@@ -40,6 +40,8 @@ type Config struct {
 	// Kinds are further built-in kinds to record.
 	Kinds   []string
 	Journal *recorder.Journal
+	// Shared says which steps other runs have too.
+	Shared Shared
 
 	// Binaries is the folder with the programs of a simulated control plane.
 	Binaries string
@@ -78,10 +80,13 @@ type Drill struct {
 	programs  *program.Supervisor
 	network   *podnet.Network
 	database  products.Database
+	models    products.Models
 	evidence  *evidence.Tracker
 	settler   *settle.Settler
 	faults    *fault.Set
 
+	// earlierEvents counts those that the journal had before the run.
+	earlierEvents int
 	// leftInForce are the faults that the scenario's own steps did not heal.
 	leftInForce []trace.FaultSpec
 	// closers undo what boot did, the last first.
@@ -89,10 +94,13 @@ type Drill struct {
 }
 
 // Run plays a scenario. Whatever cuts the run short is recorded as a doubt. It is also returned
-// if it was the harness that could not go on.
+// if it was the harness that could not go on. The exception is ErrNotRestored.
 func Run(ctx context.Context, config Config) error {
 	program.Prepare()
 	backend, err := startBackend(ctx, config)
+	if err != nil && config.Shared.From != nil {
+		return fmt.Errorf("%w: %w", ErrNotRestored, err)
+	}
 	if err != nil {
 		return recordFailure(ctx, config.Journal, err)
 	}
@@ -101,11 +109,15 @@ func Run(ctx context.Context, config Config) error {
 
 // runOn is the flow of a run, on a backend that has been started. It stops the backend in the end.
 func runOn(ctx context.Context, backend plane.Backend, config Config) (err error) {
-	d := &Drill{config: config, journal: config.Journal, backend: backend}
+	d := &Drill{config: config, journal: config.Journal, backend: backend, earlierEvents: len(config.Journal.Trace().Events)}
 	// This is deferred because a user's step may panic, or end the goroutine as t.Fatal does.
 	defer func() { err = errors.Join(err, d.close()) }()
 
-	if err := d.boot(ctx); err != nil {
+	if config.Shared.From != nil {
+		if err := restore(ctx, d); err != nil {
+			return fmt.Errorf("%w: %w", ErrNotRestored, err)
+		}
+	} else if err := d.boot(ctx); err != nil {
 		return d.fail(ctx, err)
 	}
 	if err := d.play(ctx); err != nil {
@@ -123,6 +135,12 @@ func runOn(ctx context.Context, backend plane.Backend, config Config) (err error
 func (d *Drill) play(ctx context.Context) error {
 	steps := d.config.Steps
 	for i, step := range steps {
+		if i < d.config.Shared.Steps && d.config.Shared.From != nil {
+			continue
+		}
+		if i == d.config.Shared.Steps && d.config.Shared.Save != nil {
+			d.config.Shared.Save(takeSnapshot(ctx, d))
+		}
 		if i > 0 && steps[i-1].Setup && !step.Setup {
 			if err := d.checkSteady(); err != nil {
 				return err

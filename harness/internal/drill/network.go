@@ -31,11 +31,11 @@ func (d *Drill) startNetwork(ctx context.Context) error {
 	}
 	d.database = database
 	d.closers = append(d.closers, database.Close)
-	product, err := products.Combine(d.config.Product, d.config.Profile, database)
+	d.models, err = products.Combine(d.config.Product, d.config.Profile, database)
 	if err != nil {
 		return err
 	}
-	d.network = podnet.New(d.clients.Admin, d.journal, d.config.Profile, product)
+	d.network = podnet.New(d.clients.Admin, d.journal, d.config.Profile, d.models)
 	return nil
 }
 

@@ -53,6 +53,17 @@ func (h *Helm) Upgrades(r *release.Release) bool {
 // Forget says that the objects of the current release have been taken over by one that is no chart.
 func (h *Helm) Forget() { h.loaded, h.installed = nil, nil }
 
+// Snapshot returns a function that has another Helm go on from where this one is now, on a copy of its control plane.
+// The function takes that run's own load of the release that this Helm was given last.
+func (h *Helm) Snapshot() (restore func(other *Helm, loaded *release.Release)) {
+	installed := h.installed
+	return func(other *Helm, loaded *release.Release) {
+		if installed != nil {
+			other.loaded, other.installed = loaded, installed
+		}
+	}
+}
+
 // Upgrade installs or upgrades a chart. It returns when Helm does, which is after the hooks have ended.
 func (h *Helm) Upgrade(ctx context.Context, r *release.Release) error {
 	version, err := programVersion(ctx)

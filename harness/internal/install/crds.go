@@ -131,14 +131,21 @@ func (c *CRDs) expect(m input.Manifest) {
 // can establish it while it is sent the next.
 func (c *CRDs) AwaitServed(ctx context.Context) error {
 	for _, m := range c.unserved {
-		err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, c.timeout, true, func(ctx context.Context) (bool, error) {
-			return c.isServed(ctx, m.Name)
-		})
-		if err != nil {
-			return atManifest(m, fmt.Errorf("waiting for CRD %s: %w", m.Name, err))
+		if err := c.await(ctx, m.Name); err != nil {
+			return atManifest(m, err)
 		}
 	}
 	c.unserved = nil
+	return nil
+}
+
+func (c *CRDs) await(ctx context.Context, name string) error {
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, c.timeout, true, func(ctx context.Context) (bool, error) {
+		return c.isServed(ctx, name)
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for CRD %s: %w", name, err)
+	}
 	return nil
 }
 

@@ -3,11 +3,15 @@ package plan
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
 
 // Digest returns a hash of the given settings and of all that the plan has read: the profile, the manifests,
@@ -17,36 +21,41 @@ func (p *Plan) Digest(settings []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	programs := append([]string{self}, p.toolFiles...)
-	manifests := slices.Clone(p.manifests)
+	var releases []*release.Release
+	for _, name := range slices.Sorted(maps.Keys(p.releases)) {
+		releases = append(releases, p.withCompanions(name)...)
+	}
+	return p.digest(settings, p.manifests, releases, append([]string{self}, p.toolFiles...))
+}
 
+// digest hashes the profile with some settings, manifests, releases and programs.
+func (p *Plan) digest(settings []byte, manifests []input.Manifest, releases []*release.Release, programs []string) (string, error) {
 	hash := sha256.New()
 	hash.Write(settings)
 	encoder := json.NewEncoder(hash)
 	if err := encoder.Encode(p.Profile); err != nil {
 		return "", err
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.releases)) {
-		for _, r := range p.withCompanions(name) {
-			if err := encoder.Encode(r.Pod); err != nil {
-				return "", err
-			}
-			if err := encoder.Encode(r.Image); err != nil {
-				return "", err
-			}
-			files, err := r.Files()
-			if err != nil {
-				return "", err
-			}
-			programs = append(programs, files...)
-			if r.Workload != nil {
-				manifests = append(manifests, *r.Workload)
-			}
-			manifests = append(manifests, r.Manifests...)
+	manifests = slices.Clone(manifests)
+	for _, r := range releases {
+		if err := errors.Join(encoder.Encode(r.Label), encoder.Encode(r.Pod), encoder.Encode(r.Image)); err != nil {
+			return "", err
 		}
+		files, err := r.Files()
+		if err != nil {
+			return "", err
+		}
+		programs = append(programs, files...)
+		if r.Workload != nil {
+			manifests = append(manifests, *r.Workload)
+		}
+		manifests = slices.Concat(manifests, r.Manifests, r.Foreign)
 	}
 	for _, m := range manifests {
 		hash.Write(m.JSON())
+		if m.Status != nil {
+			hash.Write(m.Status.JSON())
+		}
 	}
 	for _, program := range programs {
 		sum, err := hashProgram(program)

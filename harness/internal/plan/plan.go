@@ -32,7 +32,10 @@ type Plan struct {
 	// ExtraKinds are the built-in kinds that must be recorded because an invariant reads them.
 	ExtraKinds []string
 
-	releases map[string]*release.Release
+	// references and releases are by the names that the scenario gives them.
+	references map[string]string
+	releases   map[string]*release.Release
+	shared     sharedSetup
 	// manifests are all that the steps apply, and toolFiles are the programs and scripts that they run.
 	manifests []input.Manifest
 	toolFiles []string
@@ -82,7 +85,9 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 		Epilogue:   steps.epilogue,
 		Invariants: invariants.invariants,
 		ExtraKinds: invariants.extraKinds,
+		references: s.Releases,
 		releases:   known.releases,
+		shared:     steps.shared,
 		manifests:  steps.manifests,
 		toolFiles:  steps.toolFiles,
 	}

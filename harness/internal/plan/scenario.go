@@ -40,7 +40,7 @@ type Step struct {
 	Heal     string
 	Leader   string
 	Expect   *expect.Spec
-	Do       func(context.Context, client.Client) error
+	Do       func(context.Context, client.Client) error `json:"-"`
 
 	Copies int
 	Until  *Until

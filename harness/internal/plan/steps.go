@@ -27,6 +27,7 @@ type stepPlanner struct {
 	hasProduct bool
 
 	steps, epilogue []drill.Step
+	shared          sharedSetup
 	// manifests and toolFiles are what the steps so far apply and run.
 	manifests []input.Manifest
 	toolFiles []string
@@ -43,7 +44,9 @@ type action struct {
 func (p *stepPlanner) addAll(s Scenario) {
 	preflight := s.Origin.Preflight != nil
 	for i, step := range s.Setup {
-		p.steps = append(p.steps, p.step(step, itemPath("setup", i), true))
+		planned := p.step(step, itemPath("setup", i), true)
+		p.steps = append(p.steps, planned)
+		p.shared.add(step, planned.Action, len(p.manifests))
 	}
 	p.admitThroughWebhooks()
 	if preflight {

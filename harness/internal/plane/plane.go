@@ -43,6 +43,9 @@ type Backend interface {
 	// PortForward returns an address that leads to a port of a pod, until the context ends.
 	PortForward(ctx context.Context, pod types.NamespacedName, port string) (address string, err error)
 
+	// Snapshot saves what it holds now, but for faults. It goes on running.
+	Snapshot(context.Context) (*Snapshot, error)
+
 	// Processes returns the process groups that it has on this machine.
 	Processes() []int
 	// Err says why it cannot go on, as when one of its processes has exited.
@@ -75,6 +78,8 @@ type Config struct {
 	Binaries string
 	// CRDs are those that a simulated backend should have from its start.
 	CRDs envtest.CRDs
+	// From, if not nil, is what a simulated backend holds at its start, in place of CRDs.
+	From *Snapshot
 	// Attach, if not nil, takes the place of Binaries.
 	Attach *Attach
 

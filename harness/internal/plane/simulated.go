@@ -31,13 +31,14 @@ type simulated struct {
 	plane   *envtest.ControlPlane
 	kubelet *kubelet.Kubelet
 	work    controllerWork
-	// server is the plane's config, with a provider in its transport.
-	server *rest.Config
+	// server is the plane's config, with the provider in its transport.
+	server   *rest.Config
+	provider *provider
 }
 
 func startSimulated(ctx context.Context, config Config) (Backend, error) {
 	config.Progress("starting the control plane")
-	plane, hasCRDs, err := envtest.StartCached(ctx, config.Binaries, config.CRDs)
+	plane, hasCRDs, err := bootPlane(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("starting the control plane: %w", err)
 	}
@@ -49,6 +50,15 @@ func startSimulated(ctx context.Context, config Config) (Backend, error) {
 		return nil, errors.Join(fmt.Errorf("setting up the control plane: %w", err), plane.Stop())
 	}
 	return s, nil
+}
+
+// bootPlane also reports whether the control plane has the CRDs that were asked for.
+func bootPlane(ctx context.Context, config Config) (plane *envtest.ControlPlane, hasCRDs bool, err error) {
+	if config.From == nil {
+		return envtest.StartCached(ctx, config.Binaries, config.CRDs)
+	}
+	plane, err = config.From.plane.Start(ctx, config.Binaries)
+	return plane, false, err
 }
 
 // setUp adds what an administrator would have added to a bare control plane.
@@ -64,7 +74,12 @@ func (s *simulated) setUp(ctx context.Context) error {
 		return err
 	}
 	s.server = rest.CopyConfig(s.plane.Config)
-	s.server.Wrap(newProvider(admin, s.config.Journal).wrap)
+	s.provider = newProvider(admin, s.config.Journal)
+	s.server.Wrap(s.provider.wrap)
+	if s.config.From != nil {
+		s.config.From.provider(s.provider)
+		return nil
+	}
 	return admin.Create(ctx, defaultStorageClass())
 }
 
@@ -83,6 +98,9 @@ func (s *simulated) StartNodes(ctx context.Context, c client.Client, now func() 
 	k.Now = now
 	k.Probe = health
 	k.NeedsStorageClasses = true
+	if s.config.From != nil {
+		s.config.From.kubelet(k)
+	}
 	s.kubelet = k
 	return nil
 }

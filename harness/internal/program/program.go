@@ -187,12 +187,16 @@ func (p *Program) Succeeded() bool {
 
 // DeleteLocks deletes the leader locks of a stopped program, so that its successor need not wait for them to expire.
 func (p *Program) DeleteLocks(ctx context.Context) error {
-	for _, lock := range p.proxy.Locks() {
+	return deleteLocks(ctx, p.admin, p.proxy.Locks())
+}
+
+func deleteLocks(ctx context.Context, admin client.Client, locks []proxy.Lock) error {
+	for _, lock := range locks {
 		object := &metav1.PartialObjectMetadata{
 			TypeMeta:   metav1.TypeMeta{APIVersion: lock.APIVersion, Kind: lock.Kind},
 			ObjectMeta: metav1.ObjectMeta{Namespace: lock.Namespace, Name: lock.Name},
 		}
-		if err := p.admin.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+		if err := admin.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

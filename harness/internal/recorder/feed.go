@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,12 +31,28 @@ type feed struct {
 	stop     func()
 	// specs is set for a custom resource.
 	specs *specMemory
-	// states has the last recorded state of each object. It is nil unless changes of status alone are left out.
-	states map[types.UID]string
 
 	mu sync.Mutex
+	// states has the last recorded state of each object. It is nil unless changes of status alone are left out.
+	states map[types.UID]string
 	// seen has the last recorded revision of each object. It is nil before the first list.
 	seen map[types.UID]string
+}
+
+// start records the objects that exist, and has their changes recorded until stop is called.
+func (f *feed) start(ctx context.Context) error {
+	revision, err := f.list(ctx)
+	if err != nil {
+		return fmt.Errorf("listing %s: %w", f.resource.Resource, err)
+	}
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
+	var running sync.WaitGroup
+	f.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	running.Go(func() { f.run(ctx, revision) })
+	return nil
 }
 
 // run records the changes after a revision, until the context ends or the resource cannot be read any more.
@@ -175,6 +192,8 @@ func (f *feed) isNews(o *trace.Object) bool {
 	}
 	// What convert has made always marshals.
 	state, _ := json.Marshal(o)
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	last := f.states[types.UID(o.UID)]
 	f.states[types.UID(o.UID)] = string(state)
 	return last != string(state)

@@ -68,11 +68,16 @@ func (j *Journal) Add(e trace.Event) {
 	j.rename(&e)
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	e.Time = time.Now().UTC()
+	j.enter(e)
+}
+
+// enter counts and writes an event that has been masked. The caller holds mu.
+func (j *Journal) enter(e trace.Event) {
 	j.tally.Events++
 	j.tally.Rev = max(j.tally.Rev, e.Rev)
 	e.Seq = len(j.trace.Events) + 1
 	e.Rev = cmp.Or(e.Rev, j.tally.Rev)
-	e.Time = time.Now().UTC()
 	hidden := j.Twins.claim(e, j.live)
 	switch {
 	case e.Object != nil:

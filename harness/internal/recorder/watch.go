@@ -2,12 +2,9 @@ package recorder
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
-	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -105,18 +102,7 @@ func (w *Watcher) Follow(ctx context.Context, resource schema.GroupVersionResour
 	}
 	f.stop()
 	f.resource = resource
-	revision, err := f.list(ctx)
-	if err != nil {
-		return fmt.Errorf("listing %s: %w", resource.Resource, err)
-	}
-	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
-	var running sync.WaitGroup
-	f.stop = func() {
-		cancel()
-		running.Wait()
-	}
-	running.Go(func() { f.run(ctx, revision) })
-	return nil
+	return f.start(ctx)
 }
 
 // SuspendCustom stops following custom resources, each until Follow is called for it again.

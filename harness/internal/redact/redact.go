@@ -58,7 +58,7 @@ var (
 )
 
 // Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
-// change still shows; the key behind the masks dies with the run, so they cannot be guessed at.
+// change still shows; the key behind the masks dies with the process, so they cannot be guessed at.
 type Redactor struct {
 	mu  sync.Mutex
 	key []byte

@@ -73,6 +73,8 @@ type Config struct {
 	Remote bool
 	// Seed, if not 0, has a random part of the held transitions released each time, in place of all.
 	Seed int64
+	// Ahead is how far the operator's clock has jumped before the first step.
+	Ahead time.Duration
 }
 
 // GaveUp is the error of a step that did not come to the end that it should have. It holds the reason.
@@ -133,7 +135,7 @@ type step struct {
 
 // New returns a Settler for a run in which no operator has started yet.
 func New(config Config) *Settler {
-	return &Settler{config: config, random: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
+	return &Settler{config: config, jumps: jumps{sum: config.Ahead}, random: rand.New(rand.NewPCG(uint64(config.Seed), 0))}
 }
 
 // Now returns the time on the operator's clock. Any goroutine may call it.

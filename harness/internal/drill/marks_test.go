@@ -1,0 +1,46 @@
+package drill
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/rolldrill/rolldrill/harness/trace"
+)
+
+func TestWhatARestartMayAndMayNotLeave(t *testing.T) {
+	dial := func(host string) trace.Event {
+		return trace.Event{Attempt: &trace.Attempt{By: "operator", Target: host}}
+	}
+	sql := func(text string) trace.Event { return trace.Event{SQL: &trace.SQL{By: "operator", Text: text}} }
+	status := func(text string) trace.Event {
+		return trace.Event{Object: &trace.Object{UID: "1", Kind: "DB", Namespace: "a", Name: "db", Status: []byte(text)}}
+	}
+	write := func(subresource string, made int64) trace.Event {
+		return trace.Event{Write: &trace.Write{By: "operator", Resource: "dbs", Subresource: subresource, Name: "db", Code: 200, Made: made}}
+	}
+	for name, c := range map[string]struct {
+		event trace.Event
+		want  string
+	}{
+		"a note":                       {trace.Event{Note: "a remark"}, ""},
+		"a query":                      {sql(" show frontends"), ""},
+		"the same attempt again":       {dial("telemetry.test"), ""},
+		"another attempt":              {dial("licence.test"), "operator tried to reach licence.test"},
+		"a statement":                  {sql("ALTER SYSTEM DROP BACKEND"), "operator sent ALTER SYSTEM DROP BACKEND"},
+		"an object":                    {trace.Event{Object: &trace.Object{Kind: "Secret", Namespace: "a", Name: "b"}}, "Secret/a/b changed"},
+		"a status in another order":    {status(`{"parts":[{"up":["c"]},{"up":["b","a"]}]}`), ""},
+		"another status":               {status(`{"parts":[{"up":["a","c"]},{"up":["b"]}]}`), "DB/a/db changed"},
+		"a write to a status":          {write("status", 9), ""},
+		"a write that changed nothing": {write("", 0), ""},
+		"a write":                      {write("", 9), "operator wrote to dbs db"},
+		"a member":                     {trace.Event{Member: &trace.Member{Database: "a/db"}}, "a member of a/db changed"},
+		"a doubt":                      {trace.Event{Doubt: "it exited"}, "it exited"},
+		"a gap":                        {trace.Event{Gap: "pods"}, "an object was not as it had been left"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			earlier := []trace.Event{{Note: "a remark"}, dial("telemetry.test"), status(`{"parts":[{"up":["a","b"]},{"up":["c"]}]}`)}
+			NewWithT(t).Expect(firstMark(earlier, []trace.Event{c.event})).To(Equal(c.want))
+		})
+	}
+}
