@@ -55,6 +55,9 @@ type Rerun struct {
 	Kubernetes string
 }
 
+// shareSetups has the runs from now on play each setup only once between them.
+func (b *Batch) shareSetups() { b.Options.Snapshots = harness.NewSnapshots() }
+
 // playIn plays a scenario whose trace and logs go to dir, which is relative to Out.
 func (b *Batch) playIn(ctx context.Context, dir string, s harness.Scenario, options harness.Options) result.Run {
 	options.Dir = filepath.Join(b.Out, dir)

@@ -53,6 +53,7 @@ func VariedRelease(s harness.Scenario) (string, error) {
 
 // PlayBisection reports the run of the commit to blame. If it returns an error, the report has the run that shows why there is none.
 func (b *Batch) PlayBisection(ctx context.Context, s Bisection) (reports.Report, error) {
+	b.shareSetups()
 	search := &bisector{Bisection: s, batch: b, runs: map[string]result.Run{}}
 	halvings := bits.Len(uint(len(s.History.Suspects) - 1))
 	b.meter.expect(roughly, len(s.History.Good)+1+halvings, 1)

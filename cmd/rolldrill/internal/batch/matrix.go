@@ -21,6 +21,7 @@ const digestFile = "digest"
 // if nothing that went into it has changed.
 func (b *Batch) PlayMatrix(ctx context.Context, m *Matrix) (reports.Report, error) {
 	b.meter.expect(exactly, len(m.cells), b.Jobs)
+	b.shareSetups()
 	return b.reportCells(m, func(c cell) (result.Run, error) { return b.playCell(ctx, c) })
 }
 

@@ -31,6 +31,9 @@ type Preflight struct {
 
 // PlayPreflight plays a preflight, and then the remedies that it calls for.
 func (b *Batch) PlayPreflight(ctx context.Context, p Preflight) (reports.Report, error) {
+	if p.Fix {
+		b.shareSetups()
+	}
 	return b.followUp(ctx, p, b.playFleet(ctx, p))
 }
 

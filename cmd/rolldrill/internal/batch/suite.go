@@ -39,6 +39,7 @@ func (b *Batch) PlaySuite(ctx context.Context, suite Suite) (reports.Report, err
 				continue
 			}
 			if suite.ExploreBudget > 0 {
+				b.shareSetups()
 				b.meter.expect(roughly, later, b.Jobs)
 			} else {
 				b.meter.expect(exactly, later, 1)
