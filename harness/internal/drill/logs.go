@@ -2,8 +2,10 @@ package drill
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
 )
@@ -19,23 +21,38 @@ func saveLogs(scratch, dir string, secrets *redact.Redactor) error {
 		if filepath.Ext(entry.Name()) != ".log" {
 			continue
 		}
-		text, err := os.ReadFile(filepath.Join(scratch, entry.Name()))
+		text, err := readText(filepath.Join(scratch, entry.Name()))
 		if err != nil {
 			continue
 		}
-		if err := writeText(filepath.Join(dir, entry.Name()), secrets.Text(string(text))); err != nil {
+		if err := writeMasked(filepath.Join(dir, entry.Name()), text, secrets); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// writeText makes no copy of the text, since an operator's log of a fleet is large.
-func writeText(path, text string) error {
+// readText holds a file in memory only once, since an operator's log of a fleet is large.
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	text.Grow(int(info.Size()))
+	_, err = io.CopyN(&text, file, info.Size())
+	return text.String(), err
+}
+
+func writeMasked(path, text string, secrets *redact.Redactor) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
+	return errors.Join(secrets.Write(file, text), file.Close())
 }

@@ -25,25 +25,24 @@ func (f finder) add(secret, mask string) {
 	}
 }
 
-// replace masks the secrets in a text, from left to right.
-func (f finder) replace(text string) string {
-	var out strings.Builder
-	copied := 0
+// replace masks the secrets in a text.
+func (f finder) replace(text string) string { return strings.Join(f.pieces(text), "") }
+
+// pieces cuts a text at its secrets, from left to right, and puts their masks in between. It copies nothing.
+func (f finder) pieces(text string) []string {
+	var pieces []string
+	cut := 0
 	for i := 0; i+minSubstring <= len(text); {
 		secret := f.longestPrefix(text[i:])
 		if secret == "" {
 			i++
 			continue
 		}
-		out.WriteString(text[copied:i])
-		out.WriteString(f.masks[secret])
+		pieces = append(pieces, text[cut:i], f.masks[secret])
 		i += len(secret)
-		copied = i
+		cut = i
 	}
-	if copied == 0 {
-		return text
-	}
-	return out.String() + text[copied:]
+	return append(pieces, text[cut:])
 }
 
 // longestPrefix returns the longest secret with which a text starts, or "". So a secret that begins with another is masked whole.

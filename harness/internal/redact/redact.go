@@ -6,6 +6,7 @@
 package redact
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/hmac"
@@ -15,6 +16,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/url"
 	"regexp"
@@ -120,6 +122,19 @@ func (r *Redactor) Text(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.inside.replace(text)
+}
+
+// Write writes what Text would return. It makes no copy of the text, which may be a large log.
+func (r *Redactor) Write(w io.Writer, text string) error {
+	r.mu.Lock()
+	pieces := r.inside.pieces(text)
+	r.mu.Unlock()
+	buffered := bufio.NewWriter(w)
+	for _, piece := range pieces {
+		// Flush returns the first error.
+		_, _ = buffered.WriteString(piece)
+	}
+	return buffered.Flush()
 }
 
 // SQL is Text for a statement. It also masks, and learns, the passwords that the statement gives.
