@@ -3,6 +3,7 @@ package answers_test
 import (
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -210,4 +211,23 @@ answers: [{port: 80, http: POST /count, set: {calls: vars.calls + 1}, body: vars
 		g.Expect(other.Answer(c, http(c, "POST /count", ""))).To(HaveField("Body", "1"))
 		g.Expect(other.Edits()).To(BeEquivalentTo(1))
 	}
+}
+
+func TestModelsCanReadTheListsOfOneSnapshotAtOnce(t *testing.T) {
+	const listing = `
+variables: {seen: "{'names': ['a']}"}
+answers: [{port: 80, http: POST /add, set: {seen: "{'names': vars.seen.names + ['b']}"}}, {port: 80, http: GET /seen, body: vars.seen}]`
+	g, c, original := NewWithT(t), cluster(t, "1", "db-0"), model(t, listing)
+	g.Expect(original.Answer(c, http(c, "POST /add", ""))).Error().NotTo(HaveOccurred())
+	restore := original.Snapshot()
+
+	var readers sync.WaitGroup
+	for range 2 {
+		other := model(t, listing)
+		restore(other)
+		readers.Go(func() {
+			g.Expect(other.Answer(c, http(c, "GET /seen", ""))).To(HaveField("Body", `{"names":["a","b"]}`))
+		})
+	}
+	readers.Wait()
 }
