@@ -28,7 +28,7 @@ func (p *Plan) Digest(settings []byte) (string, error) {
 	return p.digest(settings, p.manifests, releases, append([]string{self}, p.toolFiles...))
 }
 
-// digest hashes the profile with some settings, manifests, releases and programs.
+// digest hashes the profile with some settings, manifests, releases and other files.
 func (p *Plan) digest(settings []byte, manifests []input.Manifest, releases []*release.Release, programs []string) (string, error) {
 	hash := sha256.New()
 	hash.Write(settings)

@@ -46,8 +46,8 @@ func (p *Plan) Shared(settings []byte) (shared drill.Shared, key string, err err
 		Settings []byte
 		Written  []Step
 		Planned  []trace.Step
-		// Releases has the references, and Values the flags of Helm's.
-		Releases, Values []string
+		// References hold the options of the releases.
+		References []string
 		// Invariants and Kinds decide what is recorded, and what is masked.
 		Invariants []trace.Invariant
 		Kinds      []string
@@ -56,21 +56,22 @@ func (p *Plan) Shared(settings []byte) (shared drill.Shared, key string, err err
 	inputs.Invariants = slices.DeleteFunc(slices.Clone(p.Invariants), func(i trace.Invariant) bool { return i.Custom || i.Name == "no-harm" })
 
 	var releases []*release.Release
+	var files []string
 	for _, step := range p.Steps[:shared.Steps] {
 		inputs.Planned = append(inputs.Planned, step.Step)
 		if step.Action != "operator" && step.Action != "install" {
 			continue
 		}
 		releases = append(releases, p.withCompanions(step.Target)...)
-		inputs.Releases = append(inputs.Releases, p.references[step.Target])
+		inputs.References = append(inputs.References, p.references[step.Target])
 		if chart := p.releases[step.Target].Chart; chart != nil {
-			inputs.Values = append(inputs.Values, chart.Values...)
+			files = append(files, chart.ValuesFiles()...)
 		}
 	}
 	encoded, err := json.Marshal(inputs)
 	if err != nil {
 		return drill.Shared{}, "", err
 	}
-	key, err = p.digest(encoded, p.manifests[:p.shared.manifests], releases, nil)
+	key, err = p.digest(encoded, p.manifests[:p.shared.manifests], releases, files)
 	return shared, key, err
 }

@@ -38,6 +38,17 @@ func (c *Chart) ReadValues() (defaults, effective json.RawMessage, err error) {
 	return defaults, effective, nil
 }
 
+// ValuesFiles returns the files from which the chart gets values.
+func (c *Chart) ValuesFiles() []string {
+	var files []string
+	for _, flag := range c.Values {
+		if list, isFiles := strings.CutPrefix(flag, "--values="); isFiles {
+			files = append(files, strings.Split(list, ",")...)
+		}
+	}
+	return files
+}
+
 // readLayer returns the values of one file of --values, or of one assignment of --set.
 func readLayer(flag, item string) (json.RawMessage, error) {
 	if flag == "--values" {
