@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"k8s.io/utils/lru"
 
@@ -16,12 +17,29 @@ const maxSnapshots = 8
 // Snapshots let runs that have the same setup play it only once. They are held in memory, and are safe for concurrent use.
 // See docs/snapshots.md.
 type Snapshots struct {
-	// bySetup has a *drill.Snapshot for each setup that has been played. It is nil if each run must play that setup itself.
+	mu sync.Mutex
+	// bySetup has a *drill.Snapshot for each setup that has left one. It is nil once that could not be restored.
 	bySetup *lru.Cache
 }
 
 // NewSnapshots returns an empty set, for the Options of the runs that are to share it.
 func NewSnapshots() *Snapshots { return &Snapshots{bySetup: lru.New(maxSnapshots)} }
+
+// offer keeps the first snapshot of a setup. Runs that overlap may each bring one.
+func (s *Snapshots) offer(key string, snapshot *drill.Snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.bySetup.Get(key); !known && snapshot != nil {
+		s.bySetup.Add(key, snapshot)
+	}
+}
+
+// giveUp has every later run play a setup itself.
+func (s *Snapshots) giveUp(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.bySetup.Add(key, (*drill.Snapshot)(nil))
+}
 
 // runDrill goes on from a snapshot of the setup if it can, and otherwise plays every step.
 func (r *runner) runDrill(ctx context.Context, config drill.Config) error {
@@ -30,18 +48,16 @@ func (r *runner) runDrill(ctx context.Context, config drill.Config) error {
 		return drill.Run(ctx, config)
 	}
 	shared, key, err := r.plan.Shared(fmt.Appendln(nil, config.Binaries, config.Sandbox, config.WaitTimers))
-	if err != nil {
-		return r.cannotStart(err)
-	}
-	if key == "" {
+	// A file that cannot be hashed may be one that the run never needs.
+	if err != nil || key == "" {
 		return drill.Run(ctx, config)
 	}
-	snapshots := r.options.Snapshots.bySetup
-	found, known := snapshots.Get(key)
+	snapshots := r.options.Snapshots
+	found, known := snapshots.bySetup.Get(key)
 	if known {
 		shared.From = found.(*drill.Snapshot)
 	} else {
-		shared.Save = func(s *drill.Snapshot) { snapshots.Add(key, s) }
+		shared.Save = func(s *drill.Snapshot) { snapshots.offer(key, s) }
 	}
 	config.Shared = shared
 	err = drill.Run(ctx, config)
@@ -51,7 +67,7 @@ func (r *runner) runDrill(ctx context.Context, config drill.Config) error {
 
 	reason := r.journal.Secrets.Text(err.Error())
 	if ctx.Err() == nil {
-		snapshots.Add(key, (*drill.Snapshot)(nil))
+		snapshots.giveUp(key)
 		config.Progress("playing the setup, since " + reason)
 	}
 	if err := r.openJournal(); err != nil {
