@@ -3,6 +3,7 @@ package drill
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,13 +13,13 @@ import (
 
 // firstMark describes the first of the later events that leaves a run otherwise than the earlier ones have, or returns "".
 func firstMark(earlier, later []trace.Event) string {
-	objects, attempts := map[string]*trace.Object{}, map[trace.Attempt]bool{}
+	objects, calls := map[string]*trace.Object{}, map[trace.Call]bool{}
 	for _, e := range earlier {
 		switch {
 		case e.Object != nil:
 			objects[e.Object.UID] = e.Object
-		case e.Attempt != nil:
-			attempts[*e.Attempt] = true
+		case e.Call != nil:
+			calls[callAsMade(e.Call)] = true
 		}
 	}
 	for _, e := range later {
@@ -29,18 +30,51 @@ func firstMark(earlier, later []trace.Event) string {
 			return "an object was not as it had been left"
 		case e.Object != nil && !isSameState(objects[e.Object.UID], e.Object):
 			return e.Object.Ref() + " changed"
-		// What a write to a status has done shows in the object's own event.
-		case e.Write != nil && e.Write.Changed() && e.Write.Resource != "events" && e.Write.Subresource != "status":
+		case e.Write != nil && e.Write.Changed() && e.Write.Resource != "events" && !isToCustomStatus(e.Write, objects):
 			return fmt.Sprintf("%s wrote to %s %s", e.Write.By, e.Write.Resource, e.Write.Name)
 		case e.Member != nil:
 			return "a member of " + e.Member.Database + " changed"
 		case e.SQL != nil && !isQuery(e.SQL.Text):
 			return e.SQL.By + " sent " + e.SQL.Text
-		case e.Attempt != nil && !attempts[*e.Attempt]:
-			return e.Attempt.By + " tried to reach " + strings.TrimSpace(e.Attempt.Target+" "+e.Attempt.Request)
+		case e.Call != nil && !isRead(e.Call) && !calls[callAsMade(e.Call)]:
+			return e.Call.By + " sent " + e.Call.Text
 		}
 	}
+	if !maps.Equal(unanswered(earlier), unanswered(slices.Concat(earlier, later))) {
+		return "other attempts were left without an answer"
+	}
 	return ""
+}
+
+// isToCustomStatus reports whether all that a write has done shows in its object's own event.
+func isToCustomStatus(w *trace.Write, objects map[string]*trace.Object) bool {
+	return w.Subresource == "status" && objects[w.UID] != nil && objects[w.UID].Custom
+}
+
+func callAsMade(c *trace.Call) trace.Call {
+	return trace.Call{By: c.By, Pod: c.Pod, Port: c.Port, Text: c.Text}
+}
+
+func isRead(c *trace.Call) bool {
+	return c.Text == "" || strings.HasPrefix(c.Text, "GET ") || strings.HasPrefix(c.Text, "HEAD ")
+}
+
+// unanswered returns the attempts that have had no answer since they were last made.
+func unanswered(events []trace.Event) map[trace.Attempt]bool {
+	open := map[trace.Attempt]bool{}
+	for _, e := range events {
+		if e.Attempt == nil {
+			continue
+		}
+		a := e.Attempt
+		identity := trace.Attempt{By: a.By, Kind: a.Kind, Target: a.Target, Port: a.Port, Request: a.Request}
+		if a.Answered {
+			delete(open, identity)
+		} else {
+			open[identity] = true
+		}
+	}
+	return open
 }
 
 // isSameState ignores the order of the lists in a status. Many operators write those as their cache happens to give them.
@@ -77,4 +111,25 @@ func sortLists(value json.RawMessage) json.RawMessage {
 func isQuery(statement string) bool {
 	verb, _, _ := strings.Cut(strings.TrimSpace(statement), " ")
 	return strings.EqualFold(verb, "SHOW") || strings.EqualFold(verb, "SELECT")
+}
+
+// mayHaveReconfigured reports whether, after an operator had started, the scenario wrote something that a program may read only when
+// it starts. That is any object which has no namespace or is in a program's, but for the product's resources and namespaces themselves.
+func mayHaveReconfigured(events []trace.Event, programNamespaces []string, resources []*trace.Object) bool {
+	var started, inSwap bool
+	for _, e := range events {
+		if e.Step != nil {
+			inSwap = e.Step.Action == "operator"
+			started = started || inSwap
+		}
+		w := e.Write
+		if !started || inSwap || w == nil || w.By != trace.ByScenario || !w.Changed() || w.Resource == "namespaces" {
+			continue
+		}
+		isNear := w.Namespace == "" || slices.Contains(programNamespaces, w.Namespace)
+		if isNear && !slices.ContainsFunc(resources, func(o *trace.Object) bool { return o.UID == w.UID }) {
+			return true
+		}
+	}
+	return false
 }

@@ -26,7 +26,7 @@ type Shared struct {
 	// Steps is their number, and Operator is the release that they start last.
 	Steps    int
 	Operator *release.Release
-	// Save, if not nil, is called after them. It gets nil if they did not end in a state to go on from.
+	// Save, if not nil, is called after them. It gets nil unless they ended in a state to go on from.
 	Save func(*Snapshot)
 	// From, if not nil, takes their place.
 	From *Snapshot
@@ -47,11 +47,21 @@ type Snapshot struct {
 	programs  func(context.Context, *program.Supervisor) error
 }
 
-// takeSnapshot returns nil unless the run is steady and free of doubts, and stays as it is meanwhile.
+// canGoOnFrom reports whether a run is steady and free of doubts, and its programs would start as they did before.
+func canGoOnFrom(d *Drill) bool {
+	events := d.journal.Trace().Events
+	var namespaces []string
+	for _, p := range d.programs.Running() {
+		namespaces = append(namespaces, p.Namespace)
+	}
+	hasDoubt := slices.ContainsFunc(events, func(e trace.Event) bool { return e.Doubt != "" || e.Gap != "" })
+	return !hasDoubt && len(d.history.Shortfalls()) == 0 && !mayHaveReconfigured(events, namespaces, d.history.Resources())
+}
+
+// takeSnapshot returns nil if there is no going on from this state, or if it changes meanwhile.
 // An error is no matter for this run, which will meet it again if it lasts.
 func takeSnapshot(ctx context.Context, d *Drill) *Snapshot {
-	hasDoubt := slices.ContainsFunc(d.journal.Trace().Events, func(e trace.Event) bool { return e.Doubt != "" || e.Gap != "" })
-	if hasDoubt || len(d.history.Shortfalls()) > 0 {
+	if !canGoOnFrom(d) {
 		return nil
 	}
 	changes, edits := d.journal.Tally().Changes, d.models.Edits()
