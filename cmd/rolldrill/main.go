@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,7 +15,13 @@ import (
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
+// gcPercent is half of Go's default. Most of the heap is the trace, which stays, and the control plane needs the memory.
+const gcPercent = 50
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// The first signal restores the default handlers, so a second one ends rolldrill at once. Its child processes end with it.
 	context.AfterFunc(ctx, stop)
