@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -36,7 +37,7 @@ func firstMark(earlier, later []trace.Event) string {
 			return "a member of " + e.Member.Database + " changed"
 		case e.SQL != nil && !isQuery(e.SQL.Text):
 			return e.SQL.By + " sent " + e.SQL.Text
-		case e.Call != nil && !isRead(e.Call) && !calls[callAsMade(e.Call)]:
+		case e.Call != nil && timeline.MayChangeSomething(e.Call) && !calls[callAsMade(e.Call)]:
 			return e.Call.By + " sent " + e.Call.Text
 		}
 	}
@@ -55,24 +56,11 @@ func callAsMade(c *trace.Call) trace.Call {
 	return trace.Call{By: c.By, Pod: c.Pod, Port: c.Port, Text: c.Text}
 }
 
-func isRead(c *trace.Call) bool {
-	return c.Text == "" || strings.HasPrefix(c.Text, "GET ") || strings.HasPrefix(c.Text, "HEAD ")
-}
-
-// unanswered returns the attempts that have had no answer since they were last made.
+// unanswered returns the identities of the attempts that no answer followed.
 func unanswered(events []trace.Event) map[trace.Attempt]bool {
 	open := map[trace.Attempt]bool{}
-	for _, e := range events {
-		if e.Attempt == nil {
-			continue
-		}
-		a := e.Attempt
-		identity := trace.Attempt{By: a.By, Kind: a.Kind, Target: a.Target, Port: a.Port, Request: a.Request}
-		if a.Answered {
-			delete(open, identity)
-		} else {
-			open[identity] = true
-		}
+	for _, a := range timeline.Unanswered(events) {
+		open[timeline.IdentityOf(a)] = true
 	}
 	return open
 }

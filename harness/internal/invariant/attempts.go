@@ -9,38 +9,19 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
+	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
 // attemptDoubts returns one doubt for each group of like attempts that got no answer and are not harmless.
 // It covers all steps, since a program that is held up in setup or in the epilogue proves nothing there either.
 func attemptDoubts(tr *trace.Trace) []string {
-	harmful := filter(unansweredAttempts(tr), func(a trace.Attempt) bool { return !a.Harmless && !harmless.Covers(tr.Profile.Harmless, a) })
+	harmful := filter(timeline.Unanswered(tr.Events), func(a trace.Attempt) bool { return !a.Harmless && !harmless.Covers(tr.Profile.Harmless, a) })
 	var doubts []string
 	for _, group := range groupBy(harmful, likeness) {
 		doubts = append(doubts, describeAttempts(group))
 	}
 	return doubts
-}
-
-// unansweredAttempts returns, in order, the attempts that no answer followed.
-func unansweredAttempts(tr *trace.Trace) []trace.Attempt {
-	events := filter(tr.Events, func(e trace.Event) bool { return e.Attempt != nil })
-	slices.SortStableFunc(events, func(a, b trace.Event) int { return cmp.Compare(a.Rev, b.Rev) })
-
-	var unanswered []trace.Attempt
-	answered := map[trace.Attempt]bool{}
-	for _, e := range slices.Backward(events) {
-		a := *e.Attempt
-		identity := trace.Attempt{By: a.By, Kind: a.Kind, Target: a.Target, Port: a.Port, Request: a.Request}
-		if a.Answered {
-			answered[identity] = true
-		} else if !answered[identity] {
-			unanswered = append(unanswered, a)
-		}
-	}
-	slices.Reverse(unanswered)
-	return unanswered
 }
 
 // likeness keeps of an attempt what does not differ from tenant to tenant.

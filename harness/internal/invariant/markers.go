@@ -71,7 +71,7 @@ func markerKind(e trace.Event) string {
 		return stepMarkerKind(e.Step)
 	case e.Write != nil && isWorthDrawing(e.Write):
 		return "write"
-	case e.SQL != nil && !isSuccessfulQuery(e.SQL), e.Call != nil && mayChangeSomething(e.Call):
+	case e.SQL != nil && !isSuccessfulQuery(e.SQL), e.Call != nil && timeline.MayChangeSomething(e.Call):
 		return "sql"
 	}
 	return ""
@@ -97,11 +97,6 @@ func isWorthDrawing(w *trace.Write) bool {
 
 func isSuccessfulQuery(s *trace.SQL) bool {
 	return s.Code == 0 && strings.Contains(strings.ToUpper(s.Text), "SHOW ")
-}
-
-// mayChangeSomething leaves out the calls with which an operator polls: reads, and connections that were turned away.
-func mayChangeSomething(c *trace.Call) bool {
-	return c.Text != "" && !strings.HasPrefix(c.Text, "GET ") && !strings.HasPrefix(c.Text, "HEAD ")
 }
 
 func eventText(e trace.Event) string {
