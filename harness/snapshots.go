@@ -15,7 +15,7 @@ import (
 const maxSnapshots = 8
 
 // Snapshots let runs that have the same setup play it only once. They are held in memory, and are safe for concurrent use.
-// See docs/snapshots.md.
+// See "Sharing a setup" in docs/matrix.md.
 type Snapshots struct {
 	mu sync.Mutex
 	// bySetup has a *drill.Snapshot for each setup that has left one. It is nil once that could not be restored.
