@@ -16,13 +16,8 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/rolldrill/rolldrill/clusters/cache"
 )
@@ -30,8 +25,8 @@ import (
 var platform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 
 // Extract is a value for the Images field of harness.Options. ref names an image in a registry, or is
-// the path of an archive or an OCI layout. The folder that it returns is laid out as a release's: root has the
-// image's files, release.yaml its settings, and manifests its /manifests, if it has that. "operator" is the file
+// the path of an OCI layout or of an archive, which may be compressed. The folder that it returns is laid out as a release's:
+// root has the image's files, release.yaml its settings, and manifests its /manifests, if it has that. "operator" is the file
 // that command names. That defaults to the image's entrypoint, unless this is a shell or a script for one.
 func Extract(ctx context.Context, ref, command string, progress func(string)) (string, error) {
 	scratch, err := os.MkdirTemp("", "rolldrill-")
@@ -148,65 +143,6 @@ func copyManifests(root, target string) error {
 func isShell(command string) bool {
 	base := path.Base(command)
 	return base == "sh" || base == "bash" || strings.HasSuffix(base, ".sh")
-}
-
-// open finds the image that ref names. It may unpack an archive into scratch.
-func open(ctx context.Context, ref, scratch string) (v1.Image, error) {
-	info, err := os.Stat(ref)
-	if err != nil {
-		if filepath.IsAbs(ref) || strings.HasPrefix(ref, ".") || strings.HasSuffix(ref, ".tar") {
-			return nil, err
-		}
-		reference, err := name.ParseReference(ref)
-		if err != nil {
-			return nil, err
-		}
-		return remote.Image(reference, remote.WithContext(ctx), remote.WithPlatform(platform), remote.WithAuthFromKeychain(authn.DefaultKeychain))
-	}
-	if !info.IsDir() {
-		if image, err := tarball.ImageFromPath(ref, nil); err == nil {
-			return image, nil
-		}
-		archive, err := os.Open(ref)
-		if err != nil {
-			return nil, err
-		}
-		defer archive.Close()
-		if _, err := unpack(archive, scratch); err != nil {
-			return nil, fmt.Errorf("it is no image archive: %w", err)
-		}
-		ref = scratch
-	}
-	index, err := layout.ImageIndexFromPath(ref)
-	if err != nil {
-		return nil, fmt.Errorf("it holds no OCI layout: %w", err)
-	}
-	return pickImage(index)
-}
-
-// pickImage returns the one image of an index that suits this machine.
-func pickImage(index v1.ImageIndex) (v1.Image, error) {
-	manifest, err := index.IndexManifest()
-	if err != nil {
-		return nil, err
-	}
-	var suitable []v1.Descriptor
-	for _, m := range manifest.Manifests {
-		if m.Platform == nil || m.Platform.Satisfies(platform) {
-			suitable = append(suitable, m)
-		}
-	}
-	if len(suitable) != 1 {
-		return nil, fmt.Errorf("it holds %d images for %s; want one", len(suitable), platform)
-	}
-	if suitable[0].MediaType.IsImage() {
-		return index.Image(suitable[0].Digest)
-	}
-	inner, err := index.ImageIndex(suitable[0].Digest)
-	if err != nil {
-		return nil, err
-	}
-	return pickImage(inner)
 }
 
 // candidates returns the paths at which the image may have a command: on its PATH, or in its working directory.
