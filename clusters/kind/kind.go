@@ -32,7 +32,7 @@ type Options struct {
 	// Nodes counts the control plane's too. If there are others, pods run on those.
 	Nodes int
 	// Load are images of the local engine to put on every node, each as IMAGE or, to have pods find it
-	// under other names, IMAGE=NAME,NAME.
+	// under other names, IMAGE=NAME,NAME. A name with no tag means its tag latest.
 	Load []string
 }
 
@@ -43,21 +43,6 @@ func (o Options) Validate() (err error) {
 		err = errors.Join(err, loadErr)
 	}
 	return err
-}
-
-func parseLoad(load string) (image string, tags []name.Tag, err error) {
-	image, names, renamed := strings.Cut(load, "=")
-	if !renamed {
-		names = image
-	}
-	for text := range strings.SplitSeq(names, ",") {
-		tag, err := name.NewTag(text)
-		if err != nil || image == "" {
-			return "", nil, fmt.Errorf("load %q: want IMAGE or IMAGE=NAME,NAME, where a name is like starrocks/fe-ubuntu:3.3.0", load)
-		}
-		tags = append(tags, tag)
-	}
-	return image, tags, nil
 }
 
 // Start is a value for the Cluster field of harness.Options. Each run gets a cluster of its own, which
