@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ type Fleet struct {
 // Save makes a folder of it that holds no secret.
 func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 	var problems input.Problems
-	objects, notes, err := f.read(ctx, &problems)
+	objects, unread, err := f.read(ctx, &problems)
 	if err != nil {
 		return Scenario{}, err
 	}
@@ -44,14 +45,17 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 	place := cmp.Or(f.Context, strings.Join(f.Paths, ", "), f.From)
 	s := Scenario{Name: "upgrade", Profile: f.Profile, Releases: map[string]string{}}
 	if s.Profile == "" {
-		s.Profile, s.origin.GenericProfile = detectProfile(slices.Concat(objects, inChart), place, &problems)
+		s.Profile, s.origin.GenericProfile = detectProfile(slices.Concat(objects, inChart), unread, place, &problems)
 	}
 	if s.Profile == "" {
-		return s, &InputError{problems}
+		return s, &InputError{slices.Concat(problems, unread.Notes())}
 	}
 	prof, _ := s.origin.LoadProfile(s.Profile, &problems)
 	if problems != nil {
 		return s, &InputError{problems}
+	}
+	if err := unread.Needed(prof, objects); err != nil {
+		return Scenario{}, fmt.Errorf("context %s: %w", f.Context, err)
 	}
 	selected := dump.SelectProduct(objects, prof.Resources, &problems)
 	chartHasCluster := slices.ContainsFunc(inChart, func(m input.Manifest) bool { return slices.Contains(prof.Resources, m.GVK.Kind) })
@@ -59,10 +63,10 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 		problems.Add(place, "there is no resource of kind "+strings.Join(prof.Resources, " or "))
 	}
 	if problems != nil {
-		return s, &InputError{problems}
+		return s, &InputError{slices.Concat(problems, unread.Notes())}
 	}
 
-	s.notes = slices.Concat(notes, selected.Notes)
+	s.notes = slices.Concat(unread.Notes(), selected.Notes)
 	if f.From != "" {
 		s.Releases["old"] = f.From
 	}
@@ -86,9 +90,9 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 func (s Scenario) Notes() []string { return s.notes }
 
 // read returns the objects of the live cluster, and then those of the files.
-func (f Fleet) read(ctx context.Context, problems *input.Problems) (objects []input.Manifest, notes []string, err error) {
+func (f Fleet) read(ctx context.Context, problems *input.Problems) (objects []input.Manifest, unread dump.Unread, err error) {
 	if f.Context != "" {
-		objects, notes, err = dump.Live(ctx, f.Kubeconfig, f.Context, f.Namespace, problems)
+		objects, unread, err = dump.Live(ctx, f.Kubeconfig, f.Context, f.Namespace, problems)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -96,7 +100,7 @@ func (f Fleet) read(ctx context.Context, problems *input.Problems) (objects []in
 	for _, path := range f.Paths {
 		objects = append(objects, input.ReadManifests(input.Host, path, path, problems)...)
 	}
-	return objects, notes, nil
+	return objects, unread, nil
 }
 
 // chartResources returns the custom resources that the old release brings along, if it is a chart. Those of other products are left out.
@@ -107,7 +111,7 @@ func (f Fleet) chartResources(ctx context.Context, problems *input.Problems) []i
 
 // detectProfile returns the name of the built-in profile that fits the objects. If none fits, it generates
 // a profile and returns its file too. If the name is "", problems says why.
-func detectProfile(objects []input.Manifest, place string, problems *input.Problems) (name string, generic []byte) {
+func detectProfile(objects []input.Manifest, unread dump.Unread, place string, problems *input.Problems) (name string, generic []byte) {
 	unowned := map[string]bool{}
 	var groupKinds []schema.GroupKind
 	for _, m := range objects {
@@ -118,6 +122,10 @@ func detectProfile(objects []input.Manifest, place string, problems *input.Probl
 	}
 	kinds := slices.Sorted(maps.Keys(unowned))
 	matching := profiles.ForKinds(groupKinds)
+	if matching == nil {
+		// The product may be one whose resources could not be listed. A generic profile would put others in their place.
+		matching = profiles.ForKinds(unread.Failed())
+	}
 	switch {
 	case len(matching) == 1:
 		return matching[0], nil

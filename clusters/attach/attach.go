@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // This registers the auth providers that kubectl has.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -85,7 +86,8 @@ func loadCurrentContext(kubeconfig string) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return clientcmd.NewNonInteractiveClientConfig(*raw, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	// The rules let the oidc provider save the tokens that it renews, as under kubectl. The old ones may no longer work.
+	return clientcmd.NewNonInteractiveClientConfig(*raw, "", &clientcmd.ConfigOverrides{}, &rules).ClientConfig()
 }
 
 // Start attaches, unless the cluster has one of the CRDs or namespaces that the run is to make.

@@ -1,21 +1,28 @@
 package dump
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // This registers the auth providers that kubectl has.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 )
@@ -24,6 +31,9 @@ var builtinResources = []string{
 	"statefulsets", "deployments", "replicasets", "daemonsets", "pods", "services", "configmaps", "secrets",
 	"persistentvolumeclaims", "serviceaccounts", "poddisruptionbudgets",
 }
+
+// builtinGroups are the API groups of the builtinResources.
+var builtinGroups = []string{"", "apps", "policy"}
 
 // readOnly is a transport that cannot write.
 type readOnly struct{ next http.RoundTripper }
@@ -37,45 +47,47 @@ func (r readOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // Live reads a cluster through a context of a kubeconfig, by default the user's. An empty namespace is all.
 // A kubeconfig that cannot be used is a mistake of the user's, and goes to problems.
-func Live(ctx context.Context, kubeconfig, kubeContext, namespace string, problems *input.Problems) (all []input.Manifest, notes []string, err error) {
-	config, err := readOnlyConfig(kubeconfig, kubeContext)
+//
+// A custom kind that cannot be listed is no error here, since only the profile tells whether it matters. See Unread.
+func Live(ctx context.Context, kubeconfig, kubeContext, namespace string, problems *input.Problems) (all []input.Manifest, unread Unread, err error) {
+	groups, objects, err := readOnlyClients(kubeconfig, kubeContext)
 	if err != nil {
 		problems.Add("context "+kubeContext, err.Error())
 		return nil, nil, nil
 	}
-	groups, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, nil, err
-	}
-	objects, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return nil, nil, err
-	}
 	lists, err := groups.ServerPreferredResources()
 	if len(lists) == 0 {
-		return nil, nil, fmt.Errorf("context %s: %w", kubeContext, err)
+		return nil, nil, fmt.Errorf("context %s: %w", kubeContext, cmp.Or(err, errors.New("the server has no resources")))
 	}
 	// Discovery may fail for some groups and still return the others.
-	if err != nil {
-		notes = append(notes, err.Error())
+	failed, _ := discovery.GroupDiscoveryFailedErrorGroups(err)
+	for _, version := range slices.SortedFunc(maps.Keys(failed), compareVersions) {
+		kind := UnreadKind{GroupKind: schema.GroupKind{Group: version.Group}, name: "the kinds of " + version.String(), cause: failed[version]}
+		if slices.Contains(builtinGroups, version.Group) {
+			return nil, nil, fmt.Errorf("context %s: %w", kubeContext, kind.failure())
+		}
+		unread = append(unread, kind)
 	}
 	for _, resource := range resourcesToRead(lists) {
 		scope := ""
 		if resource.namespaced {
 			scope = namespace
 		}
-		text, err := listAsJSON(ctx, objects.Resource(resource.GroupVersionResource).Namespace(scope))
-		if apierrors.IsForbidden(err) {
-			notes = append(notes, "the context may not list "+resource.Resource)
+		found, err := list(ctx, objects.Resource(resource.GroupVersionResource).Namespace(scope), kubeContext+"/"+resource.Resource, problems)
+		if err == nil {
+			all = append(all, found...)
 			continue
 		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("context %s: listing %s: %w", kubeContext, resource.Resource, err)
+		kind := UnreadKind{GroupKind: schema.GroupKind{Group: resource.Group, Kind: resource.kind}, name: resource.GroupResource().String(), cause: err}
+		if ctx.Err() != nil || (!input.IsCustomGroup(resource.Group) && !kind.forbidden()) {
+			return nil, nil, fmt.Errorf("context %s: %w", kubeContext, kind.failure())
 		}
-		all = append(all, input.ParsePacked(kubeContext+"/"+resource.Resource, text, problems)...)
+		unread = append(unread, kind)
 	}
-	return dropUnrelated(all), notes, nil
+	return dropUnrelated(all), unread, nil
 }
+
+func compareVersions(a, b schema.GroupVersion) int { return cmp.Compare(a.String(), b.String()) }
 
 // dropUnrelated leaves out the cluster-scoped objects that neither own nor are named by a namespaced one, directly
 // or not. Every cluster has many, such as those of its network.
@@ -111,6 +123,20 @@ func dropUnrelated(all []input.Manifest) []input.Manifest {
 	return slices.DeleteFunc(all, func(m input.Manifest) bool { return m.Namespace == "" && !related[keyOf(m)] })
 }
 
+// readOnlyClients sends no request.
+func readOnlyClients(kubeconfig, kubeContext string) (discovery.DiscoveryInterface, dynamic.Interface, error) {
+	config, err := readOnlyConfig(kubeconfig, kubeContext)
+	if err != nil {
+		return nil, nil, err
+	}
+	groups, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, err := dynamic.NewForConfig(config)
+	return groups, objects, err
+}
+
 func readOnlyConfig(kubeconfig, kubeContext string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
@@ -120,7 +146,8 @@ func readOnlyConfig(kubeconfig, kubeContext string) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, kubeContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	// The rules let the oidc provider save the tokens that it renews, as under kubectl. The old ones may no longer work.
+	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, kubeContext, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +161,7 @@ func readOnlyConfig(kubeconfig, kubeContext string) (*rest.Config, error) {
 
 type liveResource struct {
 	schema.GroupVersionResource
+	kind       string
 	namespaced bool
 }
 
@@ -147,17 +175,26 @@ func resourcesToRead(lists []*metav1.APIResourceList) []liveResource {
 			builtin := slices.Contains(builtinResources, r.Name) && !strings.Contains(version.Group, ".")
 			// What cannot be created is a view of something else, as metrics are.
 			if (custom || builtin) && slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "create") {
-				resources = append(resources, liveResource{version.WithResource(r.Name), r.Namespaced})
+				resources = append(resources, liveResource{version.WithResource(r.Name), r.Kind, r.Namespaced})
 			}
 		}
 	}
 	return resources
 }
 
-func listAsJSON(ctx context.Context, resource dynamic.ResourceInterface) ([]byte, error) {
-	list, err := resource.List(ctx, metav1.ListOptions{})
+// list reads a resource in pages. If the server's token for the next page has expired, it reads the whole list anew.
+func list(ctx context.Context, resource dynamic.ResourceInterface, file string, problems *input.Problems) (found []input.Manifest, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return resource.List(ctx, options)
+	})
+	items, _, err := pages.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	return list.MarshalJSON()
+	err = meta.EachListItem(items, func(item runtime.Object) error {
+		text, err := json.Marshal(item)
+		found = append(found, input.ParsePacked(file, text, problems)...)
+		return err
+	})
+	return found, err
 }
