@@ -23,6 +23,9 @@ import (
 // could not run, or with *InputError did not start; the result then judges what was recorded, and is
 // never a pass.
 func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
+	if err := removeTrace(options.Dir); err != nil {
+		return result.Unplayed(s.Name, s.Releases, err), err
+	}
 	p, err := newPlan(ctx, s, options)
 	if err != nil {
 		return result.Unplayed(s.Name, s.Releases, err), err

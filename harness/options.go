@@ -12,7 +12,7 @@ import (
 
 // Options say how to run. The zero value is fine.
 type Options struct {
-	// Dir gets trace.jsonl and the process logs. Without it they are not kept.
+	// Dir gets trace.jsonl and the process logs. Without it they are not kept. An earlier trace is removed even if the run cannot start.
 	Dir string
 	// Seed picks the order in which pods come and go. With 0, all that can go at a time do.
 	Seed int64

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -25,6 +26,9 @@ const (
 	simulatedPatience = time.Minute
 	realNodesPatience = 10 * time.Minute
 )
+
+// traceName is the name of the trace in Options.Dir.
+const traceName = "trace.jsonl"
 
 // A runner does the part of Run that surrounds the drill: it opens the trace, starts and stops what the options
 // provide, and judges.
@@ -99,12 +103,24 @@ func (r *runner) openTrace() (io.Writer, error) {
 	if err := os.MkdirAll(r.options.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	file, err := os.Create(filepath.Join(r.options.Dir, "trace.jsonl"))
+	file, err := os.Create(filepath.Join(r.options.Dir, traceName))
 	if err != nil {
 		return nil, err
 	}
 	r.traceFile = file
 	return file, nil
+}
+
+// removeTrace removes the trace of an earlier run from a folder, where it could be taken for that of a run that never starts.
+func removeTrace(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	err := os.Remove(filepath.Join(dir, traceName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 func (r *runner) closeTrace() {

@@ -3,6 +3,8 @@ package harness_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -35,4 +37,14 @@ func TestAClusterThatDoesNotBootIsADoubtAndStopsTheFE(t *testing.T) {
 	g.Expect(run.Verdict).To(Equal(result.Inconclusive))
 	g.Expect(run.DoubtKinds).To(Equal(map[string]trace.DoubtKind{"no cluster": trace.DoubtHarness}))
 	g.Expect(run.Trace).To(BeARegularFile())
+}
+
+func TestARunThatCannotStartLeavesNoEarlierTrace(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	for _, name := range []string{"trace.jsonl", "notes.txt"} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), nil, 0o600)).To(Succeed())
+	}
+	_, err := harness.Run(t.Context(), harness.Scenario{}, harness.Options{Dir: dir})
+	g.Expect(err).To(BeAssignableToTypeOf(&harness.InputError{}))
+	g.Expect(filepath.Glob(dir + "/*")).To(ConsistOf(filepath.Join(dir, "notes.txt")))
 }

@@ -26,7 +26,7 @@ func main() {
 	// The first signal restores the default handlers, so a second one ends rolldrill at once. Its child processes end with it.
 	context.AfterFunc(ctx, stop)
 
-	err := rootCommand().ExecuteContext(ctx)
+	err := execute(ctx, os.Args[1:])
 	if err == nil {
 		return
 	}
@@ -38,6 +38,22 @@ func main() {
 		fmt.Fprintln(os.Stderr, result.Plain(exit.cause.Error()))
 	}
 	os.Exit(exit.status)
+}
+
+// execute runs a command line. However that ends, no verdict of an earlier command is left in its --out.
+func execute(ctx context.Context, args []string) error {
+	root := rootCommand()
+	root.SetArgs(args)
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		parsed = true
+		return withdrawVerdicts(cmd, args)
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		return errors.Join(err, withdrawVerdicts(cmd, args))
+	}
+	return err
 }
 
 func rootCommand() *cobra.Command {

@@ -41,7 +41,6 @@ func (p *player) begin(ctx context.Context, mistakes []error) (*batch.Batch, err
 	if ctx.Err() != nil {
 		return nil, exitError{statusInconclusive, context.Cause(ctx)}
 	}
-	// The baseline may be the result.json that this command is about to replace.
 	mistakes = append(mistakes, p.loadBaseline())
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, &harness.InputError{Problems: distinctLines(err.Error())}
@@ -91,13 +90,6 @@ func distinctLines(text string) []string {
 		}
 	}
 	return lines
-}
-
-func prepareOut(dir string) error {
-	if err := reports.Clear(dir); err != nil {
-		return fmt.Errorf("--out %q: %w", dir, err)
-	}
-	return nil
 }
 
 // finish publishes what a batch returned, and returns the command's exit.

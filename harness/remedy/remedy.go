@@ -49,7 +49,7 @@ type Request struct {
 // Offer writes the remedies that it finds, and takes away those that an earlier call left in Out.
 // Its remarks say what they are, or what was tried in vain.
 func Offer(ctx context.Context, r Request) (remarks []string, err error) {
-	if err := withdraw(r.Out); err != nil {
+	if err := Withdraw(r.Out); err != nil {
 		return nil, err
 	}
 	isMerge := r.Run.Coverage != nil && r.Run.Coverage.Shard == 0
@@ -95,9 +95,9 @@ func declinePart(r Request) []string {
 	return []string{"No fix and no staged plan were looked for: they must be played on the whole fleet, by a preflight with no --shard, --by-shape or --merge."}
 }
 
-// withdraw removes the files that a user could act on, and the runs behind them. The folders may be the user's own,
+// Withdraw removes from out the remedies of an earlier Offer, and the runs behind them. The folders may be the user's own,
 // so all else in them stays, and nothing goes unless earlier runs show that remedies were looked for here.
-func withdraw(out string) error {
+func Withdraw(out string) error {
 	trials := find(out, "trials/[1-9]*-edit", "trials/[1-9]*-plan")
 	if trials == nil {
 		return nil

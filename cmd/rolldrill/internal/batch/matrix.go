@@ -22,7 +22,9 @@ const digestFile = "digest"
 func (b *Batch) PlayMatrix(ctx context.Context, m *Matrix) (reports.Report, error) {
 	b.meter.expect(exactly, len(m.cells), b.Jobs)
 	b.shareSetups()
-	return b.reportCells(m, func(c cell) (result.Run, error) { return b.playCell(ctx, c) })
+	dropErr := b.dropChangedCells(m)
+	report, err := b.reportCells(m, func(c cell) (result.Run, error) { return b.playCell(ctx, c) })
+	return report, errors.Join(dropErr, err)
 }
 
 // reportCells gets a run for each cell from runOf, marks the accepted findings, and gives each cell reports of its own.
@@ -92,11 +94,7 @@ func (b *Batch) playCell(ctx context.Context, c cell) (result.Run, error) {
 
 // earlierRun returns the run in dir, if it had the same inputs as the cell has now and is free of doubts.
 func earlierRun(c cell, dir string) (result.Run, bool) {
-	if c.broken != nil {
-		return result.Run{}, false
-	}
-	digest, err := os.ReadFile(filepath.Join(dir, digestFile))
-	if err != nil || string(digest) != c.digest {
+	if !hasSameInputs(c, dir) {
 		return result.Run{}, false
 	}
 	run, err := Judge(dir)
@@ -104,6 +102,12 @@ func earlierRun(c cell, dir string) (result.Run, bool) {
 		return result.Run{}, false
 	}
 	return run, true
+}
+
+// hasSameInputs reports whether dir has a run of the cell as it is now.
+func hasSameInputs(c cell, dir string) bool {
+	digest, err := os.ReadFile(filepath.Join(dir, digestFile))
+	return c.broken == nil && err == nil && string(digest) == c.digest
 }
 
 // prepareRerun says how to repeat a cell. A cell with more releases than old and new may have steps

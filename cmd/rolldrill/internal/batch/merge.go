@@ -32,11 +32,11 @@ func (b *Batch) mergeCell(c cell, shardDirs []string) (result.Run, error) {
 	return run, nil
 }
 
-// findCell returns the cell's folder in the last shard that has a trace of it.
+// findCell returns the cell's folder in the last shard that has a trace of it, and is not outdated.
 func findCell(c cell, shardDirs []string) (dir string, found bool) {
 	for _, shardDir := range slices.Backward(shardDirs) {
 		dir := filepath.Join(shardDir, c.Dir)
-		if _, err := os.Stat(filepath.Join(dir, traceFile)); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, traceFile)); err == nil && !isOutdated(shardDir) {
 			return dir, true
 		}
 	}

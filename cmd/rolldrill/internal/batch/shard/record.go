@@ -55,6 +55,14 @@ func (r Record) Seal(dir string) (err error) {
 	return r.Write(dir)
 }
 
+// Withdraw removes the record in a folder, if it has one. Any other file of that name stays.
+func Withdraw(dir string) error {
+	if _, err := readRecord(dir); err != nil {
+		return nil //nolint:nilerr // What cannot be read as a record cannot vouch for a trace either.
+	}
+	return os.Remove(filepath.Join(dir, recordFile))
+}
+
 func tracePath(dir string) string { return filepath.Join(dir, RunDir, "trace.jsonl") }
 
 func hashFile(path string) (string, error) {
