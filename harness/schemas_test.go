@@ -37,12 +37,16 @@ func anyOf(schemas ...input.Schema) input.Schema { return input.Schema{AnyOf: sc
 // strict turns the schema of a Go type into plain JSON Schema, in which unknown fields are errors.
 func strict(s input.Schema) input.Schema {
 	s.Format = ""
+	s.Nullable = false
 	if s.XIntOrString {
 		return anyOf(input.Schema{Type: "integer"}, input.Schema{Type: "string"})
 	}
 	for name, field := range s.Properties {
 		s.Properties[name] = strict(field)
 		s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{}
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		*s.AdditionalProperties.Schema = strict(*s.AdditionalProperties.Schema)
 	}
 	if s.Items != nil {
 		*s.Items.Schema = strict(*s.Items.Schema)

@@ -2,24 +2,23 @@ package input
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
+	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
 // Decode checks the document against the JSON fields of the struct that target points to, and fills it.
 // Faulty values are left at zero, so that the caller can go on looking for other mistakes.
 func Decode[T any](d *Document, target *T, problems *Problems) {
-	d.Check(SchemaFor[T](), problems)
+	d.check(validatorOfType(reflect.TypeFor[T]()), false, problems)
 	if err := json.Unmarshal(d.JSON(), target); err != nil {
 		problems.Add(d.Place(""), err.Error())
 	}
@@ -33,23 +32,23 @@ func (d *Document) CheckKind(kind string, problems *Problems) bool {
 }
 
 // takeField removes a top-level field, and reports whether it had the wanted value.
-func (d *Document) takeField(field, want string, problems *Problems) bool {
-	got := d.Text(field)
+func (d *Document) takeField(name, want string, problems *Problems) bool {
+	got := d.Text(name)
 	if got != want {
-		problems.Add(d.Place(field), fmt.Sprintf("%s is %q, want %q", field, got, want))
+		problems.Add(d.Place(name), fmt.Sprintf("%s is %q, want %q", name, got, want))
 	}
-	d.Remove("", field)
+	d.Remove("", name)
 	return got == want
 }
 
-// Check reports where the document departs from a schema, and cuts those parts out of it.
+// Check reports where the document departs from a schema, and cuts out the values and fields that do not fit.
 func (d *Document) Check(schema *Schema, problems *Problems) {
-	checker{Document: d, problems: problems}.check(d.unpack(), "", schema)
+	d.check(newValidator(schema), false, problems)
 }
 
 // CheckPatch is Check for a document that is a merge patch, in which no field is required.
 func (d *Document) CheckPatch(schema *Schema, problems *Problems) {
-	checker{Document: d, problems: problems, partial: true}.check(d.unpack(), "", schema)
+	d.check(newValidator(schema), true, problems)
 }
 
 // HasMistakeUnder reports whether Check has found a mistake at a path such as "steps[1]", or below it.
@@ -63,145 +62,124 @@ func (d *Document) HasMistakeUnder(path string) bool {
 	})
 }
 
-// A checker walks a document and a schema side by side.
-type checker struct {
-	*Document
-	problems *Problems
-	// partial says that required fields may be absent, as they may in a merge patch.
-	partial bool
-}
-
-func (c checker) report(node *yaml.Node, path, message string) {
-	c.problems.Add(c.At(node), message)
-	c.mistakes = append(c.mistakes, path)
-}
-
-func (c checker) check(node *yaml.Node, path string, schema *Schema) {
-	if isNull(node) {
+// check reports what a validator finds, in the order of the lines. A nil validator finds nothing.
+func (d *Document) check(v *validator, isPatch bool, problems *Problems) {
+	if v == nil {
 		return
 	}
-	if want := mismatch(node, schema); want != "" {
-		c.report(node, path, fmt.Sprintf("%s: want %s, got %s", cmp.Or(path, "document"), want, c.describe(node)))
-		*node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
-		return
+	findings, objectErrors := v.validate(d.unpack(), isPatch)
+	slices.SortStableFunc(findings, func(a, b finding) int {
+		return cmp.Or(cmp.Compare(a.node.Line, b.node.Line), cmp.Compare(a.path, b.path))
+	})
+	for _, f := range findings {
+		if !problems.isFull() {
+			problems.Add(d.At(f.node), d.explain(f))
+		}
+		d.mistakes = append(d.mistakes, f.path)
 	}
-	if node.Kind == yaml.MappingNode && schema.Type == "object" {
-		c.checkFields(node, path, schema)
+	cut(findings)
+	slices.SortStableFunc(objectErrors, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
+	for _, err := range objectErrors {
+		// The value is left out, since it may be a whole object, or a secret.
+		problems.Add(d.Place(err.Field), err.Field+": "+cmp.Or(err.Detail, strings.ToLower(err.Type.String())))
+		d.mistakes = append(d.mistakes, err.Field)
 	}
-	if node.Kind == yaml.SequenceNode && schema.Items != nil && schema.Items.Schema != nil {
-		// A merge patch replaces a list as a whole, so each item must be complete.
-		c.partial = false
-		for i, item := range node.Content {
-			c.check(item, fmt.Sprintf("%s[%d]", path, i), schema.Items.Schema)
+}
+
+// cut removes unknown fields, and sets faulty values to null. A mapping or a list that is of the right type stays.
+func cut(findings []finding) {
+	unknownKeys := map[*yaml.Node]bool{}
+	holders := map[*yaml.Node]bool{}
+	for _, f := range findings {
+		if f.holder != nil {
+			unknownKeys[f.node] = true
+			holders[f.holder] = true
+		} else if f.node.Kind == yaml.ScalarNode || f.code() == openapierrors.InvalidTypeCode {
+			*f.node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: f.node.Line}
 		}
 	}
+	for mapping := range holders {
+		var kept []*yaml.Node
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if !unknownKeys[pair[0]] {
+				kept = append(kept, pair...)
+			}
+		}
+		mapping.Content = kept
+	}
 }
 
-func (c checker) checkFields(node *yaml.Node, path string, schema *Schema) {
+// explain words a finding for the author of the file.
+func (d *Document) explain(f finding) string {
 	prefix := ""
-	if path != "" {
-		prefix = path + ": "
+	if f.path != "" {
+		prefix = f.path + ": "
 	}
-	preservesUnknown := schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
-	takesUnknown := preservesUnknown || schema.XEmbeddedResource || schema.AdditionalProperties != nil
-	for pair := range slices.Chunk(slices.Clone(node.Content), 2) {
-		key, value := pair[0], pair[1]
-		name := key.Value
-		inner := strings.TrimPrefix(path+"."+name, ".")
-		field, known := schema.Properties[name]
-		switch {
-		case known:
-			c.check(value, inner, &field)
-		case schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil:
-			c.check(value, inner, schema.AdditionalProperties.Schema)
-		case !takesUnknown:
-			c.report(key, path, prefix+Unknown("field", name, slices.Collect(maps.Keys(schema.Properties))))
-			remove(node, name)
-		}
+	if f.holder != nil {
+		return prefix + Unknown("field", f.node.Value, slices.Collect(maps.Keys(f.schema.Properties)))
 	}
-	for _, name := range schema.Required {
-		if !c.partial && Child(node, name) == nil && schema.Properties[name].Default == nil {
-			c.report(node, path, fmt.Sprintf("%sfield %q is required", prefix, name))
-		}
+	if name := f.missingField(); name != "" {
+		return fmt.Sprintf("%sfield %q is required", prefix, name)
 	}
+	if want := wanted(f); want != "" {
+		return fmt.Sprintf("%s: want %s, got %s", cmp.Or(f.path, "document"), want, d.describe(f.node))
+	}
+	if d.confidential {
+		return prefix + "does not fit its schema"
+	}
+	return strings.TrimSpace(strings.Replace(f.err.Error(), " in body ", " ", 1))
 }
 
-// mismatch says what the schema wants, or "" if the node itself fits. It rewrites a boolean as true or false.
-func mismatch(node *yaml.Node, schema *Schema) string {
-	tag := node.ShortTag()
-	text := tag == "!!str" || tag == "!!timestamp"
-	switch {
-	case schema.Type == "object" && node.Kind != yaml.MappingNode:
-		return "a mapping"
-	case schema.Type == "array" && node.Kind != yaml.SequenceNode:
-		return "a list"
-	case schema.Format == goDuration:
-		d, err := time.ParseDuration(node.Value)
-		if err != nil || d < 0 || !text {
-			return "a duration such as 30s"
+// wanted says what would have been right, for the usual mistakes. It returns "" for those that the library's words explain.
+func wanted(f finding) string {
+	switch f.code() {
+	case openapierrors.InvalidTypeCode:
+		return wantedType(f.schema, f.node)
+	case openapierrors.PatternFailCode:
+		return "a match for " + f.schema.Pattern
+	case openapierrors.EnumFailCode:
+		var allowed []string
+		for _, value := range f.schema.Enum {
+			// The values came from JSON.
+			text, _ := json.Marshal(value)
+			allowed = append(allowed, string(text))
 		}
-	case schema.Type == "string" && !text:
-		return "a string (quote it, if it looks like something else)"
-	case schema.Type == "integer" && tag != "!!int":
-		return "a whole number"
-	case schema.Type == "number" && tag != "!!int" && tag != "!!float":
-		return "a number"
-	case schema.XIntOrString && !text && tag != "!!int":
-		return "a whole number or a string"
-	case schema.Type == "boolean":
-		// This also takes yes, no, on and off, as kubectl does.
-		var value bool
-		if node.Style != 0 || node.Decode(&value) != nil {
-			return "true or false"
-		}
-		node.Tag = "!!bool"
-		node.Value = strconv.FormatBool(value)
-	case node.Kind == yaml.ScalarNode:
-		if want := outOfRange(node, schema); want != "" {
-			return want
-		}
-		return misformatted(node.Value, schema.Format)
-	}
-	return ""
-}
-
-// outOfRange is mismatch for a schema's enum, bounds and pattern.
-func outOfRange(node *yaml.Node, schema *Schema) string {
-	var allowed []string
-	for _, value := range schema.Enum {
-		allowed = append(allowed, string(value.Raw))
-	}
-	if allowed != nil && !slices.Contains(allowed, string(appendJSON(nil, node))) {
 		return "one of " + strings.Join(allowed, ", ")
-	}
-	if number, err := strconv.ParseFloat(node.Value, 64); err == nil {
-		if schema.Minimum != nil && number < *schema.Minimum {
-			return fmt.Sprint("at least ", *schema.Minimum)
+	case openapierrors.MinFailCode:
+		if f.schema.Minimum != nil && !f.schema.ExclusiveMinimum {
+			return fmt.Sprint("at least ", *f.schema.Minimum)
 		}
-		if schema.Maximum != nil && number > *schema.Maximum {
-			return fmt.Sprint("at most ", *schema.Maximum)
+	case openapierrors.MaxFailCode:
+		if f.schema.Maximum != nil && !f.schema.ExclusiveMaximum {
+			return fmt.Sprint("at most ", *f.schema.Maximum)
 		}
-	}
-	pattern, err := regexp.Compile(schema.Pattern)
-	if err == nil && node.ShortTag() == "!!str" && !pattern.MatchString(node.Value) {
-		return "a match for " + schema.Pattern
 	}
 	return ""
 }
 
-// misformatted is mismatch for a schema's format.
-func misformatted(value, format string) string {
-	switch format {
-	case quantity:
-		if _, err := resource.ParseQuantity(value); err != nil {
-			return "a quantity such as 2Gi"
-		}
-	case "byte":
-		if _, err := base64.StdEncoding.DecodeString(value); err != nil {
-			return "base64"
-		}
+func wantedType(schema *spec.Schema, node *yaml.Node) string {
+	hasWrongFormat := schema.Type.Contains("string") && schema.Format != "" && isText(node)
+	switch {
+	case schema.Format == goDuration:
+		return "a duration such as 30s"
+	case schema.Format == goQuantity:
+		return "a quantity such as 2Gi"
+	case hasWrongFormat && (schema.Format == goBytes || schema.Format == "byte"):
+		return "base64"
+	case hasWrongFormat:
+		return "a string of the format " + schema.Format
 	}
-	return ""
+	return typeNames[strings.Join(schema.Type, ",")]
+}
+
+var typeNames = map[string]string{
+	"object":         "a mapping",
+	"array":          "a list",
+	"string":         "a string (quote it, if it looks like something else)",
+	"integer":        "a whole number",
+	"number":         "a number",
+	"integer,string": "a whole number or a string",
+	"boolean":        "true or false",
 }
 
 // describe names a node's value in a message.

@@ -14,7 +14,7 @@ import (
 const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  day: 2026-01-02\n  text: |\n    x\n"
 
 func read(text string) (objects []string, problems input.Problems) {
-	kinds := input.NewKinds()
+	kinds := kindsWithQueue()
 	for _, m := range input.ParseManifests("f", []byte(text), &problems) {
 		kinds.Check(m, &problems)
 		objects = append(objects, string(m.JSON()))

@@ -3,10 +3,13 @@ package input
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
+
+var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 
 // JSON returns the document as JSON.
 func (d *Document) JSON() json.RawMessage { return appendJSON(nil, d.Peek("")) }
@@ -42,10 +45,19 @@ func appendJSON(out []byte, node *yaml.Node) []byte {
 	case "!!float":
 		text = scalarJSON[float64](node)
 	}
+	if text == nil && isHugeNumber(node) {
+		text = []byte(node.Value)
+	}
 	if text == nil {
 		text, _ = json.Marshal(node.Value)
 	}
 	return append(out, text...)
+}
+
+// isHugeNumber reports whether a scalar that does not fit 64 bits is a number as JSON writes it.
+func isHugeNumber(node *yaml.Node) bool {
+	isNumber := node.ShortTag() == "!!int" || node.ShortTag() == "!!float"
+	return isNumber && jsonNumber.MatchString(node.Value)
 }
 
 // scalarJSON returns nil for what JSON cannot hold, such as .inf.

@@ -17,13 +17,15 @@ import (
 type Kinds struct {
 	builtin map[schema.GroupVersionKind]reflect.Type
 	custom  map[schema.GroupVersionKind]*Schema
+	// validators holds one for each custom kind that has been checked.
+	validators map[*Schema]*validator
 }
 
 // NewKinds starts with the built-in kinds.
 func NewKinds() *Kinds {
 	extensions := runtime.NewScheme()
 	utilruntime.Must(apiextensionsv1.AddToScheme(extensions))
-	k := &Kinds{builtin: extensions.AllKnownTypes(), custom: map[schema.GroupVersionKind]*Schema{}}
+	k := &Kinds{builtin: extensions.AllKnownTypes(), custom: map[schema.GroupVersionKind]*Schema{}, validators: map[*Schema]*validator{}}
 	maps.Copy(k.builtin, scheme.Scheme.AllKnownTypes())
 	return k
 }
@@ -35,6 +37,8 @@ func (k *Kinds) Define(crd *apiextensionsv1.CustomResourceDefinition) {
 	for _, version := range crd.Spec.Versions {
 		if version.Served && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
 			root := *version.Schema.OpenAPIV3Schema
+			// The root's metadata is judged by the fields of its Go type, like that of a built-in kind.
+			root.XEmbeddedResource = false
 			root.Properties = map[string]Schema{}
 			maps.Copy(root.Properties, version.Schema.OpenAPIV3Schema.Properties)
 			maps.Copy(root.Properties, schemaOf(reflect.TypeFor[metav1.PartialObjectMetadata]()).Properties)
@@ -46,14 +50,23 @@ func (k *Kinds) Define(crd *apiextensionsv1.CustomResourceDefinition) {
 // Check reports where a manifest departs from the schema of its kind.
 func (k *Kinds) Check(m Manifest, problems *Problems) {
 	if custom := k.custom[m.GVK]; custom != nil {
-		m.Check(custom, problems)
+		m.check(k.validatorOf(custom), false, problems)
 	} else if builtin := k.builtin[m.GVK]; builtin != nil {
-		m.Check(schemaOf(builtin), problems)
+		m.check(validatorOfType(builtin), false, problems)
 	} else if versions := k.Versions(m.GVK.Kind); versions != nil {
 		problems.Add(m.Place("apiVersion"), m.GVK.Kind+": "+Unknown("apiVersion", m.Text("apiVersion"), versions))
 	} else {
 		problems.Add(m.Place("kind"), Unknown("kind", m.GVK.Kind, k.Names())+" (a custom kind needs the operator step that installs its CRD first)")
 	}
+}
+
+func (k *Kinds) validatorOf(custom *Schema) *validator {
+	v, built := k.validators[custom]
+	if !built {
+		v = newValidator(custom)
+		k.validators[custom] = v
+	}
+	return v
 }
 
 // Knows reports whether a kind is built in or defined.

@@ -13,27 +13,35 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Schema is a CRD's schema. Go types are translated to it, so that one checker serves every file.
+// Schema is a CRD's schema. Go types are translated to it, so that one validator serves every file.
 type Schema = apiextensionsv1.JSONSchemaProps
 
 // These formats stand for Go types. No CRD uses them.
 const (
 	goDuration = "go-duration"
-	quantity   = "go-quantity"
+	goQuantity = "go-quantity"
+	goBytes    = "go-bytes"
 )
 
+// schemaOf returns the schema of a Go type. Any value may be null, which leaves it at zero.
 func schemaOf(t reflect.Type) *Schema {
+	schema := schemaOfValue(t)
+	schema.Nullable = true
+	return schema
+}
+
+func schemaOfValue(t reflect.Type) *Schema {
 	switch {
 	case t.Kind() == reflect.Pointer:
-		return schemaOf(t.Elem())
+		return schemaOfValue(t.Elem())
 	case t == reflect.TypeFor[metav1.Duration]():
 		return &Schema{Type: "string", Format: goDuration}
 	case t == reflect.TypeFor[resource.Quantity]():
-		return &Schema{Format: quantity}
+		return &Schema{Format: goQuantity}
 	case t == reflect.TypeFor[intstr.IntOrString]():
 		return &Schema{XIntOrString: true}
 	case t == reflect.TypeFor[[]byte]():
-		return &Schema{Type: "string", Format: "byte"}
+		return &Schema{Type: "string", Format: goBytes}
 	case t == reflect.TypeFor[Schema](), reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
 		return &Schema{}
 	}
@@ -47,7 +55,7 @@ func schemaOf(t reflect.Type) *Schema {
 	case reflect.Slice:
 		return &Schema{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: schemaOf(t.Elem())}}
 	case reflect.Map:
-		return &Schema{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Schema: schemaOf(t.Elem())}}
+		return &Schema{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: schemaOf(t.Elem())}}
 	case reflect.Struct:
 		return structSchema(t)
 	}
