@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/internal/walk"
 )
 
 //go:embed library
@@ -82,27 +84,32 @@ func nearestName(name string, all []harness.Scenario) string {
 
 // scenarioFiles returns the scenario files under dir. With an error, it returns those that it had found until then.
 func scenarioFiles(dir string) ([]string, error) {
+	found, walkErr := walk.Files(walk.Host, dir, isYAML)
 	var files []string
-	// The trailing separator makes WalkDir follow dir if it is a symbolic link.
-	err := filepath.WalkDir(dir+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+	// A second link to one file is a scenario of its own, since the names in it are relative to the link.
+	for _, file := range found {
+		data, err := readStart(file.Path)
 		if err != nil {
-			return err
-		}
-		if entry.IsDir() || !isYAML(file) {
-			return nil
-		}
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return err
+			return files, err
 		}
 		// Without its zero bytes, UTF-16 reads as ASCII.
 		text := strings.ReplaceAll(string(data), "\x00", "")
 		if looksLikeScenario.MatchString(text) {
-			files = append(files, file)
+			files = append(files, file.Path)
 		}
-		return nil
-	})
-	return files, err
+	}
+	return files, walkErr
+}
+
+// readStart returns as much of a file as a scenario may have. A fleet's dump beside it can be far larger.
+func readStart(name string) ([]byte, error) {
+	const maxScenarioSize = 64 << 20
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxScenarioSize))
 }
 
 func isYAML(file string) bool {
