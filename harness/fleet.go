@@ -97,8 +97,9 @@ func (f Fleet) read(ctx context.Context, problems *input.Problems) (objects []in
 			return nil, nil, err
 		}
 	}
+	budget := input.NewFleetBudget()
 	for _, path := range f.Paths {
-		objects = append(objects, input.ReadManifests(input.Host, path, path, problems)...)
+		objects = append(objects, budget.ReadManifests(input.Host, path, path, problems)...)
 	}
 	return objects, unread, nil
 }

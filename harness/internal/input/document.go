@@ -1,8 +1,7 @@
-// Package input reads the YAML that users write. It reports every mistake, each with its file and line.
+// Package input reads the YAML and JSON that users write. It reports every mistake, each with its file and line.
 package input
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Document is one YAML document, with aliases and merge keys expanded.
+// Document is one YAML document or JSON value, with aliases and merge keys expanded.
 type Document struct {
 	File string
 	// Root is nil while the document is packed.
@@ -25,12 +24,20 @@ type Document struct {
 // Clone returns a copy that a check can cut without harm to the original. The copy is not packed.
 func (d *Document) Clone() *Document {
 	clone := &Document{File: d.File, packed: d.packed, confidential: d.confidential}
-	if d.packed == nil {
-		e := expander{Document: d, problems: &Problems{}, budget: math.MaxInt}
-		clone.Root = e.expand(d.Root, 0, false)
+	if d.packed == "" {
+		clone.Root = copyTree(d.Root)
 	}
 	clone.unpack()
 	return clone
+}
+
+func copyTree(node *yaml.Node) *yaml.Node {
+	out := *node
+	out.Content = nil
+	for _, child := range node.Content {
+		out.Content = append(out.Content, copyTree(child))
+	}
+	return &out
 }
 
 // At returns "file:line" for a node.
@@ -72,7 +79,7 @@ func (d *Document) Text(path string) string {
 func (d *Document) walk(path string) (node *yaml.Node, whole bool) {
 	steps := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) })
 	node = d.Root
-	if d.packed != nil {
+	if d.packed != "" {
 		var part packedTree
 		part, steps = d.packed.descend(steps)
 		node = part.nodes()

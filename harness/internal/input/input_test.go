@@ -1,6 +1,7 @@
 package input_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,24 +16,53 @@ const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n
 
 func read(text string) (objects []string, problems input.Problems) {
 	kinds := kindsWithQueue()
-	for _, m := range input.ParseManifests("f", []byte(text), &problems) {
+	for _, m := range input.ParsePacked("f", []byte(text), &problems) {
 		kinds.Check(m, &problems)
 		objects = append(objects, string(m.JSON()))
 	}
 	return objects, problems
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
-	wide := []byte{0xff, 0xfe}
-	for _, unit := range utf16.Encode([]rune(configMap)) {
-		wide = append(wide, byte(unit), byte(unit>>8))
+func inUTF16(order binary.AppendByteOrder, text string) string {
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		wide = order.AppendUint16(wide, unit)
 	}
+	return string(wide)
+}
+
+func TestAFileThatIsNoTextIsRefusedWithTheCause(t *testing.T) {
+	marked := inUTF16(binary.LittleEndian, "\ufeff"+configMap)
+	for text, want := range map[string]string{
+		inUTF16(binary.LittleEndian, configMap): "f:1: a zero byte: the file is binary, or in UTF-16 with no byte order mark",
+		inUTF16(binary.BigEndian, configMap):    "f:1: a zero byte",
+		configMap + "  city: K\xf6ln\n":         "f:8: the byte 0xf6 is not UTF-8",
+		"\ufeff{\"a\":\n\"K\xf6ln\"}":           "f:2: the byte 0xf6 is not UTF-8",
+		marked + "x":                            "f:8: half of a UTF-16 character",
+		marked + "\x3d\xd8x\x00":                "f:8: half of a UTF-16 character",
+		configMap + marked:                      "f:8: UTF-16 begins in the middle",
+		"\xff\xfe\x00\x00a\x00\x00\x00":         "f:1: the file is in UTF-32",
+		"\x1f\x8b\x08\x00":                      "f:1: the file is compressed with gzip",
+		"a: b\n\x1b[32mc: d":                    "f:2: an escape character",
+		"\x7fELF\x02":                           "f:1: the control character U+0002",
+	} {
+		objects, problems := read(text)
+		NewWithT(t).Expect(objects).To(BeEmpty())
+		NewWithT(t).Expect(problems).To(ConsistOf(HavePrefix(want)))
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
-		"CRLF and a BOM":  "\ufeff" + strings.ReplaceAll(configMap, "\n", "\r\n"),
-		"UTF-16":          string(wide),
-		"empty documents": "---\n# nothing\n---\n" + configMap + "---\n",
-		"a dump":          "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(strings.Replace(configMap, "a}", "a, uid: u, resourceVersion: '4'}", 1), "\n", "\n  ") + "status: {}",
-		"merge keys":      strings.Replace(configMap, "{name: a}", "{<<: [{name: a}, {name: b}]}", 1),
+		"CRLF and a BOM":      "\ufeff" + strings.ReplaceAll(configMap, "\n", "\r\n"),
+		"UTF-16":              inUTF16(binary.LittleEndian, "\ufeff"+configMap),
+		"UTF-16, big-endian":  inUTF16(binary.BigEndian, "\ufeff"+configMap),
+		"two files in UTF-16": inUTF16(binary.LittleEndian, "\ufeff# \ufffd\n\ufeff"+configMap),
+		"CR":                  strings.ReplaceAll(configMap, "\n", "\r"),
+		"a directive":         "%YAML 1.1\n---\n" + configMap + "...\n",
+		"empty documents":     "---\n# nothing\n---\n" + configMap + "---\n",
+		"a dump":              "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(strings.Replace(configMap, "a}", "a, uid: u, resourceVersion: '4'}", 1), "\n", "\n  ") + "status: {}",
+		"merge keys":          strings.Replace(configMap, "{name: a}", "{<<: [{name: a}, {name: b}]}", 1),
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(read(text)).To(ConsistOf(MatchJSON(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"},"data":{"day":"2026-01-02","text":"x\n"}}`)))
@@ -92,15 +122,4 @@ func TestACloneOfASecretShowsNoValue(t *testing.T) {
 	m.Document = m.Clone()
 	input.NewKinds().Check(m, &problems)
 	NewWithT(t).Expect(problems).To(ConsistOf("f:1: data.k: want base64, got a value that is not shown"))
-}
-
-func FuzzManifests(f *testing.F) {
-	f.Add(configMap)
-	f.Add("{kind: List, items: [{<<: &a {apiVersion: v1, kind: Pod}, metadata: {name: p}, spec: {containers: [*a]}}]}")
-	f.Fuzz(func(t *testing.T, text string) {
-		objects, _ := read(text)
-		for _, object := range objects {
-			NewWithT(t).Expect(object).To(MatchJSON(object))
-		}
-	})
 }

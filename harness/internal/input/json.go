@@ -3,16 +3,33 @@ package input
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 )
 
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 
 // JSON returns the document as JSON.
 func (d *Document) JSON() json.RawMessage { return appendJSON(nil, d.Peek("")) }
+
+// JSONToYAML writes a JSON object as kubectl would print it.
+func JSONToYAML(object json.RawMessage) ([]byte, error) {
+	var problems Problems
+	d := ParseOne("JSON", object, &problems)
+	if problems != nil {
+		return nil, errors.New(problems[0])
+	}
+	// The library that kubectl uses reads its JSON as YAML, so it gets a spelling in which YAML changes nothing.
+	escaped, err := yaml.Marshal(d.Root)
+	if err != nil {
+		return nil, err
+	}
+	return kubeyaml.JSONToYAML(escaped)
+}
 
 func appendJSON(out []byte, node *yaml.Node) []byte {
 	switch node.Kind {

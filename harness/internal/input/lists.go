@@ -1,9 +1,6 @@
 package input
 
-import (
-	"bytes"
-	"encoding/json"
-)
+import "bytes"
 
 // A span is a part of a text, from start up to end.
 type span struct{ start, end int }
@@ -12,30 +9,28 @@ type span struct{ start, end int }
 type listText struct {
 	span
 	items []span
-	// dash starts each item of a YAML list. It is nil in JSON.
+	// dash starts each item.
 	dash []byte
 }
 
-// findLists guesses where a text has lists with items.
+// findLists guesses where a YAML text has lists with items. It gives up if they have more items than may be read.
 func findLists(text []byte) (lists []listText) {
+	room := maxObjects
 	for at := 0; at < len(text); {
 		line := lineAt(text, at)
-		value := bytes.TrimPrefix(line, []byte("--- "))
 		at += len(line)
-		var list listText
-		if string(bytes.TrimRight(line, " \r\n")) == "items:" {
-			list = findYAMLItems(text, at)
-		} else if bytes.HasPrefix(value, []byte("{")) {
-			var err error
-			list, err = findJSONItems(text, at-len(value))
-			if err != nil {
-				return lists
-			}
+		if string(bytes.TrimRight(line, " \r\n")) != "items:" {
+			continue
+		}
+		list := findYAMLItems(text, at, room)
+		room -= len(list.items)
+		if room < 0 {
+			return nil
 		}
 		if list.items != nil {
 			lists = append(lists, list)
 		}
-		at = max(at, list.end)
+		at = list.end
 	}
 	return lists
 }
@@ -49,9 +44,13 @@ func lineAt(text []byte, at int) []byte {
 }
 
 // findYAMLItems cuts before each line that starts as the first item does. The list ends at the next line that is not indented.
-func findYAMLItems(text []byte, start int) listText {
+// The search stops once it has found more items than there is room for.
+func findYAMLItems(text []byte, start, room int) listText {
 	list := listText{span: span{start, start}}
 	for line := range bytes.Lines(text[start:]) {
+		if len(list.items) > room {
+			break
+		}
 		content := bytes.TrimLeft(line, " ")
 		isBlank := len(bytes.TrimRight(content, "\r\n")) == 0 || content[0] == '#'
 		if list.dash == nil && bytes.HasPrefix(content, []byte("- ")) {
@@ -69,46 +68,4 @@ func findYAMLItems(text []byte, start int) listText {
 		}
 	}
 	return list
-}
-
-// findJSONItems reads a JSON object up to the end of its field "items". If there are none, the list is empty and ends where the object does.
-func findJSONItems(text []byte, start int) (list listText, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text[start:]))
-	offset := func() int { return start + int(decoder.InputOffset()) }
-	if _, err := decoder.Token(); err != nil {
-		return list, err
-	}
-	var value json.RawMessage
-	for decoder.More() {
-		key, err := decoder.Token()
-		if err != nil {
-			return list, err
-		}
-		isArray := bytes.HasPrefix(bytes.TrimLeft(text[offset():], ": \t\r\n"), []byte("["))
-		if key == "items" && isArray {
-			return findJSONElements(decoder, start)
-		}
-		if err := decoder.Decode(&value); err != nil {
-			return list, err
-		}
-	}
-	list.end = offset()
-	return list, nil
-}
-
-// findJSONElements reads the array that comes next. start is where the decoder began in the text.
-func findJSONElements(decoder *json.Decoder, start int) (list listText, err error) {
-	if _, err := decoder.Token(); err != nil {
-		return list, err
-	}
-	list.start = start + int(decoder.InputOffset())
-	var value json.RawMessage
-	for decoder.More() {
-		if err := decoder.Decode(&value); err != nil {
-			return list, err
-		}
-		list.end = start + int(decoder.InputOffset())
-		list.items = append(list.items, span{list.end - len(value), list.end})
-	}
-	return list, nil
 }

@@ -2,7 +2,6 @@ package input
 
 import (
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -28,102 +27,62 @@ type Manifest struct {
 	Status *Document
 }
 
-// ReadManifests reads a file, or the YAML and JSON files under a folder in name order.
-// The objects are packed. Mistakes about the path itself are reported at place.
-func ReadManifests(files fs.FS, name, place string, problems *Problems) []Manifest {
-	var manifests []Manifest
-	before := len(*problems)
-	err := fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		// A file that was asked for by name is read whatever its extension.
-		wanted := file == name || HasManifestExtension(file)
-		if entry.IsDir() || !wanted {
-			return nil
-		}
-		data, err := ReadFile(files, file)
-		if err != nil {
-			return err
-		}
-		manifests = append(manifests, ParsePacked(file, data, problems)...)
-		return nil
-	})
-	if err != nil {
-		problems.Add(place, fmt.Sprintf("cannot read %q: %s", name, Cause(err)))
-	} else if len(manifests) == 0 && len(*problems) == before {
-		problems.Add(place, fmt.Sprintf("%q holds no Kubernetes objects", name))
-	}
-	return manifests
-}
-
 // ParseManifests returns the objects in a file. Lists are unpacked, and a Kustomization is skipped.
 func ParseManifests(file string, data []byte, problems *Problems) []Manifest {
-	return manifestsOf(Parse(file, data, problems), problems)
+	return NewBudget().ParseManifests(file, data, problems)
 }
 
-// ParsePacked is ParseManifests for a file that may be large. It packs each object before it parses the next.
-func ParsePacked(file string, data []byte, problems *Problems) []Manifest {
-	text := normalize(data)
-	manifests, split := parseItemByItem(file, text, problems)
-	if split {
-		return manifests
-	}
-	// Mistakes in the YAML are reported before those in the objects.
-	var ofObjects Problems
-	e := expander{problems: problems, budget: maxExpansion}
-	for d := range e.documents(file, text, 0) {
-		manifests = append(manifests, packedManifestsOf([]*Document{d}, &ofObjects)...)
-	}
-	problems.addAll(ofObjects)
-	return manifests
-}
-
-func packedManifestsOf(documents []*Document, problems *Problems) []Manifest {
-	manifests := manifestsOf(documents, problems)
-	for _, m := range manifests {
-		m.Pack()
-		if m.Status != nil {
-			m.Status.Pack()
-		}
-	}
-	return manifests
-}
-
-func manifestsOf(documents []*Document, problems *Problems) []Manifest {
+// ParseManifests is the function of that name, for one of several files.
+func (b *Budget) ParseManifests(file string, data []byte, problems *Problems) []Manifest {
 	var manifests []Manifest
-	for _, d := range documents {
-		if d.Text("apiVersion") == "kustomize.config.k8s.io/v1beta1" {
-			continue
-		}
-		if items, isList := d.listItems(); isList {
-			manifests = append(manifests, manifestsOf(items, problems)...)
-		} else if m, ok := newManifest(d, problems); ok {
-			manifests = append(manifests, m)
-		}
+	for _, d := range newParser(file, b, problems).spendAndParse(data) {
+		manifests = append(manifests, manifestsOf(d, problems)...)
 	}
 	return manifests
 }
 
-// listItems returns the items of a List, or of a bare array of objects.
-func (d *Document) listItems() (items []*Document, isList bool) {
-	itemKind, isList := strings.CutSuffix(d.Text("kind"), "List")
-	list := d.Find("items")
-	if d.Root.Kind == yaml.SequenceNode && d.Text("[0].kind") != "" {
-		list = d.Root
-	} else if !isList || list == nil {
-		return nil, false
+func manifestsOf(d *Document, problems *Problems) []Manifest {
+	if d.isKustomization() {
+		return nil
 	}
-	for _, node := range list.Content {
-		item := &Document{File: d.File, Root: node}
-		// A list from the API server, such as a PodList, leaves the type of its items out.
-		untyped := node.Kind == yaml.MappingNode && item.Find("kind") == nil && item.Find("apiVersion") == nil
-		if untyped && itemKind != "" {
-			node.Content = append(node.Content, Text("apiVersion"), Text(d.Text("apiVersion")), Text("kind"), Text(itemKind))
+	list := d.list()
+	if list == nil {
+		if m, ok := newManifest(d, problems); ok {
+			return []Manifest{m}
 		}
-		items = append(items, item)
+		return nil
 	}
-	return items, true
+	var manifests []Manifest
+	for _, node := range list.Content {
+		manifests = append(manifests, manifestsOf(d.item(node), problems)...)
+	}
+	return manifests
+}
+
+func (d *Document) isKustomization() bool {
+	return d.Text("apiVersion") == "kustomize.config.k8s.io/v1beta1"
+}
+
+// list returns the node that holds the items of a List, or of a bare array of objects. It returns nil for any other document.
+func (d *Document) list() *yaml.Node {
+	if d.Root.Kind == yaml.SequenceNode && d.Text("[0].kind") != "" {
+		return d.Root
+	}
+	if strings.HasSuffix(d.Text("kind"), "List") {
+		return d.Find("items")
+	}
+	return nil
+}
+
+// item makes a document of an item of this List.
+func (d *Document) item(node *yaml.Node) *Document {
+	item := &Document{File: d.File, Root: node}
+	// A list from the API server, such as a PodList, leaves the type of its items out.
+	untyped := node.Kind == yaml.MappingNode && item.Find("kind") == nil && item.Find("apiVersion") == nil
+	if itemKind := strings.TrimSuffix(d.Text("kind"), "List"); untyped && itemKind != "" {
+		node.Content = append(node.Content, Text("apiVersion"), Text(d.Text("apiVersion")), Text("kind"), Text(itemKind))
+	}
+	return item
 }
 
 // Remove cuts a field from the mapping at a path, if there is one.
@@ -171,15 +130,15 @@ func newManifest(d *Document, problems *Problems) (Manifest, bool) {
 		Name:      d.Text("metadata.name"),
 	}
 	for _, mistake := range nameMistakes(m) {
-		problems.Add(d.Place("metadata.name"), fmt.Sprintf("metadata.name %q: %s", m.Name, mistake))
+		problems.Add(d.Place("metadata.name"), fmt.Sprintf("metadata.name %q: %s", shortName(m.Name), mistake))
 	}
 	if m.Namespace != "" {
 		for _, mistake := range validation.ValidateNamespaceName(m.Namespace, false) {
-			problems.Add(d.Place("metadata.namespace"), fmt.Sprintf("metadata.namespace %q: %s", m.Namespace, mistake))
+			problems.Add(d.Place("metadata.namespace"), fmt.Sprintf("metadata.namespace %q: %s", shortName(m.Namespace), mistake))
 		}
 	}
 	if status := d.Find("status"); status != nil {
-		m.Status = &Document{File: d.File, Root: status}
+		m.Status = &Document{File: d.File, Root: status, confidential: d.confidential}
 	}
 	remove(d.Root, "status")
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {

@@ -1,92 +1,109 @@
 package input
 
 import (
-	"unique"
+	"encoding/binary"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// A packedTree is a node followed by the packed trees of its children. It takes about a tenth of the memory
-// of the nodes. It has no comments and no columns, and is never changed.
-type packedTree []packedNode
+// A packedTree is a node followed by the packed trees of its children. It takes about a tenth of the memory of the
+// nodes, and never much more than their text, whatever they hold. It has no comments and no columns.
+//
+// A node is its kind, its style and the index of its tag, a byte each, and then its line. The tag itself follows if it
+// has no index. Last come the node's value and its children. Each of these texts has its length before it.
+type packedTree string
 
-type packedNode struct {
-	// value is shared by all equal nodes. The objects of a fleet repeat most of their keys and values.
-	value unique.Handle[nodeValue]
-	line  int32
-	// size counts this node and all below it.
-	size int32
-}
-
-type nodeValue struct {
-	kind      yaml.Kind
-	style     yaml.Style
-	tag, text string
-}
+// usualTags are packed as their index. Any other tag has the index -1.
+var usualTags = []string{"", "!!str", "!!map", "!!seq", "!!int", "!!bool", "!!null", "!!float", "!!timestamp"}
 
 // Pack lets go of the document's nodes, and keeps what they say in a compact form. Root is nil afterwards.
 // All methods still work. Those that change the document, and Find, whose caller may, unpack it first.
 func (d *Document) Pack() {
-	if d.packed == nil {
-		d.packed = appendPacked(make(packedTree, 0, countNodes(d.Root)), d.Root)
+	if d.packed == "" {
+		d.packed = packedTree(appendPacked(nil, d.Root))
 		d.Root = nil
 	}
 }
 
 // unpack undoes Pack, and returns Root.
 func (d *Document) unpack() *yaml.Node {
-	if d.packed != nil {
+	if d.packed != "" {
 		d.Root = d.packed.nodes()
-		d.packed = nil
+		d.packed = ""
 	}
 	return d.Root
 }
 
-func countNodes(node *yaml.Node) int {
-	count := 1
-	for _, child := range node.Content {
-		count += countNodes(child)
+func appendPacked(out []byte, node *yaml.Node) []byte {
+	tag := slices.Index(usualTags, node.Tag)
+	out = append(out, byte(node.Kind), byte(node.Style), byte(tag))
+	out = binary.AppendUvarint(out, uint64(node.Line))
+	if tag < 0 {
+		out = append(binary.AppendUvarint(out, uint64(len(node.Tag))), node.Tag...)
 	}
-	return count
+	out = append(binary.AppendUvarint(out, uint64(len(node.Value))), node.Value...)
+	start := len(out)
+	for _, child := range node.Content {
+		out = appendPacked(out, child)
+	}
+	var length [binary.MaxVarintLen64]byte
+	return slices.Insert(out, start, binary.AppendUvarint(length[:0], uint64(len(out)-start))...)
 }
 
-func appendPacked(tree packedTree, node *yaml.Node) packedTree {
-	start := len(tree)
-	tree = append(tree, packedNode{value: unique.Make(nodeValue{node.Kind, node.Style, node.Tag, node.Value}), line: int32(node.Line)})
-	for _, child := range node.Content {
-		tree = appendPacked(tree, child)
+// cut takes the first of a row of trees apart. The node has no children yet.
+func (t packedTree) cut() (node yaml.Node, children, rest packedTree) {
+	node.Kind, node.Style = yaml.Kind(t[0]), yaml.Style(t[1])
+	tag := int(int8(t[2]))
+	node.Line, rest = t[3:].cutNumber()
+	if tag < 0 {
+		node.Tag, rest = rest.cutText()
+	} else {
+		node.Tag = usualTags[tag]
 	}
-	tree[start].size = int32(len(tree) - start)
-	return tree
+	node.Value, rest = rest.cutText()
+	inner, rest := rest.cutText()
+	return node, packedTree(inner), rest
 }
 
-// nodes returns the tree as new nodes.
+func (t packedTree) cutNumber() (int, packedTree) {
+	number, width := binary.Uvarint([]byte(t[:min(len(t), binary.MaxVarintLen64)]))
+	return int(number), t[width:]
+}
+
+func (t packedTree) cutText() (string, packedTree) {
+	length, rest := t.cutNumber()
+	return string(rest[:length]), rest[length:]
+}
+
+// nodes returns the first of a row of trees as new nodes.
 func (t packedTree) nodes() *yaml.Node {
-	value := t[0].value.Value()
-	node := &yaml.Node{Kind: value.kind, Style: value.style, Tag: value.tag, Value: value.text, Line: int(t[0].line)}
-	for rest := t[1:]; len(rest) > 0; {
-		var child packedTree
-		child, rest = rest.cut()
-		node.Content = append(node.Content, child.nodes())
-	}
+	node, _ := t.cutNodes()
 	return node
 }
 
-// cut splits the first of a row of trees from the others.
-func (t packedTree) cut() (first, rest packedTree) { return t[:t[0].size], t[t[0].size:] }
+func (t packedTree) cutNodes() (*yaml.Node, packedTree) {
+	node, children, rest := t.cut()
+	for children != "" {
+		var child *yaml.Node
+		child, children = children.cutNodes()
+		node.Content = append(node.Content, child)
+	}
+	return &node, rest
+}
 
 // descend follows a path for as long as it names keys of mappings. It returns where it got to, and the steps that are left.
 func (t packedTree) descend(steps []string) (packedTree, []string) {
-	if len(steps) == 0 || t[0].value.Value().kind != yaml.MappingNode {
+	node, fields, _ := t.cut()
+	if len(steps) == 0 || node.Kind != yaml.MappingNode {
 		return t, steps
 	}
-	for rest := t[1:]; len(rest) > 0; {
-		var key, value packedTree
-		key, rest = rest.cut()
-		value, rest = rest.cut()
-		if key[0].value.Value().text == steps[0] {
+	for fields != "" {
+		key, _, value := fields.cut()
+		if key.Value == steps[0] {
 			return value.descend(steps[1:])
 		}
+		_, _, fields = value.cut()
 	}
 	return t, steps
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,44 +18,7 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: line (\d+): (.*)`)
 
 // Parse returns the file's documents, less empty and broken ones.
 func Parse(file string, data []byte, problems *Problems) []*Document {
-	e := expander{problems: problems, budget: maxExpansion}
-	return slices.Collect(e.documents(file, normalize(data), 0))
-}
-
-// documents parses normalized text one document at a time. depth is how deep its documents lie in the file.
-func (e *expander) documents(file string, text []byte, depth int) iter.Seq[*Document] {
-	return func(yield func(*Document) bool) {
-		decoder := yaml.NewDecoder(bytes.NewReader(text))
-		for {
-			var node yaml.Node
-			err := decoder.Decode(&node)
-			if errors.Is(err, io.EOF) {
-				return
-			}
-			if err != nil {
-				reportSyntaxError(file, err, e.problems)
-				return
-			}
-			d := &Document{File: file}
-			e.Document = d
-			d.Root = e.expandInPlace(node.Content[0], depth)
-			if e.failed {
-				return
-			}
-			if !isNull(d.Root) && !yield(d) {
-				return
-			}
-		}
-	}
-}
-
-// reportSyntaxError moves the line number, which the YAML library gives only in its message, to the place.
-func reportSyntaxError(file string, err error, problems *Problems) {
-	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
-		problems.Add(file+":"+m[1], "not valid YAML: "+m[2])
-	} else {
-		problems.Add(file, "not valid YAML: "+strings.TrimPrefix(err.Error(), "yaml: "))
-	}
+	return newParser(file, NewBudget(), problems).spendAndParse(data)
 }
 
 // ParseOne is Parse for a file that must hold exactly one mapping. It returns nil otherwise.
@@ -74,92 +38,188 @@ func ParseOne(file string, data []byte, problems *Problems) *Document {
 	return nil
 }
 
-// An expander copies nodes, and puts what aliases and merge keys stand for in their place.
-type expander struct {
-	*Document
+// A parser reads one file.
+type parser struct {
+	file     string
+	budget   *Budget
 	problems *Problems
-	// budget is the number of values that aliases may still add.
-	budget int
-	// failed says that a limit was reached. Nothing more is expanded then.
-	failed bool
+	// copied is what anchors and aliases have added so far. Its marks are nodes.
+	copied   size
+	comments int
+	// refusesAliases makes any alias a failure.
+	refusesAliases bool
+	// failed says that nothing more is to be read. pastLimit is set as well, if a limit is the reason.
+	failed    bool
+	pastLimit error
 }
 
-// expandInPlace is expand for a node that nothing else holds. It copies only what an alias may stand for.
-func (e *expander) expandInPlace(node *yaml.Node, depth int) *yaml.Node {
-	if e.failed || depth > maxDepth || node.Kind == yaml.AliasNode || node.Anchor != "" {
-		return e.expand(node, depth, false)
-	}
-	for i, child := range node.Content {
-		node.Content[i] = e.expandInPlace(child, depth+1)
-	}
-	if node.Kind == yaml.MappingNode && !e.failed {
-		e.mergeKeys(node)
-	}
-	return node
+func newParser(file string, budget *Budget, problems *Problems) *parser {
+	return &parser{file: file, budget: budget, problems: problems}
 }
 
-// expand returns a copy of a node. aliased says that the node was reached through an alias.
-func (e *expander) expand(node *yaml.Node, depth int, aliased bool) *yaml.Node {
-	switch {
-	case e.failed:
-		return node
-	case aliased && (e.budget == 0 || depth > maxDepth):
-		e.problems.Add(e.At(node), "aliases expand without bound, or to over a million values")
-		e.failed = true
-	case depth > maxDepth:
-		e.problems.Add(e.At(node), fmt.Sprintf("values are nested over %d deep", maxDepth))
-		e.failed = true
-	case aliased:
-		e.budget--
+// at returns the place of a line. Line 0 stands for the whole file.
+func (p *parser) at(line int) string {
+	if line == 0 {
+		return p.file
 	}
-	if node.Kind == yaml.AliasNode {
-		return e.expand(node.Alias, depth+1, true)
-	}
-	out := *node
-	out.Content = nil
-	out.Anchor = ""
-	for _, child := range node.Content {
-		out.Content = append(out.Content, e.expand(child, depth+1, aliased))
-	}
-	if out.Kind == yaml.MappingNode && !e.failed {
-		e.mergeKeys(&out)
-	}
-	return &out
+	return p.file + ":" + strconv.Itoa(line)
 }
 
-// mergeKeys resolves the "<<" keys of a mapping, and reports keys that are repeated or are no text.
-func (e *expander) mergeKeys(mapping *yaml.Node) {
-	var own, merged []*yaml.Node
-	seen := map[string]int{}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, value := pair[0], pair[1]
-		first, repeated := seen[key.Value]
-		switch {
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.MappingNode:
-			merged = append(merged, value.Content...)
-		case key.ShortTag() == "!!merge" && isListOfMappings(value):
-			for _, item := range value.Content {
-				merged = append(merged, item.Content...)
+// fail reports a mistake after which the file cannot be read on.
+func (p *parser) fail(line int, err error) {
+	p.problems.Add(p.at(line), err.Error())
+	p.failed = true
+	if _, isLimit := errors.AsType[limitError](err); isLimit {
+		p.pastLimit = fmt.Errorf("%s: %w", p.at(line), err)
+	}
+}
+
+// passes fails if there is an error, and reports whether there was none.
+func (p *parser) passes(line int, err error) bool {
+	if err != nil {
+		p.fail(line, err)
+	}
+	return err == nil
+}
+
+// spendAndParse returns all documents of data that has not been counted yet.
+func (p *parser) spendAndParse(data []byte) (documents []*Document) {
+	if !p.passes(0, p.budget.spend(sizeOf(data))) {
+		return nil
+	}
+	for part := range p.parts(data) {
+		documents = slices.AppendSeq(documents, p.documents(part))
+	}
+	return documents
+}
+
+// parts returns the parts of a file, until one of them fails.
+func (p *parser) parts(data []byte) iter.Seq[part] {
+	text, line, err := toText(data)
+	if !p.passes(line, err) {
+		text = nil
+	}
+	return func(yield func(part) bool) {
+		for part := range partsOf(text) {
+			if p.failed || !yield(part) {
+				return
 			}
-		case key.Kind != yaml.ScalarNode:
-			e.problems.Add(e.At(key), "a key must be plain text; is this an unrendered template?")
-		case repeated:
-			e.problems.Add(e.At(key), fmt.Sprintf("%q is already set on line %d", key.Value, first))
-		default:
-			seen[key.Value] = key.Line
-			own = append(own, pair...)
 		}
 	}
-	for pair := range slices.Chunk(merged, 2) {
-		if _, overridden := seen[pair[0].Value]; !overridden {
-			seen[pair[0].Value] = pair[0].Line
-			own = append(own, pair...)
-		}
-	}
-	mapping.Content = own
 }
 
-func isListOfMappings(node *yaml.Node) bool {
-	return node.Kind == yaml.SequenceNode &&
-		!slices.ContainsFunc(node.Content, func(item *yaml.Node) bool { return item.Kind != yaml.MappingNode })
+// documents parses a part one document at a time.
+func (p *parser) documents(part part) iter.Seq[*Document] {
+	return func(yield func(*Document) bool) {
+		if part.isJSON {
+			if root := p.jsonTree(part, 0); root != nil {
+				yield(&Document{File: p.file, Root: root})
+			}
+			return
+		}
+		if line, err := checkDocumentSizes(part); err != nil {
+			// A large JSON List with a mistake in it comes here, and the mistake is what its author has to know of.
+			if broken := part.brokenJSON; broken != nil && broken.firstLine == line {
+				p.problems.Add(p.at(broken.line), "not valid JSON: "+broken.message)
+			}
+			p.fail(line, err)
+			return
+		}
+		decoder := yaml.NewDecoder(bytes.NewReader(part.text))
+		for {
+			root := p.yamlTree(decoder, part, 0)
+			if root == nil || !isNull(root) && !yield(&Document{File: p.file, Root: root}) {
+				return
+			}
+		}
+	}
+}
+
+// checkDocumentSizes returns the line and the error of the first document that is too large to be parsed at once.
+func checkDocumentSizes(part part) (line int, err error) {
+	for s := range sectionsOf(part.text) {
+		if err := treeLimit.check("the document", sizeOf(part.text[s.start:s.end])); err != nil {
+			return part.linesBefore + countLines(part.text[:s.start]) + 1, err
+		}
+	}
+	return 0, nil
+}
+
+// jsonTree parses a JSON value that lies at some depth in its document. It returns nil if that fails.
+func (p *parser) jsonTree(part part, depth int) *yaml.Node {
+	line := part.linesBefore + 1
+	if !p.passes(line, treeLimit.check("the document", sizeOf(part.text))) {
+		return nil
+	}
+	root, err := jsonNodes(part.text)
+	if !p.passes(line, err) {
+		return nil
+	}
+	return p.finish(root, part.linesBefore, depth)
+}
+
+// yamlTree parses the next document of a decoder, which is reading the part. It returns nil at the end, and if that fails.
+func (p *parser) yamlTree(decoder *yaml.Decoder, part part, depth int) *yaml.Node {
+	var document yaml.Node
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err != nil {
+		p.failOnSyntax(part, err)
+		return nil
+	}
+	p.comments += countComments(&document)
+	if p.comments > maxComments {
+		p.fail(0, limitError("the file is over the limit of 1 million lines of comment"))
+		return nil
+	}
+	return p.finish(document.Content[0], part.linesBefore, depth)
+}
+
+// finish gives new nodes their lines in the file, and expands them. It returns nil if that fails.
+func (p *parser) finish(root *yaml.Node, linesBefore, depth int) *yaml.Node {
+	moveDown(root, linesBefore)
+	root = p.expandInPlace(root, depth)
+	if p.failed {
+		return nil
+	}
+	return root
+}
+
+// failOnSyntax moves the line number, which the YAML library gives only in its message, to the place.
+// If the document begins as JSON does, and reads further as JSON, it was meant to be JSON.
+func (p *parser) failOnSyntax(part part, err error) {
+	line, message := 0, strings.TrimPrefix(err.Error(), "yaml: ")
+	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
+		line, _ = strconv.Atoi(m[1])
+		message = m[2]
+	}
+	if line > 0 || part.linesBefore > 0 {
+		line = part.linesBefore + max(line, 1)
+	}
+	if broken := part.brokenJSON; broken != nil && broken.firstLine <= max(line, 1) && line <= broken.line {
+		p.fail(broken.line, errors.New("not valid JSON: "+broken.message))
+		return
+	}
+	p.fail(line, errors.New("not valid YAML: "+message))
+}
+
+func moveDown(node *yaml.Node, lines int) {
+	node.Line += lines
+	for _, child := range node.Content {
+		moveDown(child, lines)
+	}
+}
+
+func countComments(node *yaml.Node) (lines int) {
+	for _, comment := range []string{node.HeadComment, node.LineComment, node.FootComment} {
+		if comment != "" {
+			lines += 1 + strings.Count(comment, "\n")
+		}
+	}
+	for _, child := range node.Content {
+		lines += countComments(child)
+	}
+	return lines
 }

@@ -2,121 +2,81 @@ package input
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// The limits on one file. A dump of 1,000 tenants with their pods has about 100 MiB, and nests 15 deep.
-const (
-	maxSize  = 1 << 30
-	maxDepth = 200
-	// maxExpansion bounds the values that aliases may add.
-	maxExpansion = 1_000_000
-)
+const byteOrderMark = "\ufeff"
 
-var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", maxSize>>20)
-
-// prompt matches a line of a shell session, with or without a command: sh, zsh and PowerShell. A Markdown fence counts as one.
-var prompt = regexp.MustCompile(`(?m)^(?:\([\w.-]+\) )?(?:[$%❯➜]|PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\[?[\w.-]+@[\w.-]+[: ][^\n$#%"']*[$#%])(?:[ \t]*\r?$|[ \t][^\n]*$|(?:kubectl|oc) [^\n]*$)|^(?:kubectl|oc) get [^\n]*$|^\x60{3}\w*\r?$`)
-
-// ReadFile is fs.ReadFile with a limit on the size. If the size is known beforehand, it does not read a file that is too large.
-func ReadFile(files fs.FS, name string) ([]byte, error) {
-	file, err := files.Open(name)
+// toText decodes UTF-8, or UTF-16 that starts with a byte order mark, as PowerShell writes it.
+// If the data is neither, it returns the cause and the line on which it shows.
+func toText(data []byte) (text []byte, line int, err error) {
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, err
+		return nil, 1, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > maxSize {
-		return nil, errTooLarge
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxSize {
-		return nil, errTooLarge
-	}
-	return data, nil
-}
-
-// normalize turns a file as people save it into YAML. A pasted shell prompt ends a document. Lines keep their numbers.
-func normalize(data []byte) []byte {
-	data = replacePrompts(toUTF8(data))
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return splitJSON(data)
-	}
-	return data
-}
-
-// replacePrompts puts a document's marker in place of each prompt. No prompt is indented, which spares most lines the slow pattern.
-func replacePrompts(data []byte) []byte {
-	out := make([]byte, 0, len(data))
-	for line := range bytes.Lines(data) {
-		if line[0] != ' ' {
-			line = prompt.ReplaceAll(line, []byte("---"))
-		}
-		out = append(out, line...)
-	}
-	return out
-}
-
-// toUTF8 decodes UTF-16, which PowerShell writes, and drops byte order marks.
-func toUTF8(data []byte) []byte {
-	isUnmarkedUTF16 := len(data) > 1 && data[0] != 0 && data[1] == 0
-	if isUnmarkedUTF16 {
-		data = append([]byte{0xff, 0xfe}, data...)
-	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err == nil {
-		data = decoded
+	if at := firstNonText(data, text); at >= 0 {
+		return nil, 1 + countLines(text[:at]), whyNoText(data, text[at:])
 	}
 	// If files were concatenated, each has brought its own mark.
-	return bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
+	if laterMark := []byte("\n" + byteOrderMark); bytes.Contains(text, laterMark) {
+		text = bytes.ReplaceAll(text, laterMark, []byte("\n"))
+	}
+	return text, 0, nil
 }
 
-// splitJSON makes a YAML document of each value in a stream of JSON. It returns anything else as it is.
-func splitJSON(data []byte) []byte {
-	if json.Valid(data) {
-		// A decoder would hold several copies of a large value.
-		value := bytes.TrimLeft(data, " \t\r\n")
-		breaks := bytes.Repeat([]byte("\n"), countLines(data[:len(data)-len(value)]))
-		return slices.Concat(breaks, []byte("--- "), bytes.TrimSpace(value))
+// firstNonText returns where decoded data first has something that is no character of a text, or -1.
+func firstNonText(data, text []byte) int {
+	// The decoder puts U+FFFD in place of broken UTF-16. That character is the file's own only if the file spells it.
+	spellsReplacement := slices.ContainsFunc([]string{"\ufffd", "\xfd\xff", "\xff\xfd"}, func(s string) bool { return bytes.Contains(data, []byte(s)) })
+	for at := 0; at < len(text); {
+		r, width := utf8.DecodeRune(text[at:])
+		isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
+		if isControl || r == utf8.RuneError && (width == 1 || !spellsReplacement) {
+			return at
+		}
+		at += width
 	}
-	var split []byte
-	previousEnd := 0
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	for {
-		var value json.RawMessage
-		err := decoder.Decode(&value)
-		if errors.Is(err, io.EOF) {
-			return split
-		}
-		if err != nil {
-			return data
-		}
-		end := int(decoder.InputOffset())
-		newlines := countLines(data[previousEnd : end-len(value)])
-		if previousEnd > 0 {
-			// A document's marker must start a line.
-			newlines = max(newlines, 1)
-		}
-		split = append(split, bytes.Repeat([]byte("\n"), newlines)...)
-		split = append(split, "--- "...)
-		split = append(split, value...)
-		previousEnd = end
-	}
+	return -1
 }
 
-func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
+// otherFormats are what people give by mistake, by their first bytes.
+var otherFormats = []struct{ start, message string }{
+	{"\x1f\x8b", "the file is compressed with gzip; unpack it first"},
+	{"\x28\xb5\x2f\xfd", "the file is compressed with zstd; unpack it first"},
+	{"PK\x03\x04", "the file is a zip archive; unpack it first"},
+	{"\xff\xfe\x00\x00", "the file is in UTF-32; save it as UTF-8"},
+	{"\x00\x00\xfe\xff", "the file is in UTF-32; save it as UTF-8"},
+}
+
+// whyNoText words the error for data that cannot be read. rest is its text from the first fault on.
+func whyNoText(data, rest []byte) error {
+	for _, format := range otherFormats {
+		if bytes.HasPrefix(data, []byte(format.start)) {
+			return errors.New(format.message)
+		}
+	}
+	switch {
+	case rest[0] == 0:
+		return errors.New("a zero byte: the file is binary, or in UTF-16 with no byte order mark; save it as UTF-8")
+	case rest[0] == '\x1b':
+		return errors.New("an escape character, as in the colours of a terminal; save the output without them")
+	case rest[0] < ' ':
+		return fmt.Errorf("the control character %U: the file is binary or damaged", rest[0])
+	case bytes.HasPrefix(rest, []byte("\ufffd")):
+		return errors.New("half of a UTF-16 character: the file is damaged or cut short")
+	case bytes.HasPrefix(rest, []byte("\xff\xfe")), bytes.HasPrefix(rest, []byte("\xfe\xff")):
+		return errors.New("UTF-16 begins in the middle of the file; save all of it as UTF-8")
+	}
+	return fmt.Errorf("the byte %#x is not UTF-8: the file is binary, or in an encoding such as Latin-1; save it as UTF-8", rest[0])
+}
+
+// countLines counts the line breaks in a text: LF, CRLF and CR.
+func countLines(text []byte) int {
+	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+}

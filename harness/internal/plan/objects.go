@@ -25,7 +25,7 @@ const (
 )
 
 func (p *stepPlanner) apply(file string, copies int, at string) drill.Action {
-	manifests := p.origin.readManifests(file, p.report.place(at), &p.report.problems)
+	manifests := p.origin.readManifests(p.budget, file, p.report.place(at), &p.report.problems)
 	dump.MarkHalfDone(manifests)
 	for _, m := range manifests {
 		checked := m

@@ -72,11 +72,11 @@ func (o Origin) Export(name string) ([]byte, error) {
 	return fs.ReadFile(o.files(), o.Resolve(name))
 }
 
-func (o Origin) readManifests(name, place string, problems *input.Problems) []input.Manifest {
+func (o Origin) readManifests(budget *input.Budget, name, place string, problems *input.Problems) []input.Manifest {
 	if o.isDump(name) {
 		return o.Dump.InOrderOfApplying()
 	}
-	return input.ReadManifests(o.files(), o.Resolve(name), place, problems)
+	return budget.ReadManifests(o.files(), o.Resolve(name), place, problems)
 }
 
 func (o Origin) isDump(name string) bool { return name == DumpFile && o.Dump != nil }

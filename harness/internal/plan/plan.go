@@ -62,7 +62,7 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 	}
 	known.load(loader, s.Releases, prof, profileFile)
 
-	steps := &stepPlanner{report: report, catalog: known, profile: prof, origin: s.Origin, hasProduct: s.Product != nil}
+	steps := &stepPlanner{report: report, catalog: known, profile: prof, origin: s.Origin, budget: input.NewFleetBudget(), hasProduct: s.Product != nil}
 	steps.addAll(s)
 	setCatchUp(report, s.CatchUp, prof)
 	checkStartTimes(report, s.Origin.Preflight, prof)

@@ -23,6 +23,8 @@ type stepPlanner struct {
 	// profile is nil if it could not be read. The checks that need it are then skipped.
 	profile *profile.Profile
 	origin  Origin
+	// budget bounds the files that all steps apply.
+	budget *input.Budget
 	// hasProduct says that the scenario has a model of the pods in Go.
 	hasProduct bool
 

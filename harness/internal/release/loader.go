@@ -158,10 +158,11 @@ func checkExecutable(file string) error {
 // Its env is a mapping or, as in a Deployment, a list.
 func (l Loader) readReleaseFile(file string) (extra extras, place string) {
 	problems := l.Problems
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
+	// A symbolic link to nothing is a file that cannot be read, and not one that was left out.
+	if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
 		return extra, file
 	}
+	data, err := input.ReadFile(input.Host, file)
 	if err != nil {
 		problems.Add(file, input.Cause(err))
 		return extra, file

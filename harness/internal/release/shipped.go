@@ -68,7 +68,7 @@ func findUsualManifests(dirs ...string) ([]string, error) {
 	for _, dir := range dirs {
 		for _, usual := range usualManifests {
 			path := filepath.Join(dir, usual)
-			if _, err := os.Lstat(path); err == nil && !isChartSource(path) {
+			if _, err := os.Lstat(path); err == nil && !isChartSource(path, map[string]bool{}) {
 				return []string{path}, nil
 			}
 		}
@@ -78,12 +78,16 @@ func findUsualManifests(dirs ...string) ([]string, error) {
 }
 
 // isChartSource reports whether reading a folder would come upon a Helm chart, whose templates are no manifests.
-func isChartSource(dir string) bool {
-	if findKustomization(dir) != "" {
+// It follows symbolic links, as that reading does. seen holds the folders that have been looked at.
+func isChartSource(dir string, seen map[string]bool) bool {
+	target, err := filepath.EvalSymlinks(dir)
+	if err != nil || seen[target] || findKustomization(dir) != "" {
 		return false
 	}
+	seen[target] = true
 	entries, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Name() == "Chart.yaml" || entry.IsDir() && isChartSource(filepath.Join(dir, entry.Name()))
+		inner := filepath.Join(dir, entry.Name())
+		return entry.Name() == "Chart.yaml" || dirExists(inner) && isChartSource(inner, seen)
 	})
 }

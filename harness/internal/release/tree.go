@@ -85,8 +85,9 @@ func (t tree) readManifests(paths []string, place string, problems *input.Proble
 	}
 	before := len(*problems)
 	var manifests []input.Manifest
+	budget := input.NewBudget()
 	for _, f := range files {
-		manifests = append(manifests, input.ParseManifests(f.name(), f.text, problems)...)
+		manifests = append(manifests, budget.ParseManifests(f.name(), f.text, problems)...)
 	}
 	if manifests == nil && len(*problems) == before {
 		problems.Add(place, fmt.Sprintf("%q holds no Kubernetes objects", strings.Join(paths, ",")))
@@ -97,7 +98,7 @@ func (t tree) readManifests(paths []string, place string, problems *input.Proble
 // read returns the manifests in files and folders, in the order of the paths and then of their names. A folder with a
 // kustomization is rendered. What a kustomization takes in, such as a base or a patch, is not returned a second time.
 func (t tree) read(paths []string) ([]manifestFile, error) {
-	w := walker{tree: t, seen: map[string]bool{}}
+	w := walker{tree: t, seen: map[string]bool{}, budget: input.NewBudget()}
 	for _, path := range paths {
 		if err := w.visit(path, true); err != nil {
 			return nil, err
@@ -126,8 +127,9 @@ func (t tree) read(paths []string) ([]manifestFile, error) {
 // A walker finds manifests. It follows symbolic links, and comes to each file once.
 type walker struct {
 	tree
-	seen  map[string]bool
-	files []manifestFile
+	seen   map[string]bool
+	files  []manifestFile
+	budget *input.Budget
 }
 
 // visit adds a file or a folder. A file that was named is read whatever its extension.
@@ -151,7 +153,7 @@ func (w *walker) visit(path string, named bool) error {
 	if isKustomization(path) {
 		f.rendering = w.kustomize(filepath.Dir(path))
 	} else {
-		f.text, f.err = input.ReadFile(input.Host, target)
+		f.text, f.err = w.budget.ReadFile(input.Host, target)
 	}
 	w.files = append(w.files, f)
 	return nil
