@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/rolldrill/rolldrill/harness"
+	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/pin"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
@@ -87,7 +86,7 @@ func valuesName(refs map[string]string) string {
 }
 
 func writeYAML(file string, value json.RawMessage) error {
-	text, err := yaml.JSONToYAML(value)
+	text, err := input.JSONToYAML(value)
 	if err != nil {
 		return err
 	}

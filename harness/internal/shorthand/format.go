@@ -3,6 +3,7 @@ package shorthand
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,11 +15,11 @@ const stepDepth = 2
 
 // Format turns a harness.Scenario, given as JSON, into a scenario file as a person would write it.
 func Format(scenario json.RawMessage) ([]byte, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(scenario, &document); err != nil {
-		return nil, err
+	var problems input.Problems
+	d := input.ParseOne("the scenario", scenario, &problems)
+	if problems != nil {
+		return nil, errors.New(problems[0])
 	}
-	d := &input.Document{Root: document.Content[0]}
 	for _, invariant := range items(d, "invariants") {
 		shortenInvariant(invariant)
 	}
