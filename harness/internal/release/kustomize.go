@@ -52,7 +52,7 @@ type rendering struct {
 
 // kustomize renders a folder as kustomize build does, but lets it name files outside itself. It runs no plugin.
 func (t tree) kustomize(dir string) rendering {
-	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), tree: t}
+	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), tree: t, budget: input.NewBudget()}
 	out, err := files.build(dir)
 	out.inputs = files.read
 	switch {
@@ -73,6 +73,8 @@ type kustomizeFiles struct {
 	filesys.FileSystem
 	tree tree
 	read []string
+	// budget bounds the files of one build, with what their aliases expand to.
+	budget *input.Budget
 	// failure says why the file that was last asked for could not be read. It is nil if it could.
 	failure error
 }
@@ -121,6 +123,10 @@ func (k *kustomizeFiles) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	k.read = append(k.read, file)
+	k.failure = k.budget.CheckLimits(k.tree.shorten(file), data)
+	if k.failure != nil {
+		return nil, k.failure
+	}
 	return data, nil
 }
 

@@ -62,6 +62,9 @@ func (l Loader) render(s source) (*renderedChart, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := chart.checkValuesLimits(); err != nil {
+		return nil, err
+	}
 	if _, err := exec.LookPath("helm"); err != nil {
 		return nil, errors.New("helm is not on PATH")
 	}

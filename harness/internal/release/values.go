@@ -9,6 +9,8 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
+
+	"github.com/rolldrill/rolldrill/harness/internal/input"
 )
 
 // ReadValues returns the defaults in the chart's own values.yaml, and those with the user's values laid over them.
@@ -49,10 +51,29 @@ func (c *Chart) ValuesFiles() []string {
 	return files
 }
 
+// checkValuesLimits keeps from Helm a file of values that would exhaust its memory. Helm itself
+// fetches a URL, reads a pipe, and reports a file that is missing.
+func (c *Chart) checkValuesLimits() error {
+	budget := input.NewBudget()
+	for _, file := range c.ValuesFiles() {
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		text, err := input.ReadFile(input.Host, file)
+		if err != nil {
+			return fmt.Errorf("cannot read %q: %s", file, input.Cause(err))
+		}
+		if err := budget.CheckLimits(file, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readLayer returns the values of one file of --values, or of one assignment of --set.
 func readLayer(flag, item string) (json.RawMessage, error) {
 	if flag == "--values" {
-		text, err := os.ReadFile(item)
+		text, err := input.ReadFile(input.Host, item)
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +92,10 @@ func readLayer(flag, item string) (json.RawMessage, error) {
 
 // valuesToJSON returns {} for a file that has no values.
 func valuesToJSON(text []byte) (json.RawMessage, error) {
+	if err := input.NewBudget().CheckLimits("values", text); err != nil {
+		return nil, err
+	}
+	// They are read as Helm reads them, with the same library.
 	values, err := yaml.YAMLToJSON(text)
 	if string(values) == "null" {
 		return json.RawMessage("{}"), err
