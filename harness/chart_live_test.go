@@ -4,6 +4,7 @@ package harness_test
 
 import (
 	"encoding/json"
+	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -43,4 +44,16 @@ func TestHelmInstallsAndUpgrades(t *testing.T) {
 	g.Expect(run.Restarts).To(HaveLen(6))
 	g.Expect(run.Restarts[:3]).To(HaveEach(HaveField("Changes", ConsistOf(HaveField("Author", result.AuthorChart)))), "the old operator acts on the chart")
 	g.Expect(run.Restarts[3:]).To(HaveEach(HaveField("Changes", ConsistOf(HaveField("Author", result.AuthorOperator)))))
+}
+
+func TestTheUsersValuesAreMaskedAndTheChartsAreNot(t *testing.T) {
+	t.Parallel()
+	g, out := NewWithT(t), t.TempDir()
+	file := write(t, t.TempDir()+"/values.yaml", "notes: {motto: first-in-first-out, greeting: planted-in-file}")
+	values := "values=" + file + "&set=notes.farewell=planted-in-option"
+	s := chartUpgrade(queueChart(t, "1.0.0", values), queueChart(t, "1.0.1", values), "converges")
+	run, err := harness.Run(t.Context(), s, harness.Options{Dir: out})
+	g.Expect(run, err).To(Pass(), run.String)
+	g.Expect(os.ReadFile(run.Trace)).To(And(ContainSubstring(`"motto":"first-in-first-out"`), ContainSubstring(`"greeting":"[masked `)))
+	expectNothingPlanted(t, out)
 }

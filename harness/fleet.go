@@ -31,6 +31,8 @@ type Fleet struct {
 	Profile string
 	// From and To are the old and the new release.
 	From, To string
+	// KeepValues become those of the scenario.
+	KeepValues []string
 }
 
 // Scenario returns the upgrade of the fleet as it stands. Unready pods become faults.
@@ -43,7 +45,7 @@ func (f Fleet) Scenario(ctx context.Context) (Scenario, error) {
 	}
 	inChart := f.chartResources(ctx, &problems)
 	place := cmp.Or(f.Context, strings.Join(f.Paths, ", "), f.From)
-	s := Scenario{Name: "upgrade", Profile: f.Profile, Releases: map[string]string{}}
+	s := Scenario{Name: "upgrade", Profile: f.Profile, Releases: map[string]string{}, KeepValues: f.KeepValues}
 	if s.Profile == "" {
 		s.Profile, s.origin.GenericProfile = detectProfile(slices.Concat(objects, inChart), unread, place, &problems)
 	}

@@ -18,6 +18,7 @@ func newPlan(ctx context.Context, s Scenario, options Options) (*plan.Plan, erro
 		Setup:      planSteps(s.Setup),
 		Steps:      planSteps(s.Steps),
 		Invariants: planInvariants(s.Invariants),
+		KeepValues: s.KeepValues,
 		Product:    s.Product,
 		Origin:     s.origin,
 	}

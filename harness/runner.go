@@ -71,7 +71,7 @@ func (r *runner) openJournal() error {
 	if err != nil {
 		return err
 	}
-	journal, err := recorder.NewJournal(out, trace.Header{
+	header := trace.Header{
 		Scenario:   s.Name,
 		Releases:   s.Releases,
 		Loaded:     p.Loaded(),
@@ -84,7 +84,8 @@ func (r *runner) openJournal() error {
 		AllKinds:   true,
 		RealNodes:  options.backend().RealNodes(),
 		Preflight:  s.origin.Preflight,
-	})
+	}
+	journal, err := p.NewJournal(out, header)
 	if err != nil {
 		r.closeTrace()
 		return err

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,10 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/plan"
 	"github.com/rolldrill/rolldrill/harness/internal/profiles"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 	"github.com/rolldrill/rolldrill/harness/internal/shorthand"
+	"github.com/rolldrill/rolldrill/harness/profile"
 )
 
 // Save writes a scenario file whose paths lead to the same files from where it lies.
@@ -27,6 +30,9 @@ func (s Scenario) Save(file string) error {
 	if s.hasFunctionStep() {
 		return errors.New("a step that is a Go function cannot be saved")
 	}
+	// A profile that cannot be read lists nothing, so more is replaced. The mistake shows when the scenario is played.
+	prof, _ := s.origin.LoadProfile(s.Profile, &input.Problems{})
+	to.profile, to.keep = cmp.Or(prof, &profile.Profile{}), s.KeepValues
 	text, err := to.encode(s)
 	if err != nil {
 		return fmt.Errorf("saving %s: %w", file, err)
@@ -41,7 +47,10 @@ func (s Scenario) hasFunctionStep() bool {
 // A saver rewrites the paths of a scenario for the folder in which it is saved.
 type saver struct {
 	origin plan.Origin
-	dir    string
+	// profile and keep say what a dump may keep.
+	profile *profile.Profile
+	keep    []string
+	dir     string
 	// workDir leads from dir to the working directory. It is a relative path if dir lies inside that.
 	workDir string
 }
@@ -132,10 +141,14 @@ func (to saver) relocate(name string) (string, error) {
 	if to.origin.OnHost(name) {
 		return release.Rebase(to.origin.Resolve(name), to.workDir), nil
 	}
-	data, err := to.origin.Export(name)
+	files, err := to.origin.Export(name, to.profile, to.keep)
 	if err != nil {
 		return "", err
 	}
-	base := path.Base(name)
-	return base, os.WriteFile(filepath.Join(to.dir, base), data, 0o644)
+	for base, data := range files {
+		if err := os.WriteFile(filepath.Join(to.dir, base), data, 0o644); err != nil {
+			return "", err
+		}
+	}
+	return path.Base(name), nil
 }

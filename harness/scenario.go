@@ -28,6 +28,8 @@ type Scenario struct {
 	Seed int64 `json:"seed,omitempty"`
 	// CatchUp takes the place of the profile's.
 	CatchUp *metav1.Duration `json:"catchUp,omitempty"`
+	// KeepValues name settings whose values are no secret, besides those that the profile lists. See docs/secrets.md.
+	KeepValues []string `json:"keepValues,omitempty"`
 	// Setup reaches a steady state and is not judged. Steps are.
 	Setup      []Step      `json:"setup,omitempty"`
 	Steps      []Step      `json:"steps,omitempty"`

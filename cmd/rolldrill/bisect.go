@@ -111,8 +111,8 @@ func (r *bisectRunner) loadScenario(ctx context.Context, args []string) (scenari
 		upgrade, err := r.fleet.load(ctx, args)
 		return scenarios.Found{Scenario: upgrade.Preflight(nil)}, err
 	}
-	if len(args) != 1 || r.fleet.Profile != "" {
-		return scenarios.Found{}, errors.New("give one scenario, or else resources with -f and perhaps --profile")
+	if len(args) != 1 || r.fleet.Profile != "" || r.fleet.KeepValues != nil {
+		return scenarios.Found{}, errors.New("give one scenario, or else resources with -f and perhaps --profile and --keep-value")
 	}
 	found, err := scenarios.Find(args[0])
 	if err != nil {

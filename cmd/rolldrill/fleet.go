@@ -16,6 +16,7 @@ type fleetFlags struct{ harness.Fleet }
 func (f *fleetFlags) addFileFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.Paths, "filename", "f", nil, "`file` or folder of resources, or - for standard input; may be repeated")
 	flags.StringVar(&f.Profile, "profile", "", "a built-in profile or a file (default: detected from the kinds)")
+	flags.StringArrayVar(&f.KeepValues, "keep-value", nil, "`name` of a variable, annotation, flag, field or config key whose value is no secret; may be repeated")
 }
 
 func (f *fleetFlags) addFlags(flags *pflag.FlagSet) {

@@ -6,19 +6,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/rolldrill/rolldrill/clusters/images"
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/gomodule"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
-// These are the files that import and init may write. The harness chooses the last two names.
+// These are the files that import and init may write. The harness chooses the last three names.
 const (
 	scenarioFile = "scenario.yaml"
 	objectsFile  = "objects.yaml"
+	keptFile     = "kept.txt"
 	profileFile  = "profile.yaml"
 )
 
@@ -75,7 +78,32 @@ func (c *scaffolder) runImport(ctx context.Context, args []string) error {
 		return err
 	}
 	s.Name = "incident"
-	return c.save(s, scenarioFile, objectsFile)
+	if err := c.readEnums(ctx, s); err != nil {
+		return err
+	}
+	if err := c.save(s, scenarioFile, objectsFile, keptFile); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.Setup, func(step harness.Step) bool { return step.Apply == objectsFile }) {
+		fmt.Printf("Free text that is not known to be safe was replaced. Before you share the folder, read what was kept: %s\n", filepath.Join(c.out, keptFile))
+	}
+	return nil
+}
+
+// readEnums checks the scenario against its releases, if it has any. That shows it their CRDs, whose enums it then keeps.
+// A mistake is only a note, since the folder may be played on another machine.
+func (c *scaffolder) readEnums(ctx context.Context, s harness.Scenario) error {
+	if len(s.Releases) == 0 {
+		return nil
+	}
+	err := harness.Validate(ctx, s, harness.Options{Progress: printProgress, Images: images.Extract})
+	if _, badInput := errors.AsType[*harness.InputError](err); err != nil && !badInput {
+		return exitError{statusInconclusive, err}
+	}
+	if err != nil && c.fleet.From != "" && c.fleet.To != "" {
+		fmt.Println("note: the scenario cannot be played here as it is:", result.Plain(err.Error()))
+	}
+	return nil
 }
 
 // runInit saves a scenario that applies the user's own files.

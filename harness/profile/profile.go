@@ -47,6 +47,10 @@ type Profile struct {
 	// Harmless lists the attempts that may go unanswered without putting a run in doubt.
 	Harmless []Harmless `json:"harmless,omitempty"`
 
+	// SafeSettings name the variables, annotations, flags, fields and config keys whose values are never secret,
+	// so that import keeps them and a trace shows them. In a name, * stands for any text.
+	SafeSettings []string `json:"safeSettings,omitempty"`
+
 	// Answers say how pods reply to HTTP and exec. The first that matches a call is given.
 	Answers []Answer `json:"answers,omitempty"`
 	// Variables are what each cluster remembers between calls, with their first values in CEL.

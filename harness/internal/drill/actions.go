@@ -27,9 +27,14 @@ func Apply(manifests []input.Manifest) Action {
 
 // Patch applies a JSON merge patch.
 func Patch(ref Ref, merge json.RawMessage) Action {
-	return onObject(ref, func(ctx context.Context, c client.Client, object client.Object) error {
+	send := onObject(ref, func(ctx context.Context, c client.Client, object client.Object) error {
 		return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, merge), client.FieldValidation(metav1.FieldValidationStrict))
 	})
+	return func(ctx context.Context, d *Drill) error {
+		// A value that the operator has written before this step stays readable.
+		d.journal.Secrets.LearnValues(merge, nil)
+		return send(ctx, d)
+	}
 }
 
 // Delete deletes an object, and in the background what it owns.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,8 @@ type Dump struct {
 	Unadmitted bool
 	// unusedSecrets were left out. Their values must still be scrubbed wherever else they stand.
 	unusedSecrets []input.Manifest
+	// allowed holds what Allow was last given. The parts of a dump share it.
+	allowed *atomic.Pointer[[]string]
 }
 
 // InOrderOfApplying returns the objects. Where none owns another, the resources come after what they may name.
@@ -76,7 +79,8 @@ func SelectProduct(all []input.Manifest, kinds []string, problems *input.Problem
 
 // Select keeps the roots, all that they own, all that any of those name, and the classes.
 func Select(all []input.Manifest, isRoot func(input.Manifest) bool, problems *input.Problems) *Dump {
-	d := &Dump{}
+	d := &Dump{allowed: &atomic.Pointer[[]string]{}}
+	d.Allow(nil)
 	all = dropRepeats(all, d.separateFiles(all), problems)
 	MarkHalfDone(all)
 	objects := newGraph(all)

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/profile"
 )
 
 const scattered = `
@@ -72,7 +73,8 @@ status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
 	g, problems := NewWithT(t), &input.Problems{}
 	all := input.ParsePacked("f", []byte(scattered+pod), problems)
 	selected := SelectProduct(dropUnrelated(slices.Clone(all)), []string{"DB"}, problems)
-	g.Expect(selected.Shareable()).NotTo(BeEmpty())
+	objects, _, err := selected.Shareable(&profile.Profile{}, nil)
+	g.Expect(objects, err).NotTo(BeEmpty())
 	g.Expect(slices.Concat(all, selected.Objects)).To(HaveEach(HaveField("Root", BeNil())))
 }
 

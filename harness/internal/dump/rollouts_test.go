@@ -8,6 +8,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/dump"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
+	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -56,7 +57,7 @@ func TestAHalfDoneRolloutSurvivesImport(t *testing.T) {
 	} {
 		g := NewWithT(t)
 		var problems input.Problems
-		shared, err := dump.Select(input.ParseManifests("f", []byte(c.text), &problems), dump.IsCustom, &problems).Shareable()
+		shared, _, err := dump.Select(input.ParseManifests("f", []byte(c.text), &problems), dump.IsCustom, &problems).Shareable(&profile.Profile{}, nil)
 		g.Expect(err).NotTo(HaveOccurred())
 		saved := input.ParseManifests("shared", shared, &problems)
 		dump.MarkHalfDone(saved)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/internal/noise"
-	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -33,7 +33,7 @@ var (
 // doubtImports adds doubts if the judged steps did not start from the workloads and pods that setup applied.
 func doubtImports(t *timeline.Timeline, f *findings) {
 	imports := newImports(t)
-	var halfDone, rewritten, fields []string
+	var halfDone, rewritten, fields, placeholders []string
 	for _, o := range t.Objects.All {
 		applied, found := appliedInSetup(t, o)
 		if !found {
@@ -42,6 +42,7 @@ func doubtImports(t *timeline.Timeline, f *findings) {
 		if signs := applied.Annotations[trace.HalfDoneAnnotation]; signs != "" {
 			halfDone = append(halfDone, fmt.Sprintf("%s (%s)", o.Ref(), signs))
 		}
+		placeholders = append(placeholders, leftoverPlaceholders(t, o)...)
 		changed := imports.rewrittenFields(o, applied.At)
 		if changed != nil {
 			rewritten = append(rewritten, o.Ref())
@@ -58,11 +59,40 @@ func doubtImports(t *timeline.Timeline, f *findings) {
 			"To start from what it renders, leave the workloads out.",
 			firstOperator(t), doubt.NameSome(rewritten), strings.Join(fields, "\n  ")))
 	}
+	if placeholders != nil {
+		f.doubt(fmt.Sprintf("import replaced text that an operator had written, and the operator put it back only after setup, which may itself restart pods: %s.\n"+
+			"Import again with --keep-value for each of these, if it is no secret.", doubt.NameSome(distinct(placeholders, func(field string) string { return field }))))
+	}
 	if halfDone != nil {
 		f.doubt(fmt.Sprintf("the dump was taken in the middle of a rollout, but here each pod starts from its latest template: %s.\n"+
 			"Finish the rollout and take the dump again. To rehearse as if it had finished, leave the pods, the status and the annotation %s out.",
 			doubt.NameSome(halfDone), trace.HalfDoneAnnotation))
 	}
+}
+
+// leftoverPlaceholders returns the paths at which an object still had a placeholder of import's when setup ended, and
+// later got other text from a program. A placeholder that an owner has too stands for the user's own value, and is no leftover.
+func leftoverPlaceholders(t *timeline.Timeline, o *timeline.Object) []string {
+	before := o.AsOf(t.Start)
+	if !o.ExistsAt(t.Start) || !freetext.Placeholder.Match(before.Spec) {
+		return nil
+	}
+	owners := t.Objects.Lineage(o.Owner, "")
+	isLeftover := func(word string) bool {
+		return !slices.ContainsFunc(owners, func(owner *timeline.Object) bool { return bytes.Contains(owner.AsOf(t.Start).Spec, []byte(word)) })
+	}
+	last := successorAt(t, o, t.Now())
+	if last == nil || last.AsOf(t.Now()).By == trace.ByScenario {
+		return nil
+	}
+	var paths []string
+	for _, change := range explain.Diff(before.Rooted(), last.AsOf(t.Now()).Rooted()) {
+		words := freetext.Placeholder.FindAllString(change.Old, -1)
+		if followsFromScrubbing(change) && slices.ContainsFunc(words, isLeftover) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
 }
 
 // appliedInSetup returns the first version of a workload or a pod that an apply step of setup wrote.
@@ -238,7 +268,7 @@ func followsFromScrubbing(change explain.Change) bool {
 	}
 	// The trace may in turn have masked the word that import wrote.
 	words := func(text string) []string {
-		return strings.Fields(redact.ScrubbedWord.ReplaceAllString(withoutMasks(text), "*"))
+		return strings.Fields(freetext.Placeholder.ReplaceAllString(withoutMasks(text), "*"))
 	}
 	return slices.EqualFunc(words(change.Old), words(change.New), harmless.MatchesPattern)
 }

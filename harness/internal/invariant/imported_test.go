@@ -91,3 +91,16 @@ func TestADumpIsNotHealedInSilence(t *testing.T) {
 	}
 	judge(t, noRestart, examples)
 }
+
+func TestAPlaceholderThatOutlivesSetupIsNoCause(t *testing.T) {
+	const placeholder = "redacted01234567"
+	upgraded := func(s *story, value string) *story {
+		return s.add(setupStep("operator")).step("operator").edit(operator, "x", render("1", value))
+	}
+	usersOwn := imported("1", placeholder).spec(trace.ByScenario, `{"bes":3,"tuning":"`+placeholder+`"}`)
+	judge(t, noRestart, []example{
+		{"it is put back late", upgraded(imported("1", placeholder), "fast"), unsure, "only after setup, which may itself restart pods: spec.template.spec.containers[db].env[TUNING].value"},
+		{"it stays", upgraded(imported("1", placeholder), placeholder), pass, ""},
+		{"it is the user's value", upgraded(usersOwn, "fast"), pass, ""},
+	})
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rolldrill/rolldrill/harness/internal/drill"
 	"github.com/rolldrill/rolldrill/harness/internal/dump"
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/release"
 )
@@ -27,6 +28,7 @@ const (
 func (p *stepPlanner) apply(file string, copies int, at string) drill.Action {
 	manifests := p.origin.readManifests(p.budget, file, p.report.place(at), &p.report.problems)
 	dump.MarkHalfDone(manifests)
+	earlier := len(p.report.problems)
 	for _, m := range manifests {
 		checked := m
 		if p.origin.Dump != nil {
@@ -40,6 +42,9 @@ func (p *stepPlanner) apply(file string, copies int, at string) drill.Action {
 		if m.GVK.Kind == "CustomResourceDefinition" && json.Unmarshal(m.JSON(), &crd) == nil {
 			p.catalog.kinds.Define(&crd)
 		}
+	}
+	if slices.ContainsFunc(p.report.problems[earlier:], freetext.Placeholder.MatchString) {
+		p.report.add(at, "import has replaced a value that the schema needs; import again with --from and --to, or with --keep-value and the name of the field")
 	}
 	for i, m := range manifests {
 		if !isClusterScoped(m, p.catalog.releases) {

@@ -19,6 +19,9 @@ const (
 	GenericProfileFile = "profile.yaml"
 )
 
+// KeptFile is saved beside DumpFile. It lists the values that have not been replaced.
+const KeptFile = "kept.txt"
+
 // Origin says where a scenario came from, and so where its files are. It is zero for a scenario written in Go.
 type Origin struct {
 	// Files holds the profile and the manifests. Nil stands for the host's file system.
@@ -61,15 +64,18 @@ func (o Origin) OnHost(name string) bool {
 	return !o.isDump(name) && !o.isGenericProfile(name) && o.files() == input.Host
 }
 
-// Export returns the content of a file that the scenario names, for saving. A dump comes without its secrets.
-func (o Origin) Export(name string) ([]byte, error) {
+// Export returns the files to save for one that the scenario names, by their names. A dump comes without
+// its secrets, and with a list of what it has kept. The profile and keep say which settings are safe.
+func (o Origin) Export(name string, prof *profile.Profile, keep []string) (map[string][]byte, error) {
 	switch {
 	case o.isDump(name):
-		return o.Dump.Shareable()
+		objects, kept, err := o.Dump.Shareable(prof, keep)
+		return map[string][]byte{DumpFile: objects, KeptFile: kept}, err
 	case o.isGenericProfile(name):
-		return o.GenericProfile, nil
+		return map[string][]byte{GenericProfileFile: o.GenericProfile}, nil
 	}
-	return fs.ReadFile(o.files(), o.Resolve(name))
+	data, err := fs.ReadFile(o.files(), o.Resolve(name))
+	return map[string][]byte{path.Base(name): data}, err
 }
 
 func (o Origin) readManifests(budget *input.Budget, name, place string, problems *input.Problems) []input.Manifest {

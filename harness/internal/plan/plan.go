@@ -37,8 +37,9 @@ type Plan struct {
 	releases   map[string]*release.Release
 	shared     sharedSetup
 	// manifests are all that the steps apply, and toolFiles are the programs and scripts that they run.
-	manifests []input.Manifest
-	toolFiles []string
+	manifests  []input.Manifest
+	toolFiles  []string
+	keepValues []string
 }
 
 // Options are what planning needs besides the scenario.
@@ -65,6 +66,9 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 	steps := &stepPlanner{report: report, catalog: known, profile: prof, origin: s.Origin, budget: input.NewFleetBudget(), hasProduct: s.Product != nil}
 	steps.addAll(s)
 	setCatchUp(report, s.CatchUp, prof)
+	if s.Origin.Dump != nil {
+		s.Origin.Dump.Allow(enumsOf(known.releases))
+	}
 	checkStartTimes(report, s.Origin.Preflight, prof)
 
 	s.Invariants = withExpect(report, s)
@@ -90,6 +94,7 @@ func New(ctx context.Context, s Scenario, options Options) (*Plan, input.Problem
 		shared:     steps.shared,
 		manifests:  steps.manifests,
 		toolFiles:  steps.toolFiles,
+		keepValues: s.KeepValues,
 	}
 	if prof != nil && prof.Hooks != nil && prof.Database == "" && !p.AnswersCalls() {
 		report.problems.Add(profileFile.Place("hooks"), "hooks: hooks need a database or answers to be sent to")

@@ -18,6 +18,7 @@ type Scenario struct {
 	Profile      string
 	Releases     map[string]string
 	CatchUp      *metav1.Duration
+	KeepValues   []string
 	Setup, Steps []Step
 	Invariants   []trace.Invariant
 	Product      pods.Product

@@ -48,10 +48,10 @@ func (p *Plan) Shared(settings []byte) (shared drill.Shared, key string, err err
 		Planned  []trace.Step
 		// References hold the options of the releases.
 		References []string
-		// Invariants and Kinds decide what is recorded, and what is masked.
-		Invariants []trace.Invariant
-		Kinds      []string
-	}{Settings: settings, Written: p.shared.steps, Kinds: p.ExtraKinds}
+		// These decide what is recorded, and what is masked.
+		Invariants        []trace.Invariant
+		Kinds, KeepValues []string
+	}{Settings: settings, Written: p.shared.steps, Kinds: p.ExtraKinds, KeepValues: p.keepValues}
 	// A remedy's trials add no-harm to those of the upgrade. It reads only what every run records.
 	inputs.Invariants = slices.DeleteFunc(slices.Clone(p.Invariants), func(i trace.Invariant) bool { return i.Custom || i.Name == "no-harm" })
 

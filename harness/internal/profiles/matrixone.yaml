@@ -30,3 +30,4 @@ companions: [builtin:kruise@1, builtin:cn-store@1]
 # A store counts as up after 15 s.
 readyFor: 15s
 timerHorizon: 2s
+safeSettings: [data-dir, service-type, matrixorigin.io/*]

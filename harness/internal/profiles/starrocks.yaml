@@ -46,3 +46,6 @@ versions:
     - {to: "4.1.0", reason: "the 4.1.0 BE image starts unreliably"}
 timerHorizon: 3s
 alwaysWrites: true
+# The variables are those that the operator sets. The config keys have enums or paths for values.
+safeSettings: [COMPONENT_NAME, CONFIGMAP_MOUNT_PATH, HOST_TYPE, KUBE_STARROCKS_*, STARROCKS_ROOT, USER, run_mode, sys_log_level, sys_log_roll_mode,
+  cloud_native_storage_type, meta_dir, storage_root_path, LOG_DIR, sys_log_dir, audit_log_dir, spill_local_storage_dir, resolveKey, predefined]

@@ -16,10 +16,10 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 	"github.com/rolldrill/rolldrill/harness/internal/kube"
 	"github.com/rolldrill/rolldrill/harness/internal/noise"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
-	"github.com/rolldrill/rolldrill/harness/internal/redact"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -141,7 +141,7 @@ func (t *Tap) prepare(req *http.Request, info *request.RequestInfo) (*exchange, 
 	}
 	x := &exchange{request: req, info: info, body: body, options: readOptions(req, info, body), revBefore: t.knownRevision(info)}
 	x.apply = strings.HasPrefix(req.Header.Get("Content-Type"), "application/apply-patch") && bytes.Contains(body, []byte("containers"))
-	x.scrubbed = t.client.Role == trace.RoleScenario && redact.ScrubbedWord.Match(body)
+	x.scrubbed = t.client.Role == trace.RoleScenario && freetext.Placeholder.Match(body)
 	// Afterwards, the name may already be that of the pod's replacement.
 	if hidesPod(info) {
 		x.pod = t.recordedPod(info)

@@ -13,6 +13,7 @@ import (
 	"github.com/rolldrill/rolldrill/harness/internal/recorder"
 	"github.com/rolldrill/rolldrill/harness/internal/recorder/recordertest"
 	"github.com/rolldrill/rolldrill/harness/internal/redact"
+	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
 
@@ -174,7 +175,7 @@ func TestAWriteWhoseReplyCannotBeReadIsADoubt(t *testing.T) {
 }
 
 func TestTheScenariosWriteSaysWhetherImportScrubbedIt(t *testing.T) {
-	word := redact.NewScrubber().Mask("a secret")
+	word := redact.NewScrubber(&profile.Profile{}, nil).Mask("a secret")
 	for value, want := range map[string]bool{word: true, base64.StdEncoding.EncodeToString([]byte(word)): true, "redacted": false} {
 		g, journal := NewWithT(t), recordertest.NewJournal(t)
 		tap := NewTap(Client{Name: trace.ByScenario, Role: trace.RoleScenario}, journal, fine)

@@ -46,7 +46,11 @@ const maxEdits = 100
 
 // NewJournal writes the header.
 func NewJournal(w io.Writer, header trace.Header) (*Journal, error) {
-	secrets := redact.ForTrace(header)
+	return NewJournalWith(w, header, redact.ForTrace(header))
+}
+
+// NewJournalWith is NewJournal for a caller that knows of secrets which the header may hold.
+func NewJournalWith(w io.Writer, header trace.Header, secrets *redact.Redactor) (*Journal, error) {
 	header.Again = secrets.Setting("", header.Again)
 	header.Releases = maps.Clone(header.Releases)
 	for name, ref := range header.Releases {

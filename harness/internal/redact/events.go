@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -19,9 +20,11 @@ const maxCallText = 500
 var digestForm = regexp.MustCompile(`\d|^[a-f]+$`)
 
 // ForTrace returns a Redactor that leaves what the profile and the invariants of a trace must read.
-func ForTrace(header trace.Header) *Redactor {
+// The values of the settings named in keep are no secret.
+func ForTrace(header trace.Header, keep ...string) *Redactor {
 	r := New()
 	r.terms = termsOf(header)
+	r.filter = freetext.NewFilter(safeSettings(&header.Profile), keep)
 	return r
 }
 
@@ -35,11 +38,12 @@ func (r *Redactor) Object(o *trace.Object) {
 			if key == "value" {
 				key = name
 			}
-			file.Entries[i][1] = r.Setting(key, entry[1])
+			file.Entries[i] = [2]string{r.settingKey(entry[0]), r.Setting(key, entry[1])}
 		}
 		file.MaskedSuffixes = r.maskedSuffixes(name)
 		o.Files[name] = file
 	}
+	r.maskLabels(o.Labels)
 	o.Spec = r.Field("spec", o.Spec)
 	o.Status = r.Field("status", o.Status)
 	o.Body = r.Field("body", o.Body)
@@ -49,6 +53,31 @@ func (r *Redactor) Object(o *trace.Object) {
 		_ = json.Unmarshal(r.Field("metadata.annotations", raw), &o.Annotations)
 	}
 }
+
+// settingKey masks the generated parts of a setting's key. A parser may have taken a token or a line of base 64 for one.
+func (r *Redactor) settingKey(key string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, part := range freetext.Generated(key) {
+		if m := r.secrets.masks[part]; m.reach >= inFreeText && !r.filter.Knows(part) {
+			key = strings.ReplaceAll(key, part, r.label(part))
+		}
+	}
+	return key
+}
+
+func (r *Redactor) maskLabels(labels map[string]string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, value := range labels {
+		if r.labels.Has(value) {
+			labels[key] = r.label(value)
+		}
+	}
+}
+
+// label returns a mask that is valid as the value of a label, so that selectors still match.
+func (r *Redactor) label(value string) string { return "masked-" + r.Digest(value) }
 
 // maskedSuffixes returns the digests at the end of a file's name that are masked in an annotation, by their masked form.
 // It settles that form, since the annotation may be recorded before or after the file.
@@ -61,7 +90,7 @@ func (r *Redactor) maskedSuffixes(name string) map[string]string {
 		if char != '-' || !digestForm.MatchString(suffix) || len(suffix) <= minSubstring {
 			continue
 		}
-		masked := r.maskOnce(suffix)
+		masked := r.maskOnce(suffix, asWord)
 		if masked == suffix {
 			continue
 		}

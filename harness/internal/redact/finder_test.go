@@ -22,7 +22,7 @@ func TestAFinderReplacesAsAReplacerWithTheLongestFirst(t *testing.T) {
 		var secrets []string
 		for range 8 {
 			added := letters(minSubstring + random.IntN(4))
-			f.add(added, "<"+strings.ToUpper(added)+">")
+			f.add(added, mask{"<" + strings.ToUpper(added) + ">", everywhere})
 			secrets = append(secrets, added)
 			slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 			var pairs []string
@@ -30,7 +30,7 @@ func TestAFinderReplacesAsAReplacerWithTheLongestFirst(t *testing.T) {
 				pairs = append(pairs, secret, "<"+strings.ToUpper(secret)+">")
 			}
 			text := letters(random.IntN(30))
-			got, want := f.replace(text), strings.NewReplacer(pairs...).Replace(text)
+			got, want := f.replace(text, everywhere), strings.NewReplacer(pairs...).Replace(text)
 			if got != want {
 				t.Fatalf("with the secrets %q, %q became %q, want %q", secrets, text, got, want)
 			}

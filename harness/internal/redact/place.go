@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 )
 
 // A place is the way from the top of an object to one of its values.
@@ -40,6 +41,18 @@ func (p place) above(levels int) segment {
 		return segment{}
 	}
 	return p[len(p)-1-levels]
+}
+
+// classOf returns the class of a string that stands at a place.
+func (p place) classOf(text string) freetext.Class {
+	path := make([]string, len(p))
+	for i, s := range p {
+		path[i] = freetext.Entry
+		if !s.isEntry {
+			path[i] = s.names[0]
+		}
+	}
+	return freetext.ClassOf(path, text)
 }
 
 // isField reports whether a segment is a field with one of some names.

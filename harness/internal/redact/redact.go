@@ -1,5 +1,8 @@
 // Package redact keeps secret values out of what a run writes down, and changes no verdict by doing so.
 //
+// It masks the values of Secrets, what is named like a credential, and all free text in the user's own files
+// that package freetext does not know to be safe.
+//
 // A verdict reads a string in one of three ways. It may compare it with another: equal strings are recorded
 // alike for the whole run, and different ones differently. It may read it as a name, or compare it with a word of the
 // profile: such a string is not masked where it stands as that. Or it may match it against a pattern: the outcome is recorded.
@@ -8,7 +11,6 @@ package redact
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -26,6 +28,9 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 )
 
 const (
@@ -66,18 +71,23 @@ type Redactor struct {
 	key []byte
 	// format makes a mask of a digest.
 	format string
-	// masksInside says whether a value is also replaced where it is part of longer text. It is false below minSubstring.
-	masksInside func(value string) bool
-	// masks has the mask for each encoding of each secret.
-	masks map[string]string
-	// inside has those of the masks that masksInside allows.
-	inside finder
+	// secrets has the mask for each encoding of each secret.
+	secrets finder
+	// filter knows what is safe in the user's objects, and labels has those values of their labels that are not.
+	filter *freetext.Filter
+	labels sets.Set[string]
 	// written remembers how each string of an object that is no identifier was recorded. A secret that is
 	// learnt later must not make an unchanged field look changed.
-	written map[string]string
+	written map[stringAt]string
 	// documents caches masked JSON, since most changes to an object leave its spec as it was.
 	documents map[document]json.RawMessage
 	terms     terms
+}
+
+// A stringAt is a string of an object, with the least reach that a secret must have to be masked where it stands.
+type stringAt struct {
+	text  string
+	least reach
 }
 
 // A document is the JSON at a path of an object.
@@ -86,13 +96,13 @@ type document struct{ path, content string }
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
 	return &Redactor{
-		key:         []byte(rand.Text()),
-		format:      "[masked %s]",
-		masks:       map[string]string{},
-		inside:      newFinder(),
-		written:     map[string]string{},
-		documents:   map[document]json.RawMessage{},
-		masksInside: func(value string) bool { return len(value) >= minSubstring },
+		key:       []byte(rand.Text()),
+		format:    "[masked %s]",
+		secrets:   newFinder(),
+		filter:    freetext.NewFilter(nil, nil),
+		labels:    sets.New[string](),
+		written:   map[stringAt]string{},
+		documents: map[document]json.RawMessage{},
 	}
 }
 
@@ -121,13 +131,13 @@ func (r *Redactor) LearnSecret(secret *corev1.Secret) {
 func (r *Redactor) Text(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.inside.replace(text)
+	return r.secrets.replace(text, asWord)
 }
 
 // Write writes what Text would return. It makes no copy of the text, which may be a large log.
 func (r *Redactor) Write(w io.Writer, text string) error {
 	r.mu.Lock()
-	pieces := r.inside.pieces(text)
+	pieces := r.secrets.pieces(text, asWord)
 	r.mu.Unlock()
 	buffered := bufio.NewWriter(w)
 	for _, piece := range pieces {
@@ -142,7 +152,7 @@ func (r *Redactor) SQL(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.learnAssignments(text)
-	return r.inside.replace(r.maskAssigned(text))
+	return r.secrets.replace(r.maskAssigned(text), asWord)
 }
 
 // maskAssigned masks each credential where it is given, even one too short to be learnt. A short number is taken for a setting.
@@ -166,11 +176,6 @@ func IsCredential(key, value string) bool {
 // isTrivial reports whether a value is too common to be a secret.
 func isTrivial(value string) bool { return value == "" || value == "true" || value == "false" }
 
-// isSwitch reports whether a value is one of the words that turn something on or off, which verdicts read.
-func isSwitch(value string) bool {
-	return slices.Contains([]string{"true", "false", "on", "off", "yes", "no"}, strings.ToLower(value))
-}
-
 // isVariableReference reports whether a value refers to another variable of a container, as $(PASSWORD) does.
 func isVariableReference(value string) bool { return strings.HasPrefix(value, "$(") }
 
@@ -189,7 +194,7 @@ func (r *Redactor) Setting(key, value string) string {
 		}
 		return r.Mask(value)
 	}
-	return r.maskOnce(value)
+	return r.maskOnce(value, asWord)
 }
 
 // JSON masks the string values of compact JSON, after learning those that are named like credentials. It leaves identifiers.
@@ -207,14 +212,22 @@ func (r *Redactor) Field(path string, raw []byte) json.RawMessage {
 		return masked
 	}
 	r.learnNamedValues(raw)
-	masked := slices.Clip(mapStrings(raw, placeOf(path), func(at place, value string) string {
-		if r.terms.keep(at, value) {
-			return value
-		}
-		return r.maskOnce(value)
-	}))
+	masked := slices.Clip(mapStrings(raw, placeOf(path), r.maskAt))
 	r.documents[key] = masked
 	return masked
+}
+
+// maskAt masks a string of an object.
+func (r *Redactor) maskAt(at place, value string) string {
+	switch {
+	case r.labels.Has(value) && at.classOf(value) == freetext.Label:
+		return r.label(value)
+	case r.terms.keep(at, value):
+		return value
+	case r.terms.isFree(at, value):
+		return r.maskOnce(value, asWord)
+	}
+	return r.maskOnce(value, everywhere)
 }
 
 // learnNamedValues learns the values in compact JSON that are named like credentials.
@@ -233,16 +246,21 @@ func (r *Redactor) learnNamedValues(raw []byte) {
 }
 
 // maskOnce masks a string in the same way as the first time that it was seen.
-func (r *Redactor) maskOnce(value string) string {
-	if isSwitch(value) {
+func (r *Redactor) maskOnce(value string, least reach) string {
+	// Verdicts read the words that turn something on or off.
+	if freetext.IsSwitch(value) {
 		return value
 	}
-	masked, seen := r.written[value]
-	if !seen {
-		r.learnAssignments(value)
-		masked = cmp.Or(r.masks[value], r.inside.replace(value))
-		r.written[value] = masked
+	masked, seen := r.written[stringAt{value, least}]
+	if seen {
+		return masked
 	}
+	r.learnAssignments(value)
+	masked, isSecret := r.secrets.whole(value, least)
+	if !isSecret {
+		masked = r.secrets.replace(value, least)
+	}
+	r.written[stringAt{value, least}] = masked
 	return masked
 }
 
@@ -264,21 +282,23 @@ func (r *Redactor) learnAssignments(text string) {
 	}
 }
 
-// learn gives a mask to a value, and to its base64, URL, JSON and Go encodings. Each has its own, so that a change of encoding shows.
+// learn has a value masked everywhere.
 func (r *Redactor) learn(value string) {
-	_, known := r.masks[value]
-	if known || isTrivial(value) {
-		return
+	if _, known := r.secrets.whole(value, everywhere); !known && !isTrivial(value) {
+		r.add(value, mask{r.Mask(value), everywhere})
 	}
+}
+
+// add gives a mask to a value, and one to each of its base64, URL, JSON and Go encodings. Each has its own, so that a change of encoding shows.
+func (r *Redactor) add(value string, m mask) {
+	r.secrets.add(value, m)
 	asJSON, _ := json.Marshal(value)
 	asGo := strconv.Quote(value)
 	for _, form := range []string{
-		value, base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value),
-		string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1],
+		base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value), string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1],
 	} {
-		r.masks[form] = r.Mask(form)
-		if r.masksInside(form) {
-			r.inside.add(form, r.masks[form])
+		if form != value {
+			r.secrets.add(form, mask{r.Mask(form), m.reach})
 		}
 	}
 }

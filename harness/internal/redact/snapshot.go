@@ -7,16 +7,15 @@ import "maps"
 func (r *Redactor) Snapshot() (restore func(*Redactor)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	masks, written, documents := maps.Clone(r.masks), maps.Clone(r.written), maps.Clone(r.documents)
-	key := r.key
+	masks, written, documents := maps.Clone(r.secrets.masks), maps.Clone(r.written), maps.Clone(r.documents)
+	key, labels := r.key, r.labels.UnsortedList()
 	return func(other *Redactor) {
 		other.key = key
-		for secret, mask := range masks {
-			other.masks[secret] = mask
-			if other.masksInside(secret) {
-				other.inside.add(secret, mask)
-			}
+		for secret, m := range masks {
+			delete(other.secrets.masks, secret)
+			other.secrets.add(secret, m)
 		}
+		other.labels.Insert(labels...)
 		maps.Copy(other.written, written)
 		maps.Copy(other.documents, documents)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
+	"github.com/rolldrill/rolldrill/harness/internal/freetext"
 	"github.com/rolldrill/rolldrill/harness/profile"
 	"github.com/rolldrill/rolldrill/harness/trace"
 )
@@ -78,6 +79,33 @@ func termsOf(header trace.Header) terms {
 	return t
 }
 
+// safeSettings returns the names of the settings that a profile lists as safe, and of those whose values it reads.
+func safeSettings(p *profile.Profile) []string {
+	names := slices.Clone(p.SafeSettings)
+	addField := func(path string) {
+		if fields := explain.Names(path); len(fields) > 0 {
+			names = append(names, fields[len(fields)-1])
+		}
+	}
+	for _, c := range p.Components {
+		addField(c.Image)
+	}
+	if p.Pause != nil {
+		addField(p.Pause.Field)
+		names = append(names, p.Pause.Annotation)
+	}
+	for _, hook := range p.Hooks {
+		names = append(names, hook.Setting)
+	}
+	for _, rule := range p.Config {
+		names = append(names, "name")
+		for _, stale := range rule.Stale {
+			names = append(names, stale.When)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
 // hookPatterns leaves out a malformed pattern, which the invariant reports.
 func hookPatterns(hooks []profile.Hook) map[string]*regexp.Regexp {
 	patterns := map[string]*regexp.Regexp{}
@@ -93,11 +121,24 @@ func hookPatterns(hooks []profile.Hook) map[string]*regexp.Regexp {
 }
 
 // keep reports whether a string of an object is recorded as it is, whatever secret it may equal or hold.
-// A value that is compared with the one at another place is kept if it would be kept there.
 func (t terms) keep(at place, value string) bool {
-	return t.keepAt(at, value) || slices.ContainsFunc(t.moves, func(m move) bool {
-		return at.startsWith(m.from) && t.keepAt(slices.Concat(m.to, at[len(m.from):]), value)
-	})
+	return slices.ContainsFunc(t.comparedWith(at), func(p place) bool { return t.keepAt(p, value) })
+}
+
+// isFree reports whether a string of an object is free text.
+func (t terms) isFree(at place, value string) bool {
+	return !slices.ContainsFunc(t.comparedWith(at), func(p place) bool { return p.classOf(value) != freetext.Free })
+}
+
+// comparedWith returns a place, and those with whose values its own is compared. A value must be recorded alike in all of them.
+func (t terms) comparedWith(at place) []place {
+	places := []place{at}
+	for _, m := range t.moves {
+		if at.startsWith(m.from) {
+			places = append(places, slices.Concat(m.to, at[len(m.from):]))
+		}
+	}
+	return places
 }
 
 func (t terms) keepAt(at place, value string) bool {

@@ -50,6 +50,15 @@ func stringsOf(g *WithT, tr *trace.Trace) []string {
 
 // recordAgain records a trace as if a Secret with some values had been seen before one of its events, and reads the file.
 func recordAgain(g *WithT, tr *trace.Trace, learnAt int, secrets ...string) *trace.Trace {
+	secret := &corev1.Secret{StringData: map[string]string{}}
+	for _, value := range secrets {
+		secret.StringData[value] = value
+	}
+	return recordAfter(g, tr, learnAt, func(r *redact.Redactor) { r.LearnSecret(secret) })
+}
+
+// recordAfter records a trace with a Redactor that learns something before one of its events, and reads the file.
+func recordAfter(g *WithT, tr *trace.Trace, learnAt int, learn func(*redact.Redactor)) *trace.Trace {
 	var file bytes.Buffer
 	journal, err := recorder.NewJournal(&file, tr.Header)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -58,16 +67,17 @@ func recordAgain(g *WithT, tr *trace.Trace, learnAt int, secrets ...string) *tra
 	g.Expect(err).NotTo(HaveOccurred())
 	var events []trace.Event
 	g.Expect(json.Unmarshal(raw, &events)).To(Succeed())
-	secret := &corev1.Secret{StringData: map[string]string{}}
-	for _, value := range secrets {
-		secret.StringData[value] = value
-	}
 	for i, e := range events {
 		if i == learnAt {
-			journal.Secrets.LearnSecret(secret)
+			learn(journal.Secrets)
 		}
 		if e.Object != nil {
 			journal.Secrets.Object(e.Object)
+		}
+		if e.Twin != nil {
+			for _, o := range e.Twin.Objects {
+				journal.Secrets.Object(o)
+			}
 		}
 		if e.View != nil {
 			e.View.Spec = journal.Secrets.Field("spec", e.View.Spec)
@@ -92,6 +102,14 @@ func outcome(tr *trace.Trace) []string {
 	return lines
 }
 
+func findings(tr *trace.Trace) []string {
+	var lines []string
+	for _, f := range invariant.Judge(tr).Findings {
+		lines = append(lines, fmt.Sprint(f.Severity, " ", f.Kind, " ", f.Object))
+	}
+	return lines
+}
+
 func TestNoSecretChangesTheOutcomeOfAStoredTrace(t *testing.T) {
 	files, _ := filepath.Glob("../../../scenarios/testdata/traces/*.gz")
 	NewWithT(t).Expect(files).NotTo(BeEmpty())
@@ -108,6 +126,11 @@ func TestNoSecretChangesTheOutcomeOfAStoredTrace(t *testing.T) {
 			stored, err := trace.Read(content)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(outcome(recordAgain(g, stored, 0, stringsOf(g, stored)...))).To(Equal(outcome(stored)))
+
+			asFreeText, err := json.Marshal(map[string][]string{"notes": stringsOf(g, stored)})
+			g.Expect(err).NotTo(HaveOccurred())
+			masked := recordAfter(g, stored, 0, func(r *redact.Redactor) { r.LearnValues(asFreeText, nil) })
+			g.Expect(append(outcome(masked), findings(masked)...)).To(Equal(append(outcome(stored), findings(stored)...)))
 		})
 	}
 }

@@ -24,20 +24,33 @@ func (c *Chart) ReadValues() (defaults, effective json.RawMessage, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	layers, err := c.UserValues()
 	effective = defaults
+	for _, layer := range layers {
+		if err == nil {
+			effective, err = jsonpatch.MergePatch(effective, layer)
+		}
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the chart's values: %w", err)
+	}
+	return defaults, effective, nil
+}
+
+// UserValues returns the values of each of the user's files and assignments, in the order in which Helm lays them over each other.
+func (c *Chart) UserValues() ([]json.RawMessage, error) {
+	var layers []json.RawMessage
 	for _, flag := range c.Values {
 		name, list, _ := strings.Cut(flag, "=")
 		for item := range strings.SplitSeq(list, ",") {
 			layer, err := readLayer(name, item)
-			if err == nil {
-				effective, err = jsonpatch.MergePatch(effective, layer)
-			}
 			if err != nil {
-				return nil, nil, fmt.Errorf("the chart's values: %w", err)
+				return nil, err
 			}
+			layers = append(layers, layer)
 		}
 	}
-	return defaults, effective, nil
+	return layers, nil
 }
 
 // ValuesFiles returns the files from which the chart gets values.

@@ -4,3 +4,4 @@ imageOfV2: null
 brokers: 3
 selector: queue-operator
 extras: false
+notes: {motto: first-in-first-out}

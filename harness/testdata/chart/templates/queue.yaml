@@ -1,6 +1,6 @@
 apiVersion: example.com/v1
 kind: Queue
-metadata: {name: orders}
+metadata: {name: orders, annotations: {{ toJson .Values.notes }}}
 spec:
   brokers: {{ .Values.brokers }}
   habit: {{ .Values.habit }}
