@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/internal/doubt"
 	"github.com/rolldrill/rolldrill/harness/internal/pin"
+	"github.com/rolldrill/rolldrill/harness/internal/redact"
+	"github.com/rolldrill/rolldrill/harness/internal/timeline"
 	"github.com/rolldrill/rolldrill/harness/result"
 )
 
@@ -26,7 +29,7 @@ func offerFix(ctx context.Context, l *lab) (pin.Edit, []string, error) {
 	search := l.search(ctx, l.choices, 0)
 	best, found := search.Find()
 	if !found {
-		return nil, append([]string{"No fix was found."}, describeFailure(search)...), l.err
+		return nil, slices.Concat([]string{"No fix was found."}, describeFailure(search), describeMasks(l.base.t)), l.err
 	}
 	best = search.Shrink(best)
 	run := l.played[best.Edit.Key()].Run
@@ -174,4 +177,13 @@ func describeFailure(search *pin.Search) []string {
 		remarks = append(remarks, "The search was cut short. --budget allows more runs.")
 	}
 	return remarks
+}
+
+// describeMasks says that masked values may have kept a fix from being found, if the resources have any.
+func describeMasks(t *timeline.Timeline) []string {
+	hasMask := func(resource *timeline.Object) bool { return redact.HoldsSecret(resource.AsOf(t.Start).Spec) }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(t.Objects.Clusters(t.Start))), hasMask) {
+		return nil
+	}
+	return []string{"No list that holds a masked value was tried, since its patch would have to repeat that value. If it is no secret, name it with --keep-value."}
 }
