@@ -40,7 +40,7 @@ func Run(ctx context.Context, s Scenario, options Options) (result.Run, error) {
 	return r.finish(err)
 }
 
-// Check judges a saved trace, whole or cut short, with no control plane.
+// Check judges a saved trace, whole or cut short, with no control plane. ReadTrace reads one, and refuses it if it is damaged.
 func Check(t *trace.Trace) result.Run { return invariant.Judge(t) }
 
 // Validate returns an *InputError with every mistake that can be found without starting anything.

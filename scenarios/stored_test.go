@@ -78,7 +78,7 @@ func storedTrace(t *testing.T, c testCase) *trace.Trace {
 	r, err := gzip.NewReader(file)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(inputDigest(c.scenario)).To(Equal(r.Comment), "the stored trace is out of date; "+advice)
-	stored, err := trace.Read(r)
+	stored, err := harness.ReadTrace(r)
 	g.Expect(err).NotTo(HaveOccurred())
 	return stored
 }

@@ -47,18 +47,19 @@ func (w *Writer) Write(event Event) error {
 	return w.out.Encode(event)
 }
 
-// Read parses a trace. A last line that was cut short is dropped; a damaged line elsewhere is an error.
+// Read parses a trace. A last line that was cut short is dropped, and the trace cannot then pass.
+// Any other damage that can be told from the events is an error, which begins with its line.
+// harness.ReadTrace also checks the header's profile and invariants.
 func Read(r io.Reader) (*Trace, error) {
 	lines := bufio.NewReader(r)
 	header, err := readHeader(lines)
 	if err != nil {
 		return nil, err
 	}
-	events, err := readEvents(lines)
+	events, err := readEvents(lines, newChecker(header))
 	if err != nil {
 		return nil, err
 	}
-	restoreSpecs(events)
 	return &Trace{Header: header, Events: events}, nil
 }
 
@@ -70,36 +71,43 @@ func readHeader(lines *bufio.Reader) (Header, error) {
 	const byteOrderMark = "\ufeff"
 	var header Header
 	err = json.Unmarshal(bytes.TrimPrefix(line, []byte(byteOrderMark)), &header)
-	if err != nil || header.Format != format {
+	switch {
+	case header.Format != format:
 		return Header{}, errors.New("line 1: not the header of a rolldrill trace")
-	}
-	if header.Version < 1 || header.Version > version {
+	case header.Version > version || (err == nil && header.Version < 1):
 		return Header{}, fmt.Errorf("line 1: trace version %d; this rolldrill reads up to version %d", header.Version, version)
+	case err != nil:
+		return Header{}, fmt.Errorf("line 1: %w", err)
 	}
 	return header, nil
 }
 
 // readEvents reads the lines that follow the header, and skips those that are blank.
-func readEvents(lines *bufio.Reader) ([]Event, error) {
+func readEvents(lines *bufio.Reader, c *checker) ([]Event, error) {
 	var events []Event
-	for number := 2; ; number++ {
-		line, atEOF, err := readLine(lines)
+	for number, atEOF := 2, false; !atEOF; number++ {
+		var line []byte
+		var err error
+		line, atEOF, err = readLine(lines)
 		if err != nil {
 			return nil, err
 		}
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if atEOF && !json.Valid(line) {
+			return append(events, c.cutShort()...), nil
+		}
 		var event Event
-		err = json.Unmarshal(line, &event)
-		isBlank := len(bytes.TrimSpace(line)) == 0
-		switch {
-		case err == nil:
-			events = append(events, event)
-		case !isBlank && !atEOF:
+		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
-		if atEOF {
-			return events, nil
+		if err := c.admit(event, number); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
+		events = append(events, event)
 	}
+	return events, nil
 }
 
 // readLine returns the next line. atEOF says that the input ended before the line's newline, which is not an error.
@@ -109,19 +117,4 @@ func readLine(lines *bufio.Reader) (line []byte, atEOF bool, err error) {
 		return line, true, nil
 	}
 	return line, false, err
-}
-
-// restoreSpecs replaces each sameSpec with the spec that it stands for.
-func restoreSpecs(events []Event) {
-	specs := map[string]json.RawMessage{}
-	for _, event := range events {
-		o := event.Object
-		if o == nil {
-			continue
-		}
-		if bytes.Equal(o.Spec, sameSpec) {
-			o.Spec = specs[o.UID]
-		}
-		specs[o.UID] = o.Spec
-	}
 }

@@ -70,7 +70,7 @@ func (s *story) edit(by, name string, change func(*trace.Object)) *story {
 		if o.Gone || o.Deleting {
 			verb = "delete"
 		}
-		s.add(trace.Event{Write: &trace.Write{By: by, Verb: verb, Name: name, UID: o.UID, Code: 200, Made: int64(len(s.Events))}})
+		s.add(trace.Event{Write: &trace.Write{By: by, Verb: verb, Resource: strings.ToLower(o.Kind) + "s", Name: name, UID: o.UID, Code: 200, Made: int64(len(s.Events))}})
 	}
 	return s
 }

@@ -34,7 +34,7 @@ func readTrace(path string) (*trace.Trace, error) {
 		return nil, err
 	}
 	defer file.Close()
-	recorded, err := trace.Read(file)
+	recorded, err := harness.ReadTrace(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
