@@ -34,6 +34,9 @@ func NewFilter(created time.Time, nodes, names []string) Filter {
 	spellings := map[string]*regexp.Regexp{}
 	for _, name := range names {
 		words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' })
+		for i := range words {
+			words[i] = regexp.QuoteMeta(words[i])
+		}
 		if len(words) > 1 {
 			spellings[name] = regexp.MustCompile(`(?i)` + strings.Join(words, `[-_.]?`))
 		}
