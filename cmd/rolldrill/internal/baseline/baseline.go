@@ -2,6 +2,7 @@
 package baseline
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,12 +38,32 @@ func Load(file string) (*Baseline, error) {
 	}
 	var report reports.Report
 	if err := json.Unmarshal(data, &report); err != nil {
-		return nil, fmt.Errorf("it is no result.json: %w", err)
+		return nil, fmt.Errorf("it is no result.json: line %d: %w", lineOf(err, data), err)
 	}
-	if report.Runs == nil || slices.ContainsFunc(report.Runs, func(run result.Run) bool { return run.Verdict == "" }) {
+	if report.Runs == nil || slices.ContainsFunc(report.Runs, func(run result.Run) bool { return !isVerdict(run.Verdict) }) {
 		return nil, errors.New(`it is no result.json: want "runs", each with a "verdict"`)
 	}
+	for i, run := range report.Runs {
+		if slices.ContainsFunc(run.Invariants, func(inv result.Invariant) bool { return inv.Name == "" || !isVerdict(inv.Verdict) }) {
+			return nil, fmt.Errorf("it is no result.json: in run %d, an invariant lacks its name or its verdict", i+1)
+		}
+	}
 	return &Baseline{report.Runs}, nil
+}
+
+func isVerdict(v result.Verdict) bool {
+	return v == result.Pass || v == result.Fail || v == result.Inconclusive
+}
+
+// lineOf returns the line of a text at which decoding it as JSON failed.
+func lineOf(err error, data []byte) int {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = mismatch.Offset
+	}
+	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
 }
 
 // Excuse marks, in place, each failed invariant whose violations are all in the baseline.

@@ -36,6 +36,11 @@ type Record struct {
 	Trace string `json:"trace,omitempty"`
 }
 
+func (r Record) isSound() bool {
+	isNumbered := r.Shard >= 1 && r.Shard <= r.Shards
+	return r.Format == format && r.Version >= 1 && isNumbered && len(r.Inputs) > 0 && (!r.Empty || r.Trace == "")
+}
+
 // Write saves the record in a shard's folder.
 func (r Record) Write(dir string) error {
 	r.Format, r.Version = format, version
@@ -93,7 +98,7 @@ func readRecord(dir string) (Record, error) {
 	switch {
 	case r.Format == format && r.Version > version:
 		return Record{}, fmt.Errorf("%s has version %d; this rolldrill reads up to version %d", path, r.Version, version)
-	case err != nil || r.Format != format || r.Shard < 1 || r.Shard > r.Shards || len(r.Inputs) == 0:
+	case err != nil || !r.isSound():
 		return Record{}, fmt.Errorf("%s is damaged, or is not the record of a shard", path)
 	}
 	return r, nil
