@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= golangci-lint
 COUNT ?= 1
 LIBRARY := $(GINKGO) -p --tags exhaustive --timeout 60m
 
-.PHONY: build dist demo check test test-all record test-race apidiff test-attach test-kind test-prometheus test-languages test-fe test-real test-modules bench soak lint
+.PHONY: build dist demo check test test-all record test-race fuzz apidiff test-attach test-kind test-prometheus test-languages test-fe test-real test-modules bench soak lint
 
 build:
 	go build -o bin/rolldrill ./cmd/rolldrill
@@ -43,6 +43,13 @@ test-race:
 	go test -race -count 1 ./harness/internal/... ./fakes/... ./clusters/binaries ./cmd/rolldrill/internal/...
 	go test -race -tags live,exhaustive -p 1 -count 1 -timeout 30m ./harness ./scenarios \
 		-run 'FollowsTheProcedure|FEsInPods|TestSample/(hanging_statement|tool_fails|passing_fault)'
+
+# Fuzzes each target in turn, or those whose names match ONLY. `make check` runs them all on a fixed set of inputs.
+FUZZTIME ?= 30s
+fuzz:
+	@grep -rE --include='*_test.go' -o '^func Fuzz\w+' . | sed -E 's|/[^/]*:func | |' | grep -E ' .*$(ONLY)' | while read -r package target; do \
+		echo "$$package $$target"; go test "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 # Fails if an importable name of the last release is gone or has changed.
 RELEASED := bfa910a
