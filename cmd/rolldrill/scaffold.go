@@ -133,7 +133,10 @@ func (c *scaffolder) runInit(ctx context.Context, args []string) error {
 	if c.fleet.From == "" || c.fleet.To == "" {
 		when += ", once the scenario names old and new under releases"
 	}
-	fmt.Printf("%s:\n  cd %s && go mod tidy && GOWORK=off go test -count=1 -timeout=30m\n", when, shellescape.Quote(c.out))
+	dir := shellescape.Quote(c.out)
+	fmt.Printf("%s. Go cannot fetch rolldrill's module, so first give the absolute path of your clone of it:\n", when)
+	fmt.Printf("  go -C %s mod edit -replace github.com/rolldrill/rolldrill=/path/to/rolldrill\n", dir)
+	fmt.Printf("  cd %s && go mod tidy && GOWORK=off go test -count=1 -timeout=30m\n", dir)
 	return nil
 }
 

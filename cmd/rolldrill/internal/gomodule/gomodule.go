@@ -20,13 +20,13 @@ var Files = []string{"go.mod", "upgrade_test.go"}
 var templates embed.FS
 
 // Write writes the module into the folder of a scenario.yaml that has these releases.
-// The module requires this version of rolldrill, if that is one that Go can fetch.
+// The module requires this version of rolldrill, if that names a commit. It builds once a replace line names a clone.
 func Write(dir, version string, releases map[string]string) error {
 	var data struct {
 		Version     string
 		NeedsImages bool
 	}
-	// A build from a checkout is called (devel), or ends in +dirty.
+	// A build from outside a checkout is called (devel), and one from a changed checkout ends in +dirty.
 	if semver.IsValid(version) && semver.Build(version) == "" {
 		data.Version = version
 	}

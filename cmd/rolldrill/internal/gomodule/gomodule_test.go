@@ -12,7 +12,7 @@ import (
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/gomodule"
 )
 
-func TestOnlyAVersionThatCanBeFetchedIsRequired(t *testing.T) {
+func TestOnlyAVersionThatNamesACommitIsRequired(t *testing.T) {
 	for version, required := range map[string]int{"v1.2.0": 1, "(devel)": 0, "v0.0.0-20270101000000-abcdefabcdef+dirty": 0} {
 		g := NewWithT(t)
 		dir := t.TempDir()
