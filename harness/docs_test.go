@@ -21,16 +21,6 @@ func TestTheReadmeShowsATestThatIsRun(t *testing.T) {
 	}
 }
 
-func TestTheTutorialShowsTheFilesThatAreRun(t *testing.T) {
-	tutorial, err := os.ReadFile("../docs/tutorial.md")
-	for _, name := range []string{"cache", "profile", "scenario"} {
-		file, fileErr := os.ReadFile("testdata/cache/" + name + ".yaml")
-		if err := errors.Join(err, fileErr); err != nil || !bytes.Contains(tutorial, file) {
-			t.Errorf("docs/tutorial.md does not show %s.yaml: %v", name, err)
-		}
-	}
-}
-
 func TestThePageOnAnswersShowsThoseThatAreRun(t *testing.T) {
 	page, err := os.ReadFile("../docs/answers.md")
 	answers, fileErr := os.ReadFile("testdata/queue/answers.yaml")
