@@ -1,11 +1,13 @@
-# For an operator's repository to call on each pull request; see docs/matrix.md. It fails only for what the pull request adds.
+# For an operator's repository to call on each pull request. It fails only for what the pull request adds.
+# See docs/tasks/guard-a-pull-request.md.
 name: compare
 on:
   workflow_call:
     inputs:
       scenarios: {type: string, required: true, description: A scenario file or folder. Each must start a release called new.}
       options: {type: string, default: "", description: "Options of the git: reference, such as package=./cmd/manager"}
-      version: {type: string, default: latest, description: The version of rolldrill}
+      source: {type: string, required: true, description: The git URL from which the runner can clone rolldrill}
+      version: {type: string, default: HEAD, description: "A tag, branch or commit of rolldrill"}
 permissions: {contents: read}
 jobs:
   compare:
@@ -13,6 +15,7 @@ jobs:
     env:
       SCENARIOS: ${{ inputs.scenarios }}
       OPTIONS: ${{ inputs.options }}
+      SOURCE: ${{ inputs.source }}
       VERSION: ${{ inputs.version }}
     steps:
       # This checks out the pull request merged into its base, which is then the first parent.
@@ -26,7 +29,13 @@ jobs:
           key: rolldrill-${{ github.event.pull_request.base.sha }}
           restore-keys: rolldrill-
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: go install "github.com/rolldrill/rolldrill/cmd/rolldrill@$VERSION"
+      - name: Install rolldrill
+        # Its module path is not published, so Go cannot fetch it.
+        run: |
+          git clone "$SOURCE" "$RUNNER_TEMP/rolldrill"
+          cd "$RUNNER_TEMP/rolldrill"
+          git checkout "$VERSION"
+          go install ./cmd/rolldrill
       - name: Rehearse the base
         # A base that cannot be played, as when it does not build, excuses nothing.
         run: |
