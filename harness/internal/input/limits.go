@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,8 +12,8 @@ import (
 type limit struct{ bytes, entries int }
 
 var (
-	// fleetLimit is for objects that are packed as they are read. A dump of 1,000 tenants with their pods has about 100 MiB.
-	fleetLimit = limit{bytes: 512 << 20, entries: 20_000_000}
+	// fleetLimit is for objects that are packed as they are read. A dump of 1,000 tenants with their pods has about 175 MiB as JSON.
+	fleetLimit = limit{bytes: 384 << 20, entries: 20_000_000}
 	// treeLimit is for what is held as nodes: a document, an item of a List, or a whole file that is not packed.
 	treeLimit = limit{bytes: 64 << 20, entries: 1_000_000}
 	// aliasLimit bounds the text and the nodes that the anchors and aliases of one file add.
@@ -105,11 +106,17 @@ func (b *Budget) ReadFile(files fs.FS, name string) ([]byte, error) {
 	if err := b.limit.check("the input", b.spent.plus(size{bytes: int(info.Size())})); err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(spendingReader{file, b})
-	if err != nil {
+	at, canReread := file.(io.ReaderAt)
+	if !canReread || !info.Mode().IsRegular() || info.Size() == 0 {
+		return io.ReadAll(spendingReader{file, b})
+	}
+	// A file that can be read twice takes no memory until it has been counted, and then only its size.
+	if _, err := io.Copy(io.Discard, spendingReader{io.NewSectionReader(at, 0, info.Size()), b}); err != nil {
 		return nil, err
 	}
-	return data, nil
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(file, info.Size()))
+	return data.Bytes(), err
 }
 
 // A spendingReader fails once what it has read is over a budget.

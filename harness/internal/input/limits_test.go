@@ -112,5 +112,5 @@ func TestAFileIsNotReadPastTheLimit(t *testing.T) {
 	g.Expect(os.Truncate(sparse, 1<<30)).To(Succeed())
 	var problems input.Problems
 	g.Expect(allocatedBy(func() { input.ReadManifests(input.Host, sparse, "here", &problems) })).To(BeNumerically("<", 1<<20))
-	g.Expect(problems).To(ConsistOf(HaveSuffix("the input is over the limit of 512 MiB")))
+	g.Expect(problems).To(ConsistOf(HaveSuffix("the input is over the limit of 384 MiB")))
 }
