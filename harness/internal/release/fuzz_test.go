@@ -14,10 +14,11 @@ func FuzzReferences(f *testing.F) {
 		"go:example.com/operator/cmd@v1.2.3?ldflags=-s%26-w&manifests=deploy,crds",
 		"git:git@example.com:team/operator.git@main?package=./cmd&companion=./other",
 		"helm:./chart.tgz?values=a.yaml,b.yaml&set=a=b&image=./image.tar&program=web=./web",
-		"image:localhost:5000/operator:1?binary=/manager&env=A=b", "folder:v1?arg=--debug")
+		"image:localhost:5000/operator:1?binary=/manager&env=A=b", "folder:v1?arg=--debug", "./build:v1")
 	f.Fuzz(func(t *testing.T, ref string) {
 		g := NewWithT(t)
 		g.Expect(Rebase(Rebase(ref, "."), ".")).To(Equal(Rebase(ref, ".")))
+		g.Expect(IsFolder(Rebase(ref, "."))).To(Equal(IsFolder(ref)))
 		s, err := parseSource(ref)
 		if err != nil {
 			return

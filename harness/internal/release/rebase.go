@@ -12,7 +12,7 @@ func Rebase(ref, dir string) string {
 		return ""
 	}
 	if IsFolder(ref) {
-		return path.Clean(prefixPath(dir, ref))
+		return cleanFolder(prefixPath(dir, ref))
 	}
 	scheme, rest, _ := strings.Cut(ref, ":")
 	location, query, hasQuery := strings.Cut(rest, "?")
@@ -38,6 +38,15 @@ func Rebase(ref, dir string) string {
 		options[i] = name + "=" + strings.Join(paths, ",")
 	}
 	return scheme + ":" + location + "?" + strings.Join(options, "&")
+}
+
+// cleanFolder is path.Clean, except that it keeps the dot without which ./build:v1 would begin with a scheme.
+func cleanFolder(dir string) string {
+	dir = path.Clean(dir)
+	if !IsFolder(dir) {
+		return "./" + dir
+	}
+	return dir
 }
 
 var urlLogin = regexp.MustCompile(`://[^/@\s]*:[^/@\s]*@`)
