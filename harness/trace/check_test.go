@@ -53,6 +53,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{`"workload":{},"generation"`, `"generation"`, "line 10: CloneSet/c differs from line 9"},
 		{`"objects":[`, `"objects":[null,`, "line 12: twin: an object is null"},
 		{`,"pod":{"task":true}`, ``, `line 12: twin: Pod/t/t has no "pod"`},
+		{`"fault":{"killed":"n/s-0"}`, `"view":{"of":"c","version":"v1"}`, "line 13: view.generation is missing"},
 		{`{"killed":"n/s-0"}`, `{}`, "line 13: fault must be of one kind"},
 		{`"outcome":{"invariant":"own"}`, `"step":{"action":"heal"}`, "line 15: the run has already ended"},
 		{`{"invariant":"own"}}` + "\n", `7}`, "line 15: json: cannot unmarshal"},

@@ -54,6 +54,7 @@ func checkFields(e Event) error {
 	case e.View != nil:
 		f.text("view.of", e.View.Of)
 		f.text("view.version", e.View.Version)
+		f.want(e.View.Generation > 0 || e.View.Error != "", "view.generation", "is missing")
 	case e.Reread != nil:
 		f.text("reread.of", e.Reread.Of)
 	case e.Outcome != nil:
