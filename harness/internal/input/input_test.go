@@ -97,6 +97,8 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		configMap + "  port: 80\n":                                             `f:8: data.port: want a string (quote it, if it looks like something else), got "80"`,
 		configMap + "imutable: true\n":                                         `f:8: unknown field "imutable"; did you mean "immutable"?`,
 		configMap + "\tx: y\n":                                                 "not valid YAML",
+		"a:\n\tb: c\n":                                                         "a tab indents this line",
+		strings.Replace(configMap, " v1", "\u00a0v1", 1):                       "there is a no-break space",
 		strings.Replace(configMap, "v1", "v2", 1):                              `f:1: ConfigMap: unknown apiVersion "v2"; did you mean "v1"?`,
 		strings.Replace(configMap, "a}", "A_}", 1):                             `f:3: metadata.name "A_"`,
 		"{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: p@ss}}": "f:1: data.k: want base64, got a value that is not shown",

@@ -193,7 +193,7 @@ func (p *parser) failOnSyntax(part part, err error) {
 	line, message := 0, strings.TrimPrefix(err.Error(), "yaml: ")
 	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
 		line, _ = strconv.Atoi(m[1])
-		message = m[2]
+		message = m[2] + unseenCause(part.text, line)
 	}
 	if line > 0 || part.linesBefore > 0 {
 		line = part.linesBefore + max(line, 1)
@@ -203,6 +203,24 @@ func (p *parser) failOnSyntax(part part, err error) {
 		return
 	}
 	p.fail(line, errors.New("not valid YAML: "+message))
+}
+
+// unseenCause names a character that looks like a space and is none, if it stands on the line of a syntax error or beside it.
+func unseenCause(text []byte, errorLine int) string {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		switch {
+		case number < errorLine-1:
+		case number > errorLine+1:
+			return ""
+		case bytes.Contains(line, []byte("\u00a0")):
+			return " (there is a no-break space on or next to this line)"
+		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
+			return " (a tab indents this line or one next to it; YAML takes only spaces)"
+		}
+	}
+	return ""
 }
 
 func moveDown(node *yaml.Node, lines int) {
