@@ -43,7 +43,16 @@ func (d *Document) takeField(name, want string, problems *Problems) bool {
 
 // Check reports where the document departs from a schema, and cuts out the values and fields that do not fit.
 func (d *Document) Check(schema *Schema, problems *Problems) {
-	d.check(newValidator(schema), false, problems)
+	NewChecker(schema)(d, problems)
+}
+
+// A Checker is Check for one schema, which it has prepared once. It is safe for concurrent use.
+type Checker func(*Document, *Problems)
+
+// NewChecker prepares a schema, which takes some milliseconds for that of a large CRD.
+func NewChecker(schema *Schema) Checker {
+	v := newValidator(schema)
+	return func(d *Document, problems *Problems) { d.check(v, false, problems) }
 }
 
 // CheckPatch is Check for a document that is a merge patch, in which no field is required.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"sync"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
@@ -100,12 +101,22 @@ func typeOf(value json.RawMessage) byte {
 	return 0
 }
 
+// specCheckers holds the input.Checker of each *input.Schema, since every pin of every resource is checked.
+var specCheckers sync.Map
+
+func specChecker(schema *input.Schema) input.Checker {
+	checker, built := specCheckers.Load(schema)
+	if !built {
+		checker, _ = specCheckers.LoadOrStore(schema, input.NewChecker(new(schema.Properties["spec"])))
+	}
+	return checker.(input.Checker)
+}
+
 // mistakes counts the places in which a resource's spec departs from its schema.
 func mistakes(resource json.RawMessage, schema *input.Schema) int {
 	var problems input.Problems
-	spec := schema.Properties["spec"]
 	if d := input.ParseOne("", asObject(resource)["spec"], &problems); d != nil {
-		d.Check(&spec, &problems)
+		specChecker(schema)(d, &problems)
 	}
 	return len(problems)
 }
