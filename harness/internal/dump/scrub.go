@@ -18,7 +18,7 @@ import (
 )
 
 // address matches the keys of a Secret whose values are ordinary words. They are replaced there, but not in ports and paths.
-var address = regexp.MustCompile(`(?i)(^|[_.-])(user(name)?|host(name)?|port|database|db(name)?|region|bucket|namespace)$`)
+var address = regexp.MustCompile(`(?i)(^|[_.-])(user(name)?|host(name)?|port|database|db(name)?|region|bucket|namespace|type|provider)$`)
 
 // Allow says that some words are no secret, such as the values of the enums in the releases' CRDs.
 func (d *Dump) Allow(words []string) { d.allowed.Store(&words) }

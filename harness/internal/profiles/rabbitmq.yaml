@@ -31,3 +31,5 @@ answers:
     body: "{'status': 'ok'}"
 harmless:
   - {port: 15671, reason: the management API over TLS only feeds the status}
+# The operator restarts a cluster when these files change, so a folder must have them as they were.
+safeSettings: [enabled_plugins, additionalPlugins, operatorDefaults.conf, RABBITMQ_NODENAME]
