@@ -54,10 +54,14 @@ func doubtImports(t *timeline.Timeline, f *findings) {
 		if len(fields) > maxRewrittenFields {
 			fields = append(fields[:maxRewrittenFields], fmt.Sprintf("and %d more", len(fields)-maxRewrittenFields))
 		}
+		hint := ""
+		if imports.scrubbed != nil {
+			hint = " If a placeholder of import's is the cause, import again with --keep-value."
+		}
 		f.doubt(fmt.Sprintf("%s rewrote %s during setup, so the run did not start from the dump's state.\n  %s\n"+
 			"Make the old release, with its flags and settings, the one that production runs, and dump the Secrets and ConfigMaps too. "+
-			"To start from what it renders, leave the workloads out.",
-			firstOperator(t), doubt.NameSome(rewritten), strings.Join(fields, "\n  ")))
+			"To start from what it renders, leave the workloads out.%s",
+			firstOperator(t), doubt.NameSome(rewritten), strings.Join(fields, "\n  "), hint))
 	}
 	if placeholders != nil {
 		f.doubt(fmt.Sprintf("import replaced text that an operator had written, and the operator put it back only after setup, which may itself restart pods: %s.\n"+

@@ -84,7 +84,7 @@ func TestADumpIsNotHealedInSilence(t *testing.T) {
 		{"no digest", started(scrubbed(imported("enabled", "a"), "a")).edit(operator, "x", render("disabled", "a")), unsure, "annotations[a]"},
 		{"a number is no digest", started(scrubbed(imported(hash, "1024000"), "a")).edit(operator, "x", render(hash, "2048000")), unsure, field},
 		{"a scrubbed word", started(scrubbed(imported(hash, "-u [masked 01]"), "a")).edit(operator, "x", render(hash, "-u admin")), pass, ""},
-		{"more than a scrubbed word", started(scrubbed(imported(hash, "-u redacted01234567"), "a")).edit(operator, "x", render(hash, "-u admin -v")), unsure, field},
+		{"more than a scrubbed word", started(scrubbed(imported(hash, "-u redacted01234567"), "a")).edit(operator, "x", render(hash, "-u admin -v")), unsure, "import again with --keep-value"},
 	}
 	for _, e := range examples {
 		e.story.step("operator")
