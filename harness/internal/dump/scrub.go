@@ -92,7 +92,7 @@ func learnSecret(s *redact.Scrubber, m input.Manifest, names map[string]bool) {
 // maskSecretData replaces each value of a Secret. The API server requires that a Docker config is JSON.
 func maskSecretData(s *redact.Scrubber, m input.Manifest) {
 	mask := func(value string) string {
-		if m.Text("type") == string(corev1.SecretTypeDockerConfigJson) {
+		if kind := corev1.SecretType(m.Text("type")); kind == corev1.SecretTypeDockerConfigJson || kind == corev1.SecretTypeDockercfg {
 			return "{}"
 		}
 		return s.Mask(value)

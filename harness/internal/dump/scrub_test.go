@@ -142,8 +142,13 @@ spec:
     spec:
       containers:
         - name: db
-          command: [/opt/db/start.sh, serve, --motd=GREETING, GUEST]
+          command: [/opt/db/start.sh, serve, --motd=GREETING, GUEST, "ADDED:ADDED"]
           env: [{name: CONF, value: /etc/db}, {name: BY_HAND, value: ADDED}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: db, ownerReferences: [{apiVersion: example.com/v1, kind: DB, name: db, uid: u}]}
+data: {db.conf: "user ADDED\n"}
 `
 
 func TestWhatAnOperatorWroteStaysWhereThatIsPlain(t *testing.T) {
@@ -152,6 +157,6 @@ func TestWhatAnOperatorWroteStaysWhereThatIsPlain(t *testing.T) {
 	g.Expect(objects).To(And(ContainSubstring("/opt/db/start.sh"), ContainSubstring("- serve"), ContainSubstring("--motd=redacted"), ContainSubstring("/etc/db")))
 	g.Expect(objects).NotTo(MatchRegexp("opensesame|bob|letmein|123456789"))
 
-	objects, _ = share(g, strings.NewReplacer("GREETING", "none", "to:GUEST", "1", "GUEST", "1", "ADDED", "off").Replace(rendered), profile.Profile{})
+	objects, _ = share(g, strings.NewReplacer("GREETING", "none", "to:GUEST", "1", "GUEST", "1", "ADDED:ADDED", "2", "ADDED", "off").Replace(rendered), profile.Profile{})
 	g.Expect(objects).To(And(Not(ContainSubstring("redacted")), ContainSubstring("123456789")))
 }

@@ -25,11 +25,13 @@ var (
 	enclosed = regexp.MustCompile(`(?s)^(["']*)(.*?)(["',;\\]*)$`)
 	bareFlag = regexp.MustCompile(`^(?:--[a-z][a-z\d._-]*|-[a-zA-Z]{1,2}|-XX:[+-]\w+)$`)
 	// prefix matches the start of a word that says what the rest is. Its group is the name of a flag.
-	prefix = regexp.MustCompile(`^(?:(?:--|-D|-XX:|-)([A-Za-z][\w.-]*)=|-X(?:m[nsx]|ss)|(?:jdbc:)?[a-z][a-z\d+]*://|[/&*])`)
+	prefix = regexp.MustCompile(`^(?:(?:--|-D|-XX:|-)([A-Za-z][\w.-]*)=|-X(?:m[nsx]|ss)|(?:jdbc:)?[a-z][a-z\d+]*://|[/&*!])`)
 	// variable matches a reference to one, in a container's spec or in a shell.
 	variable = regexp.MustCompile(`\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)`)
 	// host matches a name in DNS, with a port or without.
-	host      = regexp.MustCompile(`^([a-z\d.-]+)(?::\d{1,5})?/?$`)
+	host = regexp.MustCompile(`^([a-z\d.-]+)(?::\d{1,5})?/?$`)
+	// login matches a user with a password.
+	login     = regexp.MustCompile(`^[\w.-]+:[^/\d]`)
 	plainPath = regexp.MustCompile(`^(?:/[a-z\d_.-]+)+/?$`)
 )
 
@@ -108,8 +110,7 @@ func (t Text) IsSecretLabel() bool {
 	if t.Class != Label || isTrivial(text) || Placeholder.MatchString(text) {
 		return false
 	}
-	isMixedCase := text != strings.ToLower(text) && text != strings.ToUpper(text)
-	return (isMixedCase && len(Generated(text)) > 0) || sensitiveName.MatchString(t.Name)
+	return (isMixedCase(text) && len(Generated(text)) > 0) || sensitiveName.MatchString(t.Name)
 }
 
 // IsDigest reports whether a text is named like a digest of other text.
@@ -137,6 +138,7 @@ func (f *Filter) Replace(t Text, r Replacer) string {
 		return r.Mask(whole)
 	}
 	return rewrite(t.value(), func(v value) string {
+		v.inSetting = t.form == setting
 		after := f.replaceValue(v, t.Name, r)
 		if after != v.text && v.form != prose && r.Replaced != nil {
 			r.Replaced(v.text, after)
@@ -161,7 +163,8 @@ func (f *Filter) replaceValue(v value, textName string, r Replacer) string {
 	isListed := f.lists(textName) || f.lists(v.name)
 	return spaced.ReplaceAllStringFunc(v.text, func(word string) string {
 		parts := enclosed.FindStringSubmatch(word)
-		w := value{name: v.name, text: parts[2], form: v.form}
+		w := v
+		w.text = parts[2]
 		return parts[1] + f.replaceWord(w, isListed, r) + parts[3]
 	})
 }
@@ -177,12 +180,14 @@ func (f *Filter) replaceWord(word value, isListed bool, r Replacer) string {
 		start, flag = match[0], match[1]
 	}
 	// What a flag is given goes by the flag's name.
-	rest := value{name: cmp.Or(flag, word.name), text: word.text[len(start):], form: word.form}
+	rest := word
+	rest.name, rest.text = cmp.Or(flag, word.name), word.text[len(start):]
 	if (flag == "" && stays(word)) || (start != "" && stays(rest)) {
 		r.keep(word.name, word.text)
 		return word.text
 	}
-	if !r.ByOperator {
+	// A comment in a file has many common words, and is copied only into settings.
+	if !r.ByOperator && (word.form != prose || !word.inSetting) {
 		f.replaced.Insert(word.text).Insert(alphanumeric.FindAllString(rest.text, -1)...)
 	}
 	return start + r.Mask(rest.text)
@@ -202,12 +207,12 @@ func (f *Filter) isSafe(word value) bool {
 	case text == "" || Placeholder.FindString(text) == text:
 		return true
 	case isNumber(text):
-		return len(text) < minPIN || !isSuspect(word.name)
+		return len(text) < minPIN || !isSuspect(word.name) || measureName.MatchString(word.name)
 	case isTrivial(text):
 		return !isSensitive || word.form == prose || IsSwitch(text) || !alphanumeric.MatchString(text)
 	case bareFlag.MatchString(text):
 		return !isSensitive && isName(text)
-	case isSensitive:
+	case isSensitive && !referenceName.MatchString(word.name):
 		return variable.MatchString(text) && f.isMadeOfNames(text)
 	}
 	return f.known.Has(text) || f.isMadeOfNames(text)
@@ -235,5 +240,5 @@ func (f *Filter) isOperatorsOwn(word value) bool {
 	if isSuspect(word.name) || len(Generated(word.text)) > 0 || isUsers(word.text) || slices.ContainsFunc(alphanumeric.FindAllString(word.text, -1), isUsers) {
 		return false
 	}
-	return word.form != setting || plainPath.MatchString(word.text)
+	return plainPath.MatchString(word.text) || (word.form != setting && !word.inSetting && !login.MatchString(word.text))
 }

@@ -24,7 +24,7 @@ func filtered(name, text string) string {
 
 func TestWhatIsKnownToBeSafeStays(t *testing.T) {
 	for _, text := range []string{
-		"", "9030", "-1", "0.75", "10737418240", "2Gi", "500m", "1h30m", "80%", "v1.2.3", "0 */5 * * *", "2024-05-01T10:00:00Z", "10.0.0.0/8", "::1",
+		"", "9030", "-1", "0.75", "1e-7", "1_000_000", "0o644", "10737418240", "2Gi", "500m", "1h30m", "80%", "v1.2.3", "0 */5 * * *", "2024-05-01T10:00:00Z", "10.0.0.0/8", "::1",
 		"true", "Off", "INFO", "IfNotPresent", "/bin/sh", "db", "db.shop.svc.cluster.local:9030", "http://db:8030", "$(POD_IP)", "${POD_IP}:80",
 		"--verbose", "-c", "--port=9030", "-Xmx8g -XX:+UseG1GC -Dlog4j2.formatMsgNoLookups=true", "redacted0123abcd", "--run_mode=shared_data",
 	} {
@@ -34,10 +34,10 @@ func TestWhatIsKnownToBeSafeStays(t *testing.T) {
 
 func TestAllElseIsReplaced(t *testing.T) {
 	for text, want := range map[string]string{
-		"changeme": "X", "correct horse": "X X", "a=b": "X", "!@#$%^&": "X", "$NotDeclared": "X", "4111111111111111": "X", "1234-5678-9012": "X",
+		"changeme": "X", "correct horse": "X X", "a=b": "X", "@#$%^&!": "X", "$NotDeclared": "X", "4111111111111111": "X", "1234-5678-9012": "X",
 		"db:hunter2": "X", "-phunter": "X", "--aB3dE5fG7h": "X", "/services/hook": "/X", "https://db/hook/abc": "https://X", "db.letmein": "X",
 		"postgres://db:shop@db": "postgres://X", "--login=admin": "--login=X", "--pin=4711": "--pin=X", "-Dpassword=db": "-Dpassword=X",
-		"пароль": "X", "'quoted',": "'X',", "aGVsbG8=": "X",
+		"пароль": "X", "'quoted',": "'X',", "aGVsbG8=": "X", "<Marigold7>": "X",
 	} {
 		NewWithT(t).Expect(filtered("SETTING", text)).To(Equal(want), text)
 	}
@@ -47,6 +47,8 @@ func TestANameMayMakeASafeValueUnsafe(t *testing.T) {
 	for setting, want := range map[string]string{
 		"DB_PASSWORD_PROD=123456": "X", "adminPin=4711": "X", "API_KEY=20240101": "X", "DB_PASS=shop": "X", "MYSQL_PWD=default": "X",
 		"existingSecret=db": "db", "USE_PASSWORD=true": "true", "password_length=12": "12", "PASSWORD=$(POD_IP)": "$(POD_IP)", "token_ttl=3600": "3600",
+		"PGPASS=83920174": "X", "TOKEN_PROD=83920174": "X", "SMTP_PASSWORD=Winter7=green\n": "X\n", "AES_KEY=[12,201]": "X",
+		"maxKeys=10000": "10000", "passwordLength=1024": "1024", "passwordSecret=db": "db",
 		"log.dir=/var/log": "/var/log", "log.token=abcd": "X", "keepalive_ping=5000": "5000",
 	} {
 		name, text, _ := strings.Cut(setting, "=")
@@ -69,6 +71,11 @@ var files = []struct{ name, text, want string }{
 	{"run.sh", "#!/bin/sh\nexport TOKEN=abc\nlogin bob hunter \\\n  --retries 3\n", "#!/bin/sh\nexport TOKEN=X\nX X X \\\n  --retries 3\n"},
 	{"tls.key", "-----BEGIN KEY-----\nMIIEvQIBADANBgkq/hkiG9w0\nYWRtaW4=\nQk==\n", "X X\nX\nX=\nX==\n"},
 	{"users", "bob:$apr1$salt$hash\nmachine host login bob\nk8Zq2Lm9Xw: admin\n", "X\nX X X X\nX: X\n"},
+	{"a.toml", "seed = 12345\nf = inf\n", "seed = \"X\"\nf = inf\n"},
+	{"a.xml", `<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE a SYSTEM "b.dtd"><a/>`, `<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE X SYSTEM "X"><a/>`},
+	{"a.yaml", "node1234: |2\n   a\nb: !Ref c\nenv:\n- name: DB_PASSWORD\n  value: 56785678\n", "node1234: |2\n   X\nb: !X X\nenv:\n- name: X\n  value: X\n"},
+	{"a.ini", "[program:web]\npassword 55443322\n", "[program:web]\npassword X\n"},
+	{"a.sh", "mysql -pSun9=fl\necho dXNlcjpwYXNz= {\\\"k\\\":1}\n", "X X=X\necho X= {X}\n"},
 	{"one-line", "word=pass", "X"},
 }
 
@@ -109,6 +116,8 @@ spec:
   serviceType: I
   tokenType: aB3dE5fF
   license: {key: F}
+  clientSecret: {key: 9F8e7d6c5b4a}
+  apiKeys: [{name: sk_51Fx9Zq20a}]
   passwordSecretName: I
   passwordFormat: F
   env: [{name: I, value: F}, {valueFrom: {secretKeyRef: {name: I, key: I}}}]
@@ -131,5 +140,5 @@ spec:
 		}
 		g.Expect(text.Class).To(Equal(want), "line %d: %s", text.Node.Line, text.Name)
 	})
-	g.Expect(visited).To(Equal(24))
+	g.Expect(visited).To(Equal(26))
 }

@@ -56,7 +56,9 @@ func ClassOf(path []string, text string) Class {
 		return Free
 	case !isInEntry && labelMap.MatchString(holder), name == "values" && strings.HasPrefix(holder, "match"), name == "value" && holder == "tolerations":
 		return Label
-	case name == "name" && (isInEntry || holder == "metadata"), name == "apiVersion", name == "key" && keyHolder.MatchString(holder) && wordForm.MatchString(text):
+	case name == "name" && (isInEntry || holder == "metadata") && (!isMixedCase(text) || isName(text)), name == "apiVersion":
+		return Identifier
+	case name == "key" && keyHolder.MatchString(holder) && wordForm.MatchString(text) && isName(text):
 		return Identifier
 	case sensitiveName.MatchString(name) && !strings.HasSuffix(name, "Name"):
 		return Free
@@ -76,7 +78,7 @@ func last(path []string, before int) string {
 	return path[len(path)-1-before]
 }
 
-// A Text is a string or a whole number in an object.
+// A Text is a string or a number in an object.
 type Text struct {
 	Node  *yaml.Node
 	Class Class
@@ -87,7 +89,7 @@ type Text struct {
 	IsSecretData bool
 }
 
-// Walk visits each string and whole number of an object, or of a part of one.
+// Walk visits each string and number of an object, or of a part of one.
 func Walk(root *yaml.Node, visit func(Text)) {
 	w := walker{visit: visit, isSecret: fieldText(root, "kind") == "Secret"}
 	w.walk(root, nil, "")
@@ -129,7 +131,7 @@ func (w walker) walk(node *yaml.Node, path []string, name string) {
 }
 
 func (w walker) visitScalar(node *yaml.Node, path []string, name string) {
-	if tag := node.ShortTag(); tag == "!!null" || tag == "!!bool" || tag == "!!float" {
+	if tag := node.ShortTag(); tag == "!!null" || tag == "!!bool" {
 		return
 	}
 	text := Text{Node: node, Class: ClassOf(path, node.Value), Name: name}

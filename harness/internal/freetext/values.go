@@ -25,6 +25,8 @@ type value struct {
 	// name is the nearest one: that of the key in a file, of the variable or of the field.
 	name, text string
 	form       form
+	// inSetting says that the whole text is a setting, as a config file or the value of a variable is.
+	inSetting bool
 }
 
 // A rewriter returns the text that takes the place of a value.
@@ -42,20 +44,20 @@ var (
 
 	jsonToken = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(\s*:)?|-?\d[\d.eE+-]*`)
 
-	xmlDocument = regexp.MustCompile(`(?s)^<[\w?!].*>$`)
-	// xmlToken has a group for each of a comment or CDATA section, a tag, and the text between tags.
-	xmlToken     = regexp.MustCompile(`(?s)(<!--.*?-->|<!\[CDATA\[.*?\]\]>)|<(/?[\w?][\w:.-]*)((?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*[/?]?)>|(<|[^<]+)`)
-	xmlSection   = regexp.MustCompile(`(?s)^(<!--|<!\[CDATA\[)(.*)(-->|\]\]>)$`)
+	xmlDocument = regexp.MustCompile(`(?s)^<[\w?!].*(?:</[\w:.-]+\s*>|/>|-->)$`)
+	// xmlToken has a group for each of a comment, CDATA section or declaration, a tag, and the text between tags.
+	xmlToken     = regexp.MustCompile(`(?s)(<!--.*?-->|<!\[CDATA\[.*?\]\]>|<![A-Z][^<>\[]*[>\[])|<(/?[\w?][\w:.-]*)((?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*[/?]?)>|(<|[^<]+)`)
+	xmlSection   = regexp.MustCompile(`(?s)^(<!--|<!\[CDATA\[|<!)(.*?)(-->|\]\]>|[>\[])$`)
 	xmlAttribute = regexp.MustCompile(`([\w:.-]+)(\s*=\s*["'])([^"]*"|[^']*')`)
 
 	commentLine = regexp.MustCompile(`^(\s*(?:#+|//+|;+|--\s))(.*)$`)
-	sectionLine = regexp.MustCompile(`^\s*\[\[?[\w ."-]+\]\]?\s*$`)
+	sectionLine = regexp.MustCompile(`^\s*\[\[?[\w .:"-]+\]\]?\s*$`)
 	// keyLine has groups for all before the value, for the key, for the separator, and for the value.
 	keyLine = regexp.MustCompile(`^(\s*(?:- +)*(?:export +)?["']?(` + keyPattern + `)["']?\s*(=|:(?:\s|$))\s*)(.*)$`)
 	// opensBlock matches a value that the next lines go on with.
-	opensBlock = regexp.MustCompile(`^(?:[|>][+-]?|\[|"""|''')?\s*$|\\$`)
+	opensBlock = regexp.MustCompile(`^(?:[|>][\d+-]*|\[|"""|''')?\s*$|\\$`)
 	// token matches a quoted string or a bare word, and in its second group what shows that it is a key.
-	token = regexp.MustCompile(`(` + quotedPattern + `|[^\s"'(){}\[\],;=]+)(\s*=\s*[^\s=]|:\s)?`)
+	token = regexp.MustCompile(`(` + quotedPattern + `|(?:\\.|[^\s"'(){}\[\],;=])+)(=[^\s=]|\s+=\s*[^\s=]|:\s)?`)
 )
 
 // rewrite replaces each value in a text, and keeps the text's structure. It knows JSON, XML, and files made of lines.
@@ -64,6 +66,9 @@ func rewrite(v value, with rewriter) string {
 	switch {
 	case trimmed == "":
 		return v.text
+	case isSuspect(v.name) && !strings.Contains(trimmed, "\n") && trimmed[0] != '{':
+		// A credential may happen to look like a line of a file.
+		return with(v)
 	case strings.ContainsAny(trimmed[:1], "{[") && json.Valid([]byte(trimmed)):
 		return rewriteJSON(v, with)
 	case xmlDocument.MatchString(trimmed):
@@ -147,6 +152,9 @@ func rewriteXML(document value, with rewriter) string {
 		if match[2] == "" {
 			return rewriteText(element, match[0])
 		}
+		if match[2] == "?xml" {
+			return match[0]
+		}
 		element = match[2]
 		attributes := replaceMatches(xmlAttribute, match[3], func(attribute []string) string {
 			text, quote := attribute[3][:len(attribute[3])-1], attribute[3][len(attribute[3])-1:]
@@ -166,8 +174,8 @@ func rewriteWordsOrDocument(v value, with rewriter) string {
 // rewriteLines reads properties, INI, TOML, YAML and scripts by what they have in common, so a malformed file is read as well as any.
 func rewriteLines(file value, with rewriter) string {
 	var out strings.Builder
-	// name is that of the value which a line with no key belongs to.
-	name := file.name
+	// name is that of the value which a line with no key belongs to, and entryName what the last line has given as a name.
+	name, entryName := file.name, ""
 	for whole := range strings.Lines(file.text) {
 		line := strings.TrimRight(whole, "\r\n")
 		comment, assignment := commentLine.FindStringSubmatch(line), keyLine.FindStringSubmatch(line)
@@ -184,10 +192,17 @@ func rewriteLines(file value, with rewriter) string {
 		case sectionLine.MatchString(line) && isName(line):
 			out.WriteString(line)
 		case assignment != nil && isAssignment(assignment[2], assignment[3], assignment[4]):
-			out.WriteString(assignment[1] + rewriteAssigned(assignment[2], assignment[4], with))
-			name = file.name
-			if opensBlock.MatchString(assignment[4]) {
-				name = assignment[2]
+			key, text := assignment[2], assignment[4]
+			if key == "value" && entryName != "" {
+				key = entryName
+			}
+			out.WriteString(assignment[1] + rewriteAssigned(key, text, assignment[3] == "=", with))
+			name, entryName = file.name, ""
+			if key == "name" {
+				entryName = strings.Trim(text, `"' `)
+			}
+			if opensBlock.MatchString(text) {
+				name = key
 			}
 		default:
 			out.WriteString(rewriteTokens(value{name: name, text: line, form: prose}, with))
@@ -200,17 +215,20 @@ func rewriteLines(file value, with rewriter) string {
 // isAssignment tells a key with its value from the last line of something in base 64, which ends in padding.
 func isAssignment(key, separator, text string) bool {
 	mayBePadding := separator == "=" && strings.Trim(text, "=") == ""
-	isMixedCase := key != strings.ToLower(key) && key != strings.ToUpper(key)
-	return isName(key) && (!mayBePadding || (text == "" && (!isMixedCase || strings.ContainsAny(key, "._"))))
+	return isName(key) && (!mayBePadding || (text == "" && (!isMixedCase(key) || strings.ContainsAny(key, "._"))))
 }
 
-// rewriteAssigned rewrites what follows a key on its line.
-func rewriteAssigned(key, text string, with rewriter) string {
+// rewriteAssigned rewrites what follows a key on its line. If the file may be TOML, in which no word stands bare,
+// what takes the place of a number is quoted.
+func rewriteAssigned(key, text string, mayBeTOML bool, with rewriter) string {
 	if text == "" || strings.ContainsAny(text[:1], `"'{[`) {
 		return rewriteTokens(value{name: key, text: text}, with)
 	}
 	text, comment, hasComment := strings.Cut(text, " #")
 	rewritten := with(value{name: key, text: text})
+	if mayBeTOML && rewritten != text && strings.Trim(text, "0123456789._ ") == "" {
+		rewritten = `"` + strings.TrimSpace(rewritten) + `"`
+	}
 	if hasComment {
 		rewritten += " #" + with(value{text: comment, form: prose})
 	}
@@ -235,7 +253,7 @@ func rewriteTokens(line value, with rewriter) string {
 		}
 		text := rest[start:end]
 		out.WriteString(rest[:start])
-		if isKey && isName(text) && !isNumber(text) && !strings.ContainsAny(text, " :") {
+		if isKey && isKeyInLine(text) {
 			out.WriteString(text)
 			next = value{name: text}
 		} else {
@@ -245,10 +263,20 @@ func rewriteTokens(line value, with rewriter) string {
 			next.text = text
 			out.WriteString(with(next))
 			next = line
+			if isSuspect(text) && isName(text) {
+				// Some files put only a space between a key and its value.
+				next.name = text
+			}
 		}
 		out.WriteString(rest[end:at[3]])
 		rest = rest[at[3]:]
 	}
+}
+
+// isKeyInLine reports whether a token before an equals sign or a colon is a key. A short flag may have its value joined to it.
+func isKeyInLine(text string) bool {
+	isShortFlag := strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") && !strings.HasPrefix(text, "-D")
+	return isName(text) && !isNumber(text) && !isShortFlag && !strings.ContainsAny(text, " :")
 }
 
 // replaceMatches is ReplaceAllStringFunc for a function that takes the groups of each match.

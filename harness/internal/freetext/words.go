@@ -22,11 +22,11 @@ const (
 	// maxPunctuation is the length of the longest operator or marker in a file, such as "---" or "<<:".
 	maxPunctuation = 3
 
-	numberPattern = `[+-]?(?:\d+(?:\.\d+)*|\.\d+)`
-	unitPattern   = `(?i:[kmgtpe]i?b?|b|[nuµm]?s|sec|min|[hdwy%]|e\d\d?)`
+	numberPattern = `[+-]?(?:\d{1,3}(?:_\d{3})+|0[ox][0-9a-fA-F]{1,4}|\d+(?:\.\d+)*|\.\d+)`
+	unitPattern   = `(?i:[kmgtpe]i?b?|b|[nuµm]?s|sec|min|[hdwy%]|e[+-]?\d\d?)`
 )
 
-// keywordList has the words, in lower case, of Kubernetes' enums, of log levels, of shells and of SQL.
+// keywordList has the words, in lower case, of Kubernetes' enums, of log levels, of shells, of SQL and of XML.
 // Its last line has those of the API server's messages that verdicts read, which must never be masked.
 //
 //go:embed keywords.txt
@@ -38,20 +38,28 @@ var (
 	// numberForm matches a number, a version, a quantity, a duration, a field of a schedule, or a date with or without a time.
 	numberForm = regexp.MustCompile(`^(?:v?` + numberPattern + `|(?:` + numberPattern + unitPattern + `)+|(?:\*|\d\d?)(?:[-/,:]\d\d?){1,3}|` +
 		`\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d)?)?)$`)
+	// blockScalar matches the start of one in YAML that states its indentation.
+	blockScalar  = regexp.MustCompile(`^[|>][+-]?\d[+-]?$`)
 	alphanumeric = regexp.MustCompile(`[\pL\d]+`)
 	// syllables cuts camel case. A run of capitals takes the first letter of the next word along, which does no harm here.
 	syllables = regexp.MustCompile(`\p{Lu}*\p{Ll}+|\p{Lu}+|\pL+`)
 	digits    = regexp.MustCompile(`\d+`)
-	// unpronounceable matches two letters that are neither a word nor a usual abbreviation.
-	unpronounceable = regexp.MustCompile(`^[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]$`)
+	// unpronounceable matches a part of camel case that is too short or too long to do without a vowel.
+	unpronounceable = regexp.MustCompile(`^(?:[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]|[A-Z]*[b-df-hj-np-tv-xz]{5,})$`)
 	abbreviations   = strings.Fields("Cn Db Dc Fs Gb Gc Js Kb Lb Mb Ms Ns Pg Pv Rx Tn Tx Tz Vm Ws Zk")
 
 	// sensitiveName matches the name of a setting under which even a number or an object's name may be a credential.
-	sensitiveName = regexp.MustCompile(`(?i)passw(?:or)?d|passphrase|passcode|pwd|(?:^|[^a-z])(?:pass|pw|pin|otp)(?:$|[^a-z])|(?-i:[a-z](?:Pin|Pass)$)`)
+	sensitiveName = regexp.MustCompile(`(?i)passw(?:or)?d|passphrase|passcode|pwd|pass$|(?:^|[^a-z])(?:pass|pw|pin|otp)(?:$|[^a-z])|(?-i:[a-z]Pin$)`)
 	// referenceName matches the name of a setting that holds either a credential, or the name of the object that has it.
-	referenceName = regexp.MustCompile(`(?i)(?:secret|token|key|credential|auth|salt|seed|licen[sc]e)s?(?:[_.-]?(?:id|base|value|\d+))?$`)
-	digestName    = regexp.MustCompile(`(?i)hash|checksum|digest`)
+	referenceName = regexp.MustCompile(`(?i)(?:secret|token|key|credential|auth|salt|seed|licen[sc]e)s?(?:[_.-]?(?:id|base|value|\d+))?$|(?:secret|token)[_.-]`)
+	// measureName matches the name of a count, a size or a time, whatever it is of.
+	measureName = regexp.MustCompile(`(?i)^(?:max|min|num)|(?:ttl|size|length|bytes|bits|count|limit|port|timeout|interval|duration|ms|secs?|seconds|minutes|hours|days)$`)
+	digestName  = regexp.MustCompile(`(?i)hash|checksum|digest`)
 )
+
+func isMixedCase(text string) bool {
+	return text != strings.ToLower(text) && text != strings.ToUpper(text)
+}
 
 // isSuspect reports whether a name says that its value may be a credential.
 func isSuspect(name string) bool {
@@ -64,7 +72,7 @@ func tellsNothing(word string) bool { return isTrivial(word) || (len(word) < min
 // isTrivial reports whether a word is punctuation or a keyword.
 func isTrivial(word string) bool {
 	if alphanumeric.MatchString(word) {
-		return keywords.Has(strings.ToLower(word))
+		return keywords.Has(strings.ToLower(word)) || blockScalar.MatchString(word)
 	}
 	return len(word) <= maxPunctuation || strings.Trim(word, word[:1]) == ""
 }
@@ -102,7 +110,12 @@ func isName(text string) bool {
 		if len(numbers) == 1 && numbers[0] == run {
 			return len(run) > maxDigits
 		}
-		return len(numbers) > 2 || len(strings.Join(numbers, "")) > 3 || !isLanguage(digits.ReplaceAllString(run, ""))
+		// A host or a node may be numbered, but a capital and a year make a password.
+		maxNumber := 3
+		if run == strings.ToLower(run) && len(numbers) == 1 {
+			maxNumber = 4
+		}
+		return len(numbers) > 2 || len(strings.Join(numbers, "")) > maxNumber || !isLanguage(digits.ReplaceAllString(run, ""))
 	})
 }
 

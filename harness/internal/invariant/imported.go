@@ -92,7 +92,7 @@ func leftoverPlaceholders(t *timeline.Timeline, o *timeline.Object) []string {
 	var paths []string
 	for _, change := range explain.Diff(before.Rooted(), last.AsOf(t.Now()).Rooted()) {
 		words := freetext.Placeholder.FindAllString(change.Old, -1)
-		if followsFromScrubbing(change) && slices.ContainsFunc(words, isLeftover) {
+		if change.Kind == explain.Changed && slices.ContainsFunc(words, isLeftover) {
 			paths = append(paths, change.Path)
 		}
 	}
@@ -263,18 +263,25 @@ func (i imports) dependsOnScrubbed(o *timeline.Object) bool {
 }
 
 // followsFromScrubbing reports whether a change only brings another digest, or other words where import replaced a secret.
+//
+// An operator's own text in place of a placeholder may differ from what the dump had, so it does not count. It does
+// where the trace has masked the placeholder, which is then that of a Secret or of a credential.
 func followsFromScrubbing(change explain.Change) bool {
 	if change.Kind != explain.Changed {
 		return false
 	}
-	if digestPath.MatchString(change.Path) && differOnlyIn(digestForm, change.Old, change.New) {
+	// Import replaces a digest too.
+	old := freetext.Placeholder.ReplaceAllString(change.Old, "00000000")
+	if digestPath.MatchString(change.Path) && differOnlyIn(digestForm, old, change.New) {
 		return true
 	}
-	// The trace may in turn have masked the word that import wrote.
-	words := func(text string) []string {
-		return strings.Fields(freetext.Placeholder.ReplaceAllString(withoutMasks(text), "*"))
-	}
-	return slices.EqualFunc(words(change.Old), words(change.New), harmless.MatchesPattern)
+	words := func(text string) []string { return strings.Fields(withoutMasks(text)) }
+	return slices.EqualFunc(words(change.Old), words(change.New), func(before, after string) bool {
+		if strings.Contains(after, "*") || freetext.Placeholder.MatchString(after) {
+			before = freetext.Placeholder.ReplaceAllString(before, "*")
+		}
+		return harmless.MatchesPattern(before, after)
+	})
 }
 
 func differOnlyIn(form *regexp.Regexp, a, b string) bool {

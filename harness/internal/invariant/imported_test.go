@@ -84,6 +84,9 @@ func TestADumpIsNotHealedInSilence(t *testing.T) {
 		{"no digest", started(scrubbed(imported("enabled", "a"), "a")).edit(operator, "x", render("disabled", "a")), unsure, "annotations[a]"},
 		{"a number is no digest", started(scrubbed(imported(hash, "1024000"), "a")).edit(operator, "x", render(hash, "2048000")), unsure, field},
 		{"a scrubbed word", started(scrubbed(imported(hash, "-u [masked 01]"), "a")).edit(operator, "x", render(hash, "-u admin")), pass, ""},
+		{"its own text for a placeholder", started(scrubbed(imported(hash, "redacted01234567"), "a")).edit(operator, "x", render(hash, "fast")), unsure, field},
+		{"a text made of a placeholder", started(scrubbed(imported(hash, "redacted01234567"), "a")).edit(operator, "x", render(hash, "u:redacted89abcdef@db")), pass, ""},
+		{"a digest for a placeholder", started(scrubbed(imported("redacted01234567", "a"), "a")).edit(operator, "x", render(another, "a")), pass, ""},
 		{"more than a scrubbed word", started(scrubbed(imported(hash, "-u redacted01234567"), "a")).edit(operator, "x", render(hash, "-u admin -v")), unsure, "import again with --keep-value"},
 	}
 	for _, e := range examples {

@@ -86,11 +86,17 @@ func (f finder) longestAt(text string, start int, least reach) string {
 			continue
 		}
 		m, known := f.masks[text[start:end]]
-		if known && m.reach >= least && (m.reach > asWord || (!splitsWord(text, start) && !splitsWord(text, end))) {
+		if known && m.reach >= least && (m.reach > asWord || standsAlone(text, start, end)) {
 			return text[start:end]
 		}
 	}
 	return ""
+}
+
+// standsAlone reports whether a part of a text is no part of a longer word or name. A path must be no part of a longer path.
+func standsAlone(text string, start, end int) bool {
+	leadsOn := text[start] == '/' && strings.HasPrefix(text[end:], "/")
+	return !leadsOn && !splitsWord(text, start) && !splitsWord(text, end)
 }
 
 // splitsWord reports whether a place in a text lies inside a word or a name. An escape such as \n ends a word.

@@ -21,7 +21,7 @@ spec:
   env:
     - {name: GREETING, value: opensesame}
     - {name: ROLE, value: server}
-    - {name: LOGS, value: /opt/db/log}
+    - {name: LOGS, value: /opt/db}
     - {name: HOOK, value: "https://hooks.example.com/t/X7fk29Lq"}
     - {name: OPTS, value: "-Xmx8g -Dwho=some one"}
     - {name: MODE, value: turbo}
