@@ -76,9 +76,6 @@ func (r *Redactor) maskLabels(labels map[string]string) {
 	}
 }
 
-// label returns a mask that is valid as the value of a label, so that selectors still match.
-func (r *Redactor) label(value string) string { return "masked-" + r.Digest(value) }
-
 // maskedSuffixes returns the digests at the end of a file's name that are masked in an annotation, by their masked form.
 // It settles that form, since the annotation may be recorded before or after the file.
 func (r *Redactor) maskedSuffixes(name string) map[string]string {

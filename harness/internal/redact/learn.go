@@ -174,15 +174,3 @@ func (l learner) learnParts(word string) {
 		}
 	}
 }
-
-// replacer returns one to which nothing is safe that holds a secret of at least some reach.
-func (r *Redactor) replacer(least reach) freetext.Replacer {
-	return freetext.Replacer{
-		Mask: r.Mask,
-		IsSecret: func(text string) bool {
-			_, isSecret := r.secrets.whole(text, everywhere)
-			return isSecret && len(text) >= minSubstring
-		},
-		HasSecret: func(word string) bool { return len(r.secrets.pieces(word, least)) > 1 },
-	}
-}

@@ -10,20 +10,12 @@ package redact
 
 import (
 	"bufio"
-	"bytes"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -67,12 +59,8 @@ var (
 // Redactor replaces each value that it has learnt with a mask. Equal values get equal masks, so a
 // change still shows; the key behind the masks dies with the process, so they cannot be guessed at.
 type Redactor struct {
-	mu  sync.Mutex
-	key []byte
-	// format makes a mask of a digest.
-	format string
-	// secrets has the mask for each encoding of each secret.
-	secrets finder
+	mu sync.Mutex
+	vault
 	// filter knows what is safe in the user's objects, and labels has those values of their labels that are not.
 	filter *freetext.Filter
 	labels sets.Set[string]
@@ -96,9 +84,7 @@ type document struct{ path, content string }
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
 	return &Redactor{
-		key:       []byte(rand.Text()),
-		format:    "[masked %s]",
-		secrets:   newFinder(),
+		vault:     vault{key: []byte(rand.Text()), format: "[masked %s]", secrets: newFinder()},
 		filter:    freetext.NewFilter(nil, nil),
 		labels:    sets.New[string](),
 		written:   map[stringAt]string{},
@@ -153,19 +139,6 @@ func (r *Redactor) SQL(text string) string {
 	defer r.mu.Unlock()
 	r.learnAssignments(text)
 	return r.secrets.replace(r.maskAssigned(text), asWord)
-}
-
-// maskAssigned masks each credential where it is given, even one too short to be learnt. A short number is taken for a setting.
-func (r *Redactor) maskAssigned(text string) string {
-	return assignment.ReplaceAllStringFunc(text, func(match string) string {
-		value := strings.Join(assignment.FindStringSubmatch(match)[1:], "")
-		start := strings.LastIndex(match, value)
-		isShortNumber := len(value) < minSubstring && strings.Trim(value, "0123456789") == ""
-		if start < 0 || isShortNumber {
-			return match
-		}
-		return match[:start] + r.Mask(value) + match[start+len(value):]
-	})
 }
 
 // IsCredential reports whether a value is a secret by the name of its key.
@@ -230,21 +203,6 @@ func (r *Redactor) maskAt(at place, value string) string {
 	return r.maskOnce(value, everywhere)
 }
 
-// learnNamedValues learns the values in compact JSON that are named like credentials.
-func (r *Redactor) learnNamedValues(raw []byte) {
-	lower := bytes.ToLower(raw)
-	if !slices.ContainsFunc(stems, func(stem string) bool { return bytes.Contains(lower, []byte(stem)) }) {
-		return
-	}
-	for _, match := range namedValue.FindAllSubmatch(raw, -1) {
-		var value string
-		err := json.Unmarshal(match[1], &value)
-		if err == nil && !isVariableReference(value) {
-			r.learn(value)
-		}
-	}
-}
-
 // maskOnce masks a string in the same way as the first time that it was seen.
 func (r *Redactor) maskOnce(value string, least reach) string {
 	// Verdicts read the words that turn something on or off.
@@ -262,43 +220,4 @@ func (r *Redactor) maskOnce(value string, least reach) string {
 	}
 	r.written[stringAt{value, least}] = masked
 	return masked
-}
-
-// Mask returns what stands for a value.
-func (r *Redactor) Mask(value string) string { return fmt.Sprintf(r.format, r.Digest(value)) }
-
-// Digest returns the keyed digest in a value's mask.
-func (r *Redactor) Digest(value string) string {
-	mac := hmac.New(sha256.New, r.key)
-	mac.Write([]byte(value))
-	return hex.EncodeToString(mac.Sum(nil)[:4])
-}
-
-func (r *Redactor) learnAssignments(text string) {
-	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
-		if value := strings.Join(match[1:], ""); len(value) >= minSubstring {
-			r.learn(value)
-		}
-	}
-}
-
-// learn has a value masked everywhere.
-func (r *Redactor) learn(value string) {
-	if _, known := r.secrets.whole(value, everywhere); !known && !isTrivial(value) {
-		r.add(value, mask{r.Mask(value), everywhere})
-	}
-}
-
-// add gives a mask to a value, and one to each of its base64, URL, JSON and Go encodings. Each has its own, so that a change of encoding shows.
-func (r *Redactor) add(value string, m mask) {
-	r.secrets.add(value, m)
-	asJSON, _ := json.Marshal(value)
-	asGo := strconv.Quote(value)
-	for _, form := range []string{
-		base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value), string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1],
-	} {
-		if form != value {
-			r.secrets.add(form, mask{r.Mask(form), m.reach})
-		}
-	}
 }
