@@ -50,7 +50,19 @@ func newGraph(all []input.Manifest) graph {
 			g.owned[parent] = append(g.owned[parent], m)
 		}
 	}
+	// A workload's controller would make its claims anew if they came after it.
+	for _, owned := range g.owned {
+		slices.SortStableFunc(owned, func(a, b input.Manifest) int { return cmp.Compare(rank(a), rank(b)) })
+	}
 	return g
+}
+
+// rank is 0 for a claim, and 1 for any other object.
+func rank(m input.Manifest) int {
+	if m.GVK.Kind == "PersistentVolumeClaim" {
+		return 0
+	}
+	return 1
 }
 
 // ownerKey looks for an owner in its object's namespace, and then among the objects that have none, as cluster-scoped ones do.

@@ -98,3 +98,13 @@ func TestNamesakesAreKeptInTheOrderOfTheDump(t *testing.T) {
 		NewWithT(t).Expect(refs(selected.Objects[1:])).To(HaveExactElements("Secret/c/conf", "Secret/a/conf", "Secret/b/conf", "ConfigMap/c/conf"))
 	}
 }
+
+func TestAClaimComesBeforeTheWorkloadOfTheSameOwner(t *testing.T) {
+	const owner = "ownerReferences: [{apiVersion: example.com/v1, kind: DB, name: db, uid: u}]"
+	const text = "{apiVersion: example.com/v1, kind: DB, metadata: {name: db}}\n---\n" +
+		"{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, " + owner + "}}\n---\n" +
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-db-0, " + owner + "}}"
+	problems := &input.Problems{}
+	selected := Select(input.ParseManifests("f", []byte(text), problems), IsCustom, problems)
+	NewWithT(t).Expect(refs(selected.Objects)).To(HaveExactElements("DB//db", "PersistentVolumeClaim//data-db-0", "StatefulSet//db"))
+}
