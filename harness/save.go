@@ -86,7 +86,7 @@ func (to saver) encode(s Scenario) (text []byte, err error) {
 	for name, ref := range s.Releases {
 		s.Releases[name] = release.WithoutLogin(release.Rebase(ref, to.workDir))
 	}
-	s.Setup, err = to.relocateSteps(s.Setup)
+	s.Setup, err = to.relocateSteps(to.admitting(s.Setup))
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +100,18 @@ func (to saver) encode(s Scenario) (text []byte, err error) {
 		return nil, err
 	}
 	return shorthand.Format(raw)
+}
+
+// admitting returns a setup in which the operator starts before a fleet is applied, if the fleet's resources have never
+// been in a cluster. Its webhooks then give them their defaults, as they do when the fleet itself is played.
+func (to saver) admitting(setup []Step) []Step {
+	apply := slices.IndexFunc(setup, func(step Step) bool { return step.Apply == plan.DumpFile })
+	if to.origin.Dump == nil || !to.origin.Dump.Unadmitted || apply < 0 || apply+1 == len(setup) || setup[apply+1].Operator == "" {
+		return setup
+	}
+	setup = slices.Clone(setup)
+	setup[apply], setup[apply+1] = setup[apply+1], setup[apply]
+	return setup
 }
 
 func (to saver) relocateSteps(steps []Step) ([]Step, error) {

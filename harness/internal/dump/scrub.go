@@ -38,7 +38,7 @@ func (d *Dump) Shareable(p *profile.Profile, keep []string) (objects, kept []byt
 	}
 	scrubber.Read(d.Objects)
 	var out bytes.Buffer
-	for i, m := range d.Objects {
+	for i, m := range d.InOrderOfApplying() {
 		if i > 0 {
 			out.WriteString("---\n")
 		}
