@@ -23,6 +23,10 @@ func TestRealImport(t *testing.T) {
 		{"matrixone", "ce46628", "3de66ab", "library/manifests/matrixone-fileservice.yaml"},
 	} {
 		for _, form := range []string{"resources", "dump"} {
+			if c.product == "matrixone" && form == "dump" {
+				// No dump with OpenKruise's workloads settles, since they are applied before their controller starts.
+				continue
+			}
 			t.Run(fmt.Sprint(c.product, " ", c.to, " ", filepath.Base(c.file), " ", form), func(t *testing.T) {
 				t.Parallel()
 				fleet := harness.Fleet{Paths: []string{c.file}, From: realRelease(t, c.product, c.from), To: realRelease(t, c.product, c.to)}
@@ -34,4 +38,3 @@ func TestRealImport(t *testing.T) {
 		}
 	}
 }
-
