@@ -25,7 +25,7 @@ func filtered(name, text string) string {
 func TestWhatIsKnownToBeSafeStays(t *testing.T) {
 	for _, text := range []string{
 		"", "9030", "-1", "0.75", "1e-7", "1_000_000", "0o644", "10737418240", "2Gi", "500m", "1h30m", "80%", "v1.2.3", "0 */5 * * *", "2024-05-01T10:00:00Z", "10.0.0.0/8", "::1",
-		"true", "Off", "INFO", "IfNotPresent", "/bin/sh", "db", "db.shop.svc.cluster.local:9030", "http://db:8030", "$(POD_IP)", "${POD_IP}:80",
+		"🚀", "-----", "true", "Off", "INFO", "IfNotPresent", "/bin/sh", "db", "db.shop.svc.cluster.local:9030", "http://db:8030", "$(POD_IP)", "${POD_IP}:80",
 		"--verbose", "-c", "--port=9030", "-Xmx8g -XX:+UseG1GC -Dlog4j2.formatMsgNoLookups=true", "redacted0123abcd", "--run_mode=shared_data",
 	} {
 		NewWithT(t).Expect(filtered("SETTING", text)).To(Equal(text))

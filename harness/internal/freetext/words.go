@@ -74,7 +74,8 @@ func isTrivial(word string) bool {
 	if alphanumeric.MatchString(word) {
 		return keywords.Has(strings.ToLower(word)) || blockScalar.MatchString(word)
 	}
-	return len(word) <= maxPunctuation || strings.Trim(word, word[:1]) == ""
+	marks := []rune(word)
+	return len(marks) <= maxPunctuation || len(slices.Compact(marks)) == 1
 }
 
 // IsSwitch reports whether a word is one of those that turn something on or off.
