@@ -7,8 +7,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 const releasedFormats = "../cmd/rolldrill/testdata/formats/v1/"

@@ -15,10 +15,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/harness/trace"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 	"github.com/rolldrill/rolldrill/reports"
 )
 

@@ -5,26 +5,18 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 
 	"github.com/rolldrill/rolldrill/harness"
-	"github.com/rolldrill/rolldrill/internal/walk"
 )
 
 //go:embed library
 var library embed.FS
-
-// looksLikeScenario tells scenarios from the manifests and profiles beside them. It works on text, so
-// that a scenario with a broken header or broken YAML is reported and not passed over.
-var looksLikeScenario = regexp.MustCompile(`\bkind"?: *["']?Scenario\b|(?m)^"?(steps|invariants)"?:`)
 
 // Library returns the built-in scenarios, in name order. Each passes on its default releases.
 func Library() []harness.Scenario {
@@ -56,7 +48,7 @@ func Find(name string) ([]Found, error) {
 		return load([]string{name})
 	}
 	if exists {
-		files, walkErr := scenarioFiles(name)
+		files, walkErr := harness.ScenarioFiles(name)
 		if len(files) > 0 || walkErr != nil {
 			found, loadErr := load(files)
 			return found, errors.Join(walkErr, loadErr)
@@ -80,41 +72,6 @@ func nearestName(name string, all []harness.Scenario) string {
 		return levenshtein.ComputeDistance(name, a.Name) - levenshtein.ComputeDistance(name, b.Name)
 	})
 	return nearest.Name
-}
-
-// scenarioFiles returns the scenario files under dir. With an error, it returns those that it had found until then.
-func scenarioFiles(dir string) ([]string, error) {
-	found, walkErr := walk.Files(walk.Host, dir, isYAML)
-	var files []string
-	// A second link to one file is a scenario of its own, since the names in it are relative to the link.
-	for _, file := range found {
-		data, err := readStart(file.Path)
-		if err != nil {
-			return files, err
-		}
-		// Without its zero bytes, UTF-16 reads as ASCII.
-		text := strings.ReplaceAll(string(data), "\x00", "")
-		if looksLikeScenario.MatchString(text) {
-			files = append(files, file.Path)
-		}
-	}
-	return files, walkErr
-}
-
-// readStart returns as much of a file as a scenario may have. A fleet's dump beside it can be far larger.
-func readStart(name string) ([]byte, error) {
-	const maxScenarioSize = 64 << 20
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxScenarioSize))
-}
-
-func isYAML(file string) bool {
-	extension := strings.ToLower(filepath.Ext(file))
-	return extension == ".yaml" || extension == ".yml"
 }
 
 func load(files []string) ([]Found, error) {

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch/bisect"
-	"github.com/rolldrill/rolldrill/internal/mutate"
+	"github.com/rolldrill/rolldrill/hack/mutate"
 )
 
 // FuzzFlagValues gives one text to each parser of a flag's value.

@@ -7,9 +7,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness"
 	"github.com/rolldrill/rolldrill/harness/matrix"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 func FuzzMatrices(f *testing.F) {

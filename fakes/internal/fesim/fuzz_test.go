@@ -8,7 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	. "github.com/onsi/gomega"
 
-	"github.com/rolldrill/rolldrill/internal/mutate"
+	"github.com/rolldrill/rolldrill/hack/mutate"
 )
 
 // FuzzStatements takes statements, each on a line. They go to a leader that has a config file with the first of them as a value.

@@ -6,8 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 func FuzzPaths(f *testing.F) {

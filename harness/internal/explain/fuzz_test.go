@@ -7,8 +7,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/explain"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 // FuzzDiff takes two JSON values and a path, each on a line.

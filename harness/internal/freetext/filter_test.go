@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
-	"github.com/rolldrill/rolldrill/harness/internal/mutate"
 )
 
 const names = `{kind: DB, metadata: {name: db, namespace: shop}, spec: {env: [{name: POD_IP}]}}`

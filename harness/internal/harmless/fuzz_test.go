@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/harmless"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 // FuzzPatterns takes a pattern and a text, each on a line, and compares the match with that of a regular expression.

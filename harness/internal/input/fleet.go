@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/rolldrill/rolldrill/internal/walk"
+	"github.com/rolldrill/rolldrill/harness/internal/walk"
 )
 
 // ReadManifests reads a file, or the YAML and JSON files under a folder in name order. It follows symbolic links,

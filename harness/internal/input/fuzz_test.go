@@ -10,8 +10,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
-	"github.com/rolldrill/rolldrill/harness/internal/mutate"
 )
 
 // FuzzManifests requires that each mistake names the file, and that an object with no mistake can be sent.

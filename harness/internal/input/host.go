@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/rolldrill/rolldrill/internal/walk"
+	"github.com/rolldrill/rolldrill/harness/internal/walk"
 )
 
 // Host is the machine's file system. It takes absolute paths and "..", and "-" for standard input.

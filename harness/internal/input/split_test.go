@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rolldrill/rolldrill/harness/internal/mutate"
+	"github.com/rolldrill/rolldrill/hack/mutate"
 )
 
 const (

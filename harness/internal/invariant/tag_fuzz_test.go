@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rolldrill/rolldrill/internal/mutate"
+	"github.com/rolldrill/rolldrill/hack/mutate"
 )
 
 // FuzzTags takes two images, with a space between them.

@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/noise"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 // FuzzNoise takes a cluster's name, its value and those of two twins, each on a line.

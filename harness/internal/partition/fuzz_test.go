@@ -7,8 +7,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 func FuzzShards(f *testing.F) {

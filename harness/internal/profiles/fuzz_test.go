@@ -6,9 +6,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/rolldrill/rolldrill/hack/mutate"
 	"github.com/rolldrill/rolldrill/harness/internal/input"
 	"github.com/rolldrill/rolldrill/harness/internal/profiles"
-	"github.com/rolldrill/rolldrill/internal/mutate"
 )
 
 // FuzzProfiles also covers the compiling of answers.

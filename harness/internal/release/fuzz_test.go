@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/rolldrill/rolldrill/internal/mutate"
+	"github.com/rolldrill/rolldrill/hack/mutate"
 )
 
 func FuzzReferences(f *testing.F) {

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch/shard"
-	"github.com/rolldrill/rolldrill/internal/mutate"
+	"github.com/rolldrill/rolldrill/hack/mutate"
 )
 
 // FuzzRecords gives a record a folder with no trace. It is refused, or else vouches for none.

@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/rolldrill/rolldrill/internal/walk"
+	"github.com/rolldrill/rolldrill/harness/internal/walk"
 )
 
 func isYAML(name string) bool { return strings.HasSuffix(name, ".yaml") }
