@@ -30,8 +30,8 @@ var (
 	variable = regexp.MustCompile(`\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)`)
 	// host matches a name in DNS, with a port or without.
 	host = regexp.MustCompile(`^([a-z\d.-]+)(?::\d{1,5})?/?$`)
-	// login matches a user with a password.
-	login     = regexp.MustCompile(`^[\w.-]+:[^/\d]`)
+	// login matches a user with a password, but no URL, no port and no call of a function.
+	login     = regexp.MustCompile(`^[\w.-]+:[^/\d][^(]*$`)
 	plainPath = regexp.MustCompile(`^(?:/[a-z\d_.-]+)+/?$`)
 )
 

@@ -37,3 +37,5 @@ harmless:
   - {request: discover security.openshift.io, reason: the operator asks whether it runs on OpenShift}
   - {request: discover snapshot.storage.k8s.io, reason: only backups use volume snapshots}
   - {request: discover monitoring.coreos.com, reason: it makes a PodMonitor only where that kind exists}
+# The operator's webhook gives these their defaults, and checks them.
+safeSettings: [locale*, slotPrefix, wal_level, log_destination, log_directory, "*shared_memory_type", ssl_*_protocol_version]

@@ -42,4 +42,4 @@ order: [[meta-service], [be, cn, compute], [fe, disaggregated-fe]]
 startOrder: [[meta-service], [fe, disaggregated-fe], [be, cn, broker, compute]]
 # A DorisCluster has no one field for its health.
 healthy: {field: status.clusterHealth.health, value: green}
-safeSettings: [uniqueId]
+safeSettings: [uniqueId, USER]
