@@ -27,6 +27,9 @@ import (
 // plantedCredential matches those of testdata/planted.yaml. One of them is there in base 64.
 var plantedCredential = regexp.MustCompile(`Zq\w+Qz|WnFkYXRhUXo`)
 
+// generatedSuffix matches the end of a name that the API server has made up.
+var generatedSuffix = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2-9]{5}$`)
+
 func TestPlantedCredentialsAreWrittenNowhere(t *testing.T) {
 	t.Parallel()
 	fleet := harness.Fleet{Paths: []string{"testdata/planted.yaml"}, From: "builtin:starrocks@1", To: "builtin:starrocks@2+new-prestop"}
@@ -68,7 +71,7 @@ func verdictAndCauses(run result.Run) []string {
 		lines = append(lines, fmt.Sprint(invariant.Name, " ", invariant.Verdict))
 	}
 	for _, finding := range run.Findings {
-		lines = append(lines, fmt.Sprint(finding.Severity, " ", finding.Kind, " ", finding.Object))
+		lines = append(lines, fmt.Sprint(finding.Severity, " ", finding.Kind, " ", generatedSuffix.ReplaceAllString(finding.Object, "")))
 	}
 	for _, restart := range run.Restarts {
 		lines = append(lines, fmt.Sprint(restart.Component, " ", restart.Causes))
