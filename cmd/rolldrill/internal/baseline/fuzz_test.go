@@ -11,8 +11,8 @@ import (
 
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/baseline"
 	"github.com/rolldrill/rolldrill/cmd/rolldrill/internal/batch"
-	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/hack/mutate"
+	"github.com/rolldrill/rolldrill/harness/result"
 	"github.com/rolldrill/rolldrill/reports"
 )
 
