@@ -50,6 +50,7 @@ metadata: {name: conf}
 binaryData: {blob: cGFzc3dvcmQ9TEVBS28=}
 data:
   key: LEAKn
+  ports.json: '[{"name": "LEAKr", "value": 8080}]'
   fe.conf: "query_port = 9030\nmeta_dir = /opt/starrocks/meta"
   app.yaml: "password: |\n  LEAKp\nport: 1\n"
   site.xml: "<name>fs.azure.account.key.a.example.net</name><value>LEAKq</value>"

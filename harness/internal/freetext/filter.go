@@ -24,8 +24,8 @@ var (
 	// enclosed has groups for the punctuation before a word, for the word, and for the punctuation after it.
 	enclosed = regexp.MustCompile(`(?s)^(["']*)(.*?)(["',;\\]*)$`)
 	bareFlag = regexp.MustCompile(`^(?:--[a-z][a-z\d._-]*|-[a-zA-Z]{1,2}|-XX:[+-]\w+)$`)
-	// prefix matches the start of a word that says what the rest is. Its group is the name of a flag.
-	prefix = regexp.MustCompile(`^(?:(?:--|-D|-XX:|-)([A-Za-z][\w.-]*)=|-X(?:m[nsx]|ss)|(?:jdbc:)?[a-z][a-z\d+]*://|[/&*!])`)
+	// prefix matches the start of a word that says what the rest is. One of its groups is the name of a flag.
+	prefix = regexp.MustCompile(`^(?:(?:--|-D|-XX:)([A-Za-z][\w.-]*)=|-([a-z][a-z\d.-]*)=|-X(?:m[nsx]|ss)|(?:jdbc:)?[a-z][a-z\d+]*://|[/&*!])`)
 	// variable matches a reference to one, in a container's spec or in a shell.
 	variable = regexp.MustCompile(`\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)`)
 	// host matches a name in DNS, with a port or without.
@@ -137,7 +137,9 @@ func (f *Filter) Replace(t Text, r Replacer) string {
 	if r.IsSecret(whole) && !f.trusts(t.Name) {
 		return r.Mask(whole)
 	}
-	return rewrite(t.value(), func(v value) string {
+	kept, report := map[string][]string{}, r.Kept
+	r.Kept = func(name, word string) { kept[name] = append(kept[name], word) }
+	replaced := rewrite(t.value(), func(v value) string {
 		v.inSetting = t.form == setting
 		after := f.replaceValue(v, t.Name, r)
 		if after != v.text && v.form != prose && r.Replaced != nil {
@@ -145,6 +147,19 @@ func (f *Filter) Replace(t Text, r Replacer) string {
 		}
 		return after
 	})
+	if report == nil {
+		return replaced
+	}
+	for name, words := range kept {
+		// What stood in the place of a name may itself have been replaced.
+		if !strings.Contains(replaced, name) {
+			name = t.Name
+		}
+		for _, word := range words {
+			report(name, word)
+		}
+	}
+	return replaced
 }
 
 func (f *Filter) trusts(name string) bool {
@@ -177,7 +192,7 @@ func (f *Filter) replaceWord(word value, isListed bool, r Replacer) string {
 	}
 	start, flag := "", ""
 	if match := prefix.FindStringSubmatch(word.text); match != nil && isName(match[0]) {
-		start, flag = match[0], match[1]
+		start, flag = match[0], match[1]+match[2]
 	}
 	// What a flag is given goes by the flag's name.
 	rest := word
@@ -194,7 +209,7 @@ func (f *Filter) replaceWord(word value, isListed bool, r Replacer) string {
 }
 
 func (r Replacer) keep(name, text string) {
-	if r.Kept != nil && !tellsNothing(text) && !bareFlag.MatchString(text) && !Placeholder.MatchString(text) {
+	if !tellsNothing(text) && !bareFlag.MatchString(text) && !Placeholder.MatchString(text) {
 		r.Kept(name, text)
 	}
 }

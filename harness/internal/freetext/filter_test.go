@@ -35,7 +35,7 @@ func TestWhatIsKnownToBeSafeStays(t *testing.T) {
 func TestAllElseIsReplaced(t *testing.T) {
 	for text, want := range map[string]string{
 		"changeme": "X", "correct horse": "X X", "a=b": "X", "@#$%^&!": "X", "$NotDeclared": "X", "4111111111111111": "X", "1234-5678-9012": "X",
-		"db:hunter2": "X", "-phunter": "X", "--aB3dE5fG7h": "X", "/services/hook": "/X", "https://db/hook/abc": "https://X", "db.letmein": "X",
+		"db:hunter2": "X", "-phunter": "X", "-pSummer=1": "X", "--aB3dE5fG7h": "X", "/services/hook": "/X", "https://db/hook/abc": "https://X", "db.letmein": "X",
 		"postgres://db:shop@db": "postgres://X", "--login=admin": "--login=X", "--pin=4711": "--pin=X", "-Dpassword=db": "-Dpassword=X",
 		"пароль": "X", "'quoted',": "'X',", "aGVsbG8=": "X", "<Marigold7>": "X",
 	} {

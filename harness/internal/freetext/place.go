@@ -121,7 +121,7 @@ func (w walker) walk(node *yaml.Node, path []string, name string) {
 			}
 			w.walk(item, append(path, Entry), inner)
 			flag = ""
-			if strings.HasPrefix(text, "--") && bareFlag.MatchString(text) {
+			if strings.HasPrefix(text, "--") && bareFlag.MatchString(text) && isName(text) {
 				flag = strings.TrimLeft(text, "-")
 			}
 		}
