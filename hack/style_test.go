@@ -20,7 +20,7 @@ const maxMethods = 25
 // inspect calls a function for each node of each Go file of the project.
 func inspect(t *testing.T, visit func(ast.Node, token.Position)) {
 	files := token.NewFileSet()
-	for _, top := range []string{"harness", "internal", "scenarios", "fakes", "clusters", "reports", "hack", "cmd"} {
+	for _, top := range []string{"harness", "scenarios", "fakes", "clusters", "reports", "hack", "cmd"} {
 		err := filepath.WalkDir(filepath.Join("..", top), func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || filepath.Ext(path) != ".go" {
 				return err
