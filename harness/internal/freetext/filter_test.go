@@ -70,6 +70,8 @@ var files = []struct{ name, text, want string }{
 	{"init.sql", "CREATE USER bob IDENTIFIED BY 'it''s';", "CREATE USER X IDENTIFIED BY 'X''X';"},
 	{"run.sh", "#!/bin/sh\nexport TOKEN=abc\nlogin bob hunter \\\n  --retries 3\n", "#!/bin/sh\nexport TOKEN=X\nX X X \\\n  --retries 3\n"},
 	{"tls.key", "-----BEGIN KEY-----\nMIIEvQIBADANBgkq/hkiG9w0\nYWRtaW4=\nQk==\n", "X X\nX\nX=\nX==\n"},
+	{"key.pem", "  MIIEvQIBADANBgkq/hkiG9w0\r\n  tail=\r\nempty=\n", "  X\r\n  X=\r\nempty=\n"},
+	{"token", "eyJhbGciOi_IUzI1NiIs-InR5cCI6\nab_c=\n", "X\nX=\n"},
 	{"users", "bob:$apr1$salt$hash\nmachine host login bob\nk8Zq2Lm9Xw: admin\n", "X\nX X X X\nX: X\n"},
 	{"a.toml", "seed = 12345\nf = inf\n", "seed = \"X\"\nf = inf\n"},
 	{"a.xml", `<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE a SYSTEM "b.dtd"><a/>`, `<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE X SYSTEM "X"><a/>`},

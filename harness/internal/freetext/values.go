@@ -54,6 +54,8 @@ var (
 	sectionLine = regexp.MustCompile(`^\s*\[\[?[\w .:"-]+\]\]?\s*$`)
 	// keyLine has groups for all before the value, for the key, for the separator, and for the value.
 	keyLine = regexp.MustCompile(`^(\s*(?:- +)*(?:export +)?["']?(` + keyPattern + `)["']?\s*(=|:(?:\s|$))\s*)(.*)$`)
+	// base64Line matches a full line of base 64, which the next line may go on with.
+	base64Line = regexp.MustCompile(`^\s*[\w+/-]{16,}$`)
 	// opensBlock matches a value that the next lines go on with.
 	opensBlock = regexp.MustCompile(`^(?:[|>][\d+-]*|\[|"""|''')?\s*$|\\$`)
 	// token matches a quoted string or a bare word, and in its second group what shows that it is a key.
@@ -176,6 +178,7 @@ func rewriteLines(file value, with rewriter) string {
 	var out strings.Builder
 	// name is that of the value which a line with no key belongs to, and entryName what the last line has given as a name.
 	name, entryName := file.name, ""
+	lineBefore := ""
 	for whole := range strings.Lines(file.text) {
 		line := strings.TrimRight(whole, "\r\n")
 		comment, assignment := commentLine.FindStringSubmatch(line), keyLine.FindStringSubmatch(line)
@@ -191,7 +194,7 @@ func rewriteLines(file value, with rewriter) string {
 			out.WriteString(comment[1] + with(value{text: comment[2], form: prose}))
 		case sectionLine.MatchString(line) && isName(line):
 			out.WriteString(line)
-		case assignment != nil && isAssignment(assignment[2], assignment[3], assignment[4]):
+		case assignment != nil && isAssignment(assignment[2], assignment[3], assignment[4], lineBefore):
 			key, text := assignment[2], assignment[4]
 			if key == "value" && entryName != "" {
 				key = entryName
@@ -208,14 +211,23 @@ func rewriteLines(file value, with rewriter) string {
 			out.WriteString(rewriteTokens(value{name: name, text: line, form: prose}, with))
 		}
 		out.WriteString(whole[len(line):])
+		lineBefore = line
 	}
 	return out.String()
 }
 
 // isAssignment tells a key with its value from the last line of something in base 64, which ends in padding.
-func isAssignment(key, separator, text string) bool {
+func isAssignment(key, separator, text, lineBefore string) bool {
 	mayBePadding := separator == "=" && strings.Trim(text, "=") == ""
-	return isName(key) && (!mayBePadding || (text == "" && (!isMixedCase(key) || strings.ContainsAny(key, "._"))))
+	switch {
+	case !isName(key):
+		return false
+	case !mayBePadding:
+		return true
+	case text != "" || base64Line.MatchString(lineBefore):
+		return false
+	}
+	return !isMixedCase(key) || strings.ContainsAny(key, "._")
 }
 
 // rewriteAssigned rewrites what follows a key on its line. If the file may be TOML, in which no word stands bare,
